@@ -1,0 +1,5 @@
+import sys
+
+from ascendcore.cli import main
+
+sys.exit(main())

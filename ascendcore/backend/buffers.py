@@ -1,0 +1,96 @@
+"""Arrays and tensors as the memory that a kernel sees. Nothing is copied."""
+
+import sys
+import types
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from numpy.typing import NDArray
+
+from ascendcore.diagnostics import Refusal, require
+from ascendcore.ir import DType, dtypes
+
+_NOT_BUILT = ("float8",)
+
+
+@attrs.define(eq=False)
+class Buffer:
+    """One argument. Offsets count elements from its first one; those in `range(start, stop)` are in its storage."""
+
+    name: str
+    dtype: DType
+    address: int
+    start: int
+    stop: int
+    writable: bool
+    owner: object
+    """The array or tensor, which keeps the memory alive."""
+
+    def overlaps(self, other: "Buffer") -> bool:
+        return self._byte(self.start) < other._byte(other.stop) and other._byte(other.start) < self._byte(self.stop)
+
+    def storage(self, dtype: DType) -> NDArray[Any]:
+        """The whole storage as a flat array of a type of the same size. Offset 0 is at `-start`."""
+        size = (self.stop - self.start) * self.dtype.size
+        if size == 0:
+            return np.empty(0, dtype.numpy)
+        interface = {
+            "version": 3,
+            "typestr": "|u1",
+            "shape": (size,),
+            "data": (self._byte(self.start), not self.writable),
+        }
+        return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=self.owner)).view(dtype.numpy)
+
+    def _byte(self, offset: int) -> int:
+        return self.address + offset * self.dtype.size
+
+
+def as_buffer(name: str, argument: object) -> Buffer | None:
+    """The buffer behind a NumPy array or a torch tensor. None for anything else."""
+    if isinstance(argument, np.ndarray):
+        return _from_array(name, argument)
+    torch = sys.modules.get("torch")  # whoever has a tensor has imported it
+    return _from_tensor(name, argument) if torch and isinstance(argument, torch.Tensor) else None
+
+
+def _dtype(name: str, dtype: str) -> DType:
+    if dtype in dtypes.BY_NAME:
+        return dtypes.BY_NAME[dtype]
+    raise Refusal(
+        f"argument {name!r} has elements of {dtype}, which a kernel cannot use",
+        code="unsupported" if dtype.startswith(_NOT_BUILT) else "compile",
+        hint=f"convert it to one of {', '.join(dtypes.BY_NAME)}",
+    )
+
+
+def _from_array(name: str, array: NDArray[Any]) -> Buffer:
+    dtype = _dtype(name, array.dtype.name)
+    address = array.__array_interface__["data"][0]
+    require(
+        array.dtype.isnative and address % dtype.size == 0,
+        f"argument {name!r} is not aligned, or not in this machine's byte order",
+        f"pass {name}.astype('{dtype}')",
+    )
+    root, link = array, array.base
+    while link is not None:  # `as_strided` puts an object that is no array into the chain
+        root = link if isinstance(link, np.ndarray) else root
+        link = getattr(link, "base", None)
+    low, high = byte_bounds(root) if root.size else (address, address)
+    start, stop = -((address - low) // dtype.size), (high - address) // dtype.size
+    return Buffer(name, dtype, address, start, stop, array.flags.writeable, array)
+
+
+def _from_tensor(name: str, tensor: Any) -> Buffer:
+    dtype = _dtype(name, str(tensor.dtype).removeprefix("torch."))
+    if not tensor.is_cpu or tensor.layout is not sys.modules["torch"].strided:
+        raise Refusal(
+            f"argument {name!r} is not a dense tensor in CPU memory: it is {tensor.layout} on {tensor.device}",
+            hint="allocate it on the CPU, or pass its .to_dense().cpu()",
+        )
+    storage, first = tensor.untyped_storage(), tensor.storage_offset()
+    address = storage.data_ptr() + first * dtype.size
+    require(address % dtype.size == 0, f"argument {name!r} is not aligned", f"pass {name}.clone()")
+    return Buffer(name, dtype, address, -first, storage.nbytes() // dtype.size - first, True, tensor)

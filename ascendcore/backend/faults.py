@@ -1,0 +1,35 @@
+"""The faults that ops meet at run time, worded once so that every backend says the same."""
+
+from collections.abc import Sequence
+
+from ascendcore.backend.buffers import Buffer
+from ascendcore.diagnostics import Diagnostic
+from ascendcore.ir import Op
+from ascendcore.ops.indexing import OUTSIDE_TILE_HINT, outside_tile_text
+
+
+def outside_storage(op: Op, buffer: Buffer, offset: int) -> Diagnostic:
+    verb = "store to" if op.spec.effects.writes else "load from"
+    text = f"{verb} {buffer.name!r} at offset {offset}, outside its storage"
+    extent = f"offsets {buffer.start} to {buffer.stop - 1}" if buffer.stop > buffer.start else "no elements"
+    details = (f"the storage of {buffer.name!r} holds {extent} of {buffer.dtype}",)
+    hint = "mask off the lanes that lie outside, and check the grid, sizes and strides that were passed"
+    return Diagnostic("out-of-bounds", text, op.location, hint, details=details)
+
+
+def read_only(op: Op, buffer: Buffer) -> Diagnostic:
+    text = f"store to {buffer.name!r}, which is a read-only array"
+    return Diagnostic("bad-operand", text, op.location, f"pass a writable array, such as {buffer.name}.copy()")
+
+
+def outside_tile(op: Op, offsets: Sequence[int]) -> Diagnostic:
+    """For `extract_scalar`, `extract_slice` and `insert_slice`."""
+    shape = op.args["tile"].shape
+    ones = (1,) * len(shape)
+    sizes = op.args["part"].shape if "part" in op.args else op.args.get("sizes", ones)
+    text = outside_tile_text(shape, sizes, op.args.get("strides", ones))
+    return Diagnostic("out-of-bounds", text.format(*offsets), op.location, OUTSIDE_TILE_HINT)
+
+
+def failed_check(op: Op, values: Sequence[int]) -> Diagnostic:
+    return Diagnostic(op.args["code"], op.args["text"].format(*values), op.location, op.args["hint"])

@@ -1,0 +1,43 @@
+"""How a plugin describes a backend and marks its hooks."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias, TypeVar
+
+import attrs
+import pluggy
+
+from ascendcore.backend.launch import Launch
+from ascendcore.backend.walker import Walker
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+OPS_PROJECT = "ascendcore_op"
+
+Executable: TypeAlias = Callable[[Launch], None]
+
+
+@attrs.frozen(kw_only=True)
+class Backend:
+    name: str
+    summary: str
+    compile: Callable[[Walker], Executable] | None = None
+    """Called once for each kernel. A backend without it computes nothing."""
+    emit: Callable[[Walker], Mapping[str, str]] | None = None
+    """Gives source text by file name, the kernel's own file first."""
+
+
+def implements(
+    backend: str, op: str | None = None, *, wrapper: bool = False, optional: bool = False
+) -> Callable[[F], F]:
+    """Mark a function as `backend`'s hook for the op of the same name, or for `op`.
+
+    It takes any of the op's parameters and `ctx`. A `wrapper` is a pluggy hook wrapper around the backend's own
+    hook. An `optional` hook is for another plugin's op, and is dropped if that plugin is not installed.
+    """
+
+    def mark(function: F) -> F:
+        vars(function)["ascendcore_backend"] = backend
+        marker = pluggy.HookimplMarker(OPS_PROJECT)
+        return marker(specname=op, wrapper=wrapper, optionalhook=optional)(function)
+
+    return mark

@@ -1,0 +1,105 @@
+"""The one walker. It calls a backend's hook for each op, and keeps the backend's value for each value of the IR."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+import attrs
+
+from ascendcore.diagnostics import Location
+from ascendcore.ir import Kernel, Op, Region, Value, Values
+from ascendcore.ir.nodes import as_values
+from ascendcore.passes.liveness import Liveness
+from ascendcore.passes.writes import written_params
+
+State = TypeVar("State")
+
+
+@attrs.frozen
+class Hook:
+    """A hook resolved to a plain call, which takes these parameters in order."""
+
+    call: Callable[..., Any]
+    parameters: tuple[str, ...]
+
+
+@attrs.define
+class Context(Generic[State]):
+    """What a hook gets as `ctx`."""
+
+    op: Op
+    state: State
+    """Whatever the backend gave to `Walker.run`."""
+    walker: "Walker"
+
+    @property
+    def location(self) -> Location:
+        return self.op.location
+
+
+class _Step:
+    """An op, with all that can be worked out before it first runs."""
+
+    def __init__(self, op: Op, hook: Hook, dying: Values) -> None:
+        self.op = op
+        self.call = hook.call
+        self.template = [op.args.get(name) for name in hook.parameters]
+        slots = list(enumerate(self.template))
+        self.values = [(k, arg) for k, arg in slots if isinstance(arg, Value)]
+        self.tuples = [(k, arg) for k, arg in slots if isinstance(arg, tuple) and as_values(arg)]
+        self.regions = [(k, arg) for k, arg in slots if isinstance(arg, Region)]
+        self.context = hook.parameters.index("ctx") if "ctx" in hook.parameters else None
+        self.dying = dying
+
+
+class Walker:
+    """A kernel that is lowered for one backend, with its analyses and that backend's hooks."""
+
+    def __init__(self, kernel: Kernel, hooks: Mapping[str, Hook]) -> None:
+        self.kernel = kernel
+        self.liveness = Liveness(kernel)
+        self.written_params = written_params(kernel)
+        regions = [kernel.body, *(region for op in kernel.body.walk() for region in op.regions)]
+        self._steps = {
+            region: [_Step(op, hooks[op.name], self.liveness.dying(op)) for op in region.ops] for region in regions
+        }
+
+    def run(self, state: object, arguments: Sequence[object]) -> None:
+        """Walk the kernel once, with the backend's values for its parameters."""
+        Block(self.kernel.body, self, {}, state)(*arguments)
+
+
+@attrs.define
+class Block:
+    """A region as a hook receives it. Call it with values for its parameters to get its results."""
+
+    region: Region
+    _walker: Walker
+    _values: dict[Value, Any]
+    _state: object
+
+    def rebound(self, state: object, change: Callable[[Any], Any]) -> "Block":
+        """This block under another state, with `change` applied to each value that it uses from outside."""
+        captures = self._walker.liveness.captures(self.region)
+        return Block(self.region, self._walker, {value: change(self._values[value]) for value in captures}, state)
+
+    def __call__(self, *arguments: Any) -> tuple[Any, ...]:
+        walker, values, state = self._walker, self._values, self._state
+        values.update(zip(self.region.params, arguments, strict=True))
+        for step in walker._steps[self.region]:
+            args = step.template.copy()
+            for k, value in step.values:
+                args[k] = values[value]
+            for k, members in step.tuples:
+                args[k] = tuple([values[member] for member in members])
+            for k, region in step.regions:
+                args[k] = Block(region, walker, values, state)
+            if step.context is not None:
+                args[step.context] = Context(step.op, state, walker)
+            given, outputs = step.call(*args), step.op.outputs
+            if isinstance(outputs, Value):
+                values[outputs] = given
+            elif outputs:
+                values.update(zip(outputs, given, strict=True))
+            for value in step.dying:
+                del values[value]
+        return tuple([values[result] for result in self.region.results])

@@ -1,0 +1,70 @@
+"""The `ascendcore` command. Plugins add their verbs through a hook."""
+
+import argparse
+import sys
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+
+from ascendcore import runtime, scripts
+from ascendcore.diagnostics import AscendcoreError, KernelError
+from ascendcore.plugins import registry
+
+_INTERRUPTED = 130
+
+
+def _run(args: argparse.Namespace) -> int:
+    runtime.chosen_backend(scripts.apply_flags(args, args.backend))
+    return scripts.run_script(args)
+
+
+def _print_ops(title: str, names: Iterable[str]) -> None:
+    if listed := ", ".join(sorted(names)):
+        print(textwrap.fill(f"{title}: {listed}", width=100, initial_indent="  ", subsequent_indent="    "))
+
+
+def _backends(_: argparse.Namespace) -> int:
+    plugins = registry()
+    if not plugins.backends:
+        print("No backend is installed. The README says how to install one.")
+    for backend, plugin in plugins.backends:
+        print(f"{backend.name}: {backend.summary}\n  from: {plugin}")
+        try:
+            hooks = plugins.binding(backend.name).hooks
+        except AscendcoreError as error:
+            print(f"  cannot be used: {error}")
+            continue
+        others = [spec for name, spec in plugins.ops.items() if name not in hooks]
+        _print_ops("own hooks", hooks)
+        _print_ops("by default", (spec.name for spec in others if spec.default_rule))
+        _print_ops("missing", (spec.name for spec in others if not spec.default_rule))
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("ascendcore", description="Run Huawei Ascend NPU kernels on an ordinary CPU.")
+    verbs = parser.add_subparsers(metavar="VERB", required=True)
+
+    def add_command(name: str, summary: str, run: Callable[[argparse.Namespace], int]) -> argparse.ArgumentParser:
+        verb = verbs.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        verb.set_defaults(run=run)
+        return verb
+
+    run = add_command("run", "run a script, with its kernels on the CPU", _run)
+    run.add_argument("--backend", metavar="NAME", help="the backend that runs the kernels (default: numpy)")
+    scripts.add_script_arguments(run)
+    add_command("backends", "list the installed backends and their ops", _backends)
+    registry().hook.ascendcore_commands(add_command=add_command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        return int(args.run(args))
+    except AscendcoreError as error:
+        sys.stdout.flush()
+        print(error if isinstance(error, KernelError) else f"ascendcore: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("ascendcore: interrupted", file=sys.stderr)
+        return _INTERRUPTED

@@ -1,0 +1,142 @@
+"""Settings. Each comes from the first of: `use()`, the command line, the environment, the nearest config file."""
+
+import contextlib
+import contextvars
+import functools
+import os
+import pathlib
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import attrs
+
+from ascendcore.chips import CHIPS, DEFAULT_CHIP, Chip
+from ascendcore.diagnostics import FATAL, LEVELS, AscendcoreError, Level, unknown_name
+
+_MAX_THREADS = 1024
+
+
+@attrs.frozen
+class Settings:
+    backend: str = "numpy"
+    chip: Chip = CHIPS[DEFAULT_CHIP]
+    threads: int = 0
+    """How many threads a backend may use; 0 is one for each CPU."""
+    levels: Mapping[str, Level] = LEVELS
+    origins: Mapping[str, str] = attrs.field(factory=dict)
+    """Where each key that the user set was set."""
+
+    def updated(self, values: Mapping[str, object], origin: str) -> "Settings":
+        """These settings under the keys of a config table."""
+        settings = self
+        for key, value in values.items():
+            if key not in _KEYS:
+                raise AscendcoreError(f"{origin}: {unknown_name('key', key, _KEYS)}")
+            try:
+                changes = _KEYS[key](settings, value)
+            except ValueError as error:
+                raise AscendcoreError(f"{origin}: {key}: {error}") from None
+            settings = attrs.evolve(settings, origins={**settings.origins, key: origin}, **changes)
+        return settings
+
+
+def _backend(_: Settings, name: object) -> dict[str, Any]:
+    if not isinstance(name, str):
+        raise ValueError(f'expected a name in quotes, such as "cpp", not {name!r}')
+    return {"backend": name}
+
+
+def _chip(_: Settings, name: object) -> dict[str, Any]:
+    if not isinstance(name, str) or name not in CHIPS:
+        raise ValueError(unknown_name("chip", name, CHIPS))
+    return {"chip": CHIPS[name]}
+
+
+def _threads(_: Settings, count: object) -> dict[str, Any]:
+    if type(count) is not int or not 0 <= count <= _MAX_THREADS:
+        raise ValueError(f"expected a whole number from 1 to {_MAX_THREADS}, or 0 for every CPU, not {count!r}")
+    return {"threads": count}
+
+
+def _levels(level: Level, settings: Settings, codes: object) -> dict[str, Any]:
+    if not isinstance(codes, list | tuple):
+        raise ValueError(f'expected a list of codes, such as ["out-of-bounds"], not {codes!r}')
+    for code in codes:
+        if not isinstance(code, str) or code not in LEVELS:
+            raise ValueError(unknown_name("code", code, LEVELS))
+        if code in FATAL and level is not Level.ERROR:
+            raise ValueError(f"{code!r} is always an error, since a kernel cannot go on after it")
+    return {"levels": {**settings.levels, **dict.fromkeys(codes, level)}}
+
+
+_KEYS: dict[str, Callable[[Settings, object], dict[str, Any]]] = {
+    "backend": _backend,
+    "chip": _chip,
+    "threads": _threads,
+    "warn": functools.partial(_levels, Level.WARNING),
+    "error": functools.partial(_levels, Level.ERROR),
+    "ignore": functools.partial(_levels, Level.IGNORED),
+}
+
+_FILES = {"ascendcore.toml": (), "pyproject.toml": ("tool", "ascendcore")}
+"""Each config file, with the path to our table in it."""
+
+
+def _read_table(path: pathlib.Path) -> Any:
+    try:
+        table: Any = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise AscendcoreError(f"{path}: cannot be read as TOML in UTF-8: {error}") from None
+    for key in _FILES[path.name]:
+        table = table.get(key) if isinstance(table, dict) else None
+    if not isinstance(table, dict | None):
+        raise AscendcoreError(f"{path}: tool.ascendcore must be a table: put its keys under [tool.ascendcore]")
+    return table
+
+
+def _from_nearest_file(start: pathlib.Path) -> Settings:
+    for path in (folder / name for folder in (start, *start.parents) for name in _FILES):
+        if os.path.isfile(path) and (table := _read_table(path)) is not None:
+            return Settings().updated(table, str(path))
+    return Settings()
+
+
+@attrs.frozen(eq=False)
+class _Layer:
+    values: Mapping[str, object]
+    origin: str
+
+
+_flags: list[_Layer] = []  # not a context variable, so that they reach a script's threads
+_uses: contextvars.ContextVar[tuple[_Layer, ...]] = contextvars.ContextVar("uses", default=())
+
+
+@functools.lru_cache(maxsize=64)
+def _resolve(folder: str, backend: str | None, *layers: _Layer) -> Settings:
+    resolved = _from_nearest_file(pathlib.Path(folder))
+    if backend:
+        resolved = resolved.updated({"backend": backend}, "ASCENDCORE_BACKEND")
+    for layer in layers:
+        resolved = resolved.updated(layer.values, layer.origin)
+    return resolved
+
+
+def settings() -> Settings:
+    """The settings in force here and now."""
+    return _resolve(os.getcwd(), os.environ.get("ASCENDCORE_BACKEND"), *_flags, *_uses.get())
+
+
+def set_flags(values: Mapping[str, object]) -> None:
+    """Apply the command line's settings to the whole process."""
+    _flags[:] = [_Layer(values, "the command line")]
+
+
+@contextlib.contextmanager
+def overridden(values: Mapping[str, object], origin: str) -> Iterator[Settings]:
+    """Apply settings to the current thread or task for the length of a `with` block."""
+    token = _uses.set((*_uses.get(), _Layer(values, origin)))
+    try:
+        yield settings()
+    finally:
+        _uses.reset(token)

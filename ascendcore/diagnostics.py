@@ -1,0 +1,119 @@
+"""What users are told when something is wrong, and the exceptions that carry it."""
+
+import difflib
+import enum
+import linecache
+from collections.abc import Iterable, Iterator
+
+import attrs
+
+
+class Level(enum.StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    IGNORED = "ignored"
+
+
+LEVELS: dict[str, Level] = {
+    "compile": Level.ERROR,
+    "unsupported": Level.ERROR,
+    "out-of-bounds": Level.ERROR,
+    "deadlock": Level.ERROR,
+    "misaligned": Level.ERROR,
+    "bad-operand": Level.ERROR,
+    "assertion": Level.ERROR,
+    "grid-limit": Level.ERROR,
+    "ub-overflow": Level.ERROR,
+    "empty-grid": Level.WARNING,
+    "device-differs": Level.WARNING,
+}
+"""Every code, with the level that it has unless the user sets another."""
+
+FATAL = frozenset({"compile", "unsupported", "deadlock"})
+"""The codes after which there is nothing left to run."""
+
+
+@attrs.frozen
+class Location:
+    """A line of a kernel, and the jit call through which it was reached."""
+
+    file: str
+    line: int
+    function: str
+    caller: "Location | None" = None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    @property
+    def source(self) -> str:
+        return linecache.getline(self.file, self.line).strip()
+
+    def callers(self) -> Iterator["Location"]:
+        caller = self.caller
+        while caller is not None:
+            yield caller
+            caller = caller.caller
+
+
+@attrs.frozen
+class Diagnostic:
+    code: str
+    text: str
+    location: Location
+    hint: str = ""
+    program: tuple[int, int, int] | None = None
+    details: tuple[str, ...] = ()
+
+    def render(self, level: Level) -> str:
+        where = self.location
+        lines = [f"{where}: {level}[{self.code}]: {self.text}", f"    {where.source}"]
+        if self.program is not None:
+            lines.append(f"  in program {self.program} of {where.function}")
+        lines += (f"  {detail}" for detail in self.details)
+        lines += (f"  called from {call} in {call.function}: {call.source}" for call in where.callers())
+        if self.hint:
+            lines.append(f"  try: {self.hint}")
+        return "\n".join(lines)
+
+
+class AscendcoreError(Exception):
+    """A fault in the user's kernel, arguments or set-up. Its message is all that they need to see."""
+
+
+class KernelError(AscendcoreError):
+    """A diagnostic at the level of an error."""
+
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        super().__init__(diagnostic)
+        self.diagnostic = diagnostic
+        self.code = diagnostic.code
+
+    def __str__(self) -> str:
+        return self.diagnostic.render(Level.ERROR)
+
+
+class Refusal(AscendcoreError):
+    """A diagnostic that has no line yet. Type rules and dialects raise it; the front end knows the line."""
+
+    def __init__(self, text: str, *, code: str = "compile", hint: str = "") -> None:
+        super().__init__(text)
+        self.code = code
+        self.hint = hint
+
+    def at(self, location: Location) -> KernelError:
+        return KernelError(Diagnostic(self.code, str(self), location, self.hint))
+
+
+def require(condition: object, text: str, hint: str = "") -> None:
+    """Refuse with `compile` unless `condition` holds."""
+    if not condition:
+        raise Refusal(text, hint=hint)
+
+
+def unknown_name(what: str, name: object, known: Iterable[str]) -> str:
+    """The message for a name that is not among the `known` ones."""
+    names = sorted(known)
+    if close := difflib.get_close_matches(str(name), names, n=1):
+        return f"unknown {what} {name!r}; did you mean {close[0]!r}? The choices are {', '.join(names)}"
+    return f"unknown {what} {name!r}; the choices are {', '.join(names)}"

@@ -1,0 +1,25 @@
+"""How a dialect describes the modules that its users import."""
+
+from typing import NoReturn
+
+import attrs
+
+from ascendcore.diagnostics import Refusal
+
+
+@attrs.frozen
+class StandIn:
+    """A module of the real package, made from ours."""
+
+    sources: tuple[str, ...] = ()
+    """Our modules, all of whose `__all__` it has."""
+    not_built: str = ""
+    """The real module's other names, separated by spaces. Using one is `unsupported`."""
+
+
+@attrs.frozen
+class NotBuilt:
+    name: str
+
+    def __call__(self, *args: object, **kwargs: object) -> NoReturn:
+        raise Refusal(f"{self.name} is valid on the device, but ascendcore does not have it yet", code="unsupported")

@@ -1,0 +1,91 @@
+"""Sorts a launch's arguments into what is compiled in and what is passed at run time."""
+
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ascendcore import ops
+from ascendcore.backend import Buffer
+from ascendcore.backend.buffers import as_buffer
+from ascendcore.diagnostics import Refusal, require
+from ascendcore.dialects.triton import promotion, types
+from ascendcore.dialects.triton.memory import in_memory
+from ascendcore.dialects.triton.tensor import tensor
+from ascendcore.frontend import JitFunction
+from ascendcore.ir import DType, Number, Value, dtypes
+
+
+@attrs.frozen
+class _Static:
+    value: object = attrs.field(eq=False)
+    key: Hashable
+
+
+@attrs.frozen
+class _Pointer:
+    element: DType
+
+
+def _key(name: str, value: object) -> Hashable:
+    """Equal only for values that a kernel cannot tell apart: 1, 1.0 and True all differ."""
+    if isinstance(value, tuple | list):
+        return type(value), tuple(_key(name, member) for member in value)
+    if isinstance(value, dict):
+        return dict, _key(name, list(value.items()))
+    if isinstance(value, float):
+        return repr(value), float
+    if not isinstance(value, Hashable) or as_buffer(name, value):
+        kind = type(value).__name__
+        raise Refusal(f"the constexpr argument {name!r} cannot be a {kind}", hint="pass a number, a string or a tuple")
+    return type(value), value
+
+
+class Arguments:
+    """Each argument has a form: all that the IR depends on. The forms of a launch are its key in the cache."""
+
+    def __init__(self) -> None:
+        self.passed: list[Number | Buffer] = []
+        self.params: list[tuple[str, DType]] = []
+
+    def static(self, name: str, value: object) -> Hashable:
+        value = value.item() if isinstance(value, np.generic) else types.unwrap(value)
+        return _Static(value, _key(name, value))
+
+    def runtime(self, name: str, value: object, declared: DType | None = None) -> Hashable:
+        if buffer := as_buffer(name, value):
+            self._pass(name, buffer, dtypes.buffer_of(in_memory(buffer.dtype)))
+            return _Pointer(buffer.dtype)
+        value = value.item() if isinstance(value, np.generic) else value
+        if isinstance(value, bool | int | float):
+            require(
+                declared is None or declared.is_float or not isinstance(value, float), f"{name!r} must be an integer"
+            )
+            dtype = declared or promotion.of_argument(value)
+            self._pass(name, value if isinstance(value, float) else dtype.convert(value), dtype)
+            return dtype
+        if isinstance(value, tuple):
+            return tuple(self.runtime(f"{name}[{k}]", member) for k, member in enumerate(value))
+        if value is None or isinstance(value, types.constexpr | types.dtype | JitFunction):
+            return self.static(name, value)
+        raise Refusal(
+            f"argument {name!r} is a {type(value).__name__}, which a kernel cannot take",
+            hint="pass a NumPy array, a torch tensor or a number, or annotate the parameter with `: tl.constexpr`",
+        )
+
+    def _pass(self, name: str, value: Number | Buffer, dtype: DType) -> None:
+        self.passed.append(value)
+        self.params.append((name, dtype))
+
+
+def in_kernel(form: Any, params: Iterator[Value]) -> object:
+    """What the kernel's code sees for an argument of this form."""
+    match form:
+        case _Static(value):
+            return value
+        case _Pointer(element):
+            return tensor(ops.constant(0, dtypes.int64), types.pointer_type(types.FROM_IR[element]), next(params))
+        case tuple():
+            return tuple(in_kernel(member, params) for member in form)
+    return tensor.of(next(params))

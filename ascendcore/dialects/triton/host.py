@@ -1,0 +1,19 @@
+"""The helpers of `triton` that run on the host."""
+
+from typing import Any
+
+from ascendcore.diagnostics import KernelError
+
+__all__ = ["CompilationError", "__version__", "cdiv", "next_power_of_2"]
+
+__version__ = "3.5.0"
+
+CompilationError = KernelError
+
+
+def cdiv(x: Any, y: Any) -> Any:
+    return (x + y - 1) // y
+
+
+def next_power_of_2(n: int) -> int:
+    return 1 << int(n - 1).bit_length() if n > 0 else 0

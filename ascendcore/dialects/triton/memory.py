@@ -1,0 +1,77 @@
+"""Loads and stores through pointers."""
+
+from ascendcore import ops
+from ascendcore.diagnostics import Refusal, require
+from ascendcore.dialects.triton import types
+from ascendcore.dialects.triton.shape import broadcast, fitted
+from ascendcore.dialects.triton.tensor import tensor, to_tensor, truth
+from ascendcore.ir import DType, Shape, Value, dtypes
+from ascendcore.ops.memory import pointee
+
+__all__ = ["load", "store"]
+
+
+def in_memory(element: DType) -> DType:
+    """Triton reads and writes a bool as an int8."""
+    return dtypes.int8 if element is dtypes.bool_ else element
+
+
+def address(pointer: object) -> tuple[Value, Value]:
+    """The buffer and the offsets."""
+    if not isinstance(pointer, tensor) or pointer.buffer is None:
+        raise Refusal(f"expected a pointer, not {pointer!r}", hint="pass an array or a tensor for this argument")
+    return pointer.buffer, pointer.value
+
+
+def loaded(pointer: tensor, tile: Value) -> tensor:
+    return tensor(tile, types.FROM_IR[tile.dtype], was_bool=pointer.dtype == types.pointer_type(types.int1))
+
+
+def as_mask(mask: object, shape: Shape) -> Value | None:
+    if mask is None:
+        return None
+    tile = to_tensor(mask)
+    require(tile.dtype.is_bool() or tile.was_bool, f"a mask must be int1, not {tile.dtype}", "compare it with 0")
+    return fitted(tensor.of(truth(tile)), shape).value
+
+
+def as_element(value: object, buffer: Value, shape: Shape) -> Value:
+    return fitted(tensor.of(ops.cast(to_tensor(value).numbers, pointee(buffer))), shape).value
+
+
+def load(
+    pointer: tensor,
+    mask: object = None,
+    other: object = None,
+    boundary_check: tuple[int, ...] = (),
+    padding_option: str = "",
+    cache_modifier: str = "",
+    eviction_policy: str = "",
+    volatile: bool = False,
+    care_padding: bool = True,
+) -> tensor:
+    address(pointer)
+    require(not boundary_check and not padding_option, "boundary_check and padding_option are for block pointers")
+    require(mask is not None or other is None, "`other` needs a mask")
+    if pointer.shape:  # here a mask and `other` may also widen the pointer
+        pointer = broadcast(pointer, 0 if other is None else other)[0]
+        if mask is not None:
+            pointer, mask = broadcast(pointer, mask)
+        if isinstance(other, tensor) and other.shape:
+            other = other.broadcast(pointer.shape)
+    buffer, offsets = address(pointer)
+    padding = None if other is None else as_element(other, buffer, pointer.shape)
+    return loaded(pointer, ops.load(buffer, offsets, as_mask(mask, pointer.shape), padding))
+
+
+def store(
+    pointer: tensor,
+    value: object,
+    mask: object = None,
+    boundary_check: tuple[int, ...] = (),
+    cache_modifier: str = "",
+    eviction_policy: str = "",
+) -> None:
+    buffer, offsets = address(pointer)
+    require(not boundary_check, "boundary_check is for block pointers")
+    ops.store(buffer, offsets, as_element(value, buffer, pointer.shape), as_mask(mask, pointer.shape))

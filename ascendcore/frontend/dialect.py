@@ -1,0 +1,68 @@
+"""What the front end needs to know about a language."""
+
+import abc
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import attrs
+
+from ascendcore.ir import Value, Values
+
+
+class Traced(abc.ABC):
+    """A dialect's object for something that is known only at run time. Its Python operators build ops."""
+
+    @property
+    @abc.abstractmethod
+    def ir_values(self) -> Values: ...
+
+    @abc.abstractmethod
+    def with_ir_values(self, values: Values) -> Self:
+        """An object of the same type that stands for other values."""
+
+    @abc.abstractmethod
+    def type_name(self) -> str:
+        """The type as users know it. Control flow can merge two objects only if theirs are equal."""
+
+
+@attrs.frozen
+class RuntimeRange:
+    """A `for` over this becomes a loop in the IR. Any other iterable is unrolled."""
+
+    start: Value
+    stop: Value
+    step: Value
+    wrap: Callable[[Value], object]
+    """Makes the dialect's object for the loop variable."""
+
+
+class Dialect(abc.ABC):
+    replacements: Mapping[int, Callable[..., object]]
+    """What to call in place of a function such as Python's `range`, by the function's `id`."""
+
+    @abc.abstractmethod
+    def unwrap(self, thing: object) -> object:
+        """A global, an attribute or a result, without any wrapper that marks it as a compile-time value."""
+
+    @abc.abstractmethod
+    def attribute(self, thing: object, name: str) -> object: ...
+
+    @abc.abstractmethod
+    def assigned(self, thing: object, annotation: object = None) -> object:
+        """What a variable holds once `thing` is assigned to it."""
+
+    @abc.abstractmethod
+    def lift(self, thing: object) -> Traced | None:
+        """`thing` as a run-time object, if it can be one."""
+
+    @abc.abstractmethod
+    def condition(self, thing: Traced) -> Value:
+        """The bool scalar that decides an `if` or a `while`."""
+
+    @abc.abstractmethod
+    def logical(self, fn: str, *operands: Any) -> object:
+        """`and`, `or` or `not` of run-time objects."""
+
+    @abc.abstractmethod
+    def assertion(self, condition: Traced, message: str) -> None:
+        """An `assert` that is decided at run time."""

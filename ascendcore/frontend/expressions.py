@@ -1,0 +1,207 @@
+"""Evaluates expressions. Operators are Python's own: a dialect's objects overload them to build ops."""
+
+import ast
+import contextlib
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from ascendcore import ops
+from ascendcore.diagnostics import AscendcoreError, KernelError, Location, Refusal, require
+from ascendcore.frontend.dialect import Dialect, Traced
+from ascendcore.frontend.merge import Fork, Unavailable, flatten
+from ascendcore.frontend.source import Source
+from ascendcore.ir import Value
+from ascendcore.ir.builder import current
+
+OPERATORS: dict[type[ast.AST], Callable[..., object]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.MatMult: operator.matmul,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: operator.invert,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
+    ast.In: lambda member, collection: member in collection,
+    ast.NotIn: lambda member, collection: member not in collection,
+}
+
+_CONVERSIONS: dict[int, Callable[[Any], object]] = {-1: lambda x: x, ord("s"): str, ord("r"): repr, ord("a"): ascii}
+
+
+def not_allowed(node: ast.AST) -> Refusal:
+    return Refusal(f"this Python syntax ({type(node).__name__.lower()}) is not allowed in a kernel")
+
+
+class Expressions:
+    """One call of one jit function."""
+
+    def __init__(self, source: Source, dialect: Dialect, caller: Location | None) -> None:
+        self.source = source
+        self.dialect = dialect
+        self.variables: dict[str, object] = {}
+        self._caller = caller
+
+    @contextlib.contextmanager
+    def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
+        """Ops that are built here belong to `node`'s line, and so does whatever goes wrong."""
+        builder = current()
+        outer = builder.location
+        here = builder.location = Location(self.source.file, node.lineno, self.source.name, self._caller)
+        try:
+            yield
+        except KernelError:
+            raise
+        except Refusal as refusal:
+            raise refusal.at(here) from None
+        except AscendcoreError:
+            raise
+        except Exception as error:  # the user's compile-time Python has failed
+            raise Refusal(f"{type(error).__name__}: {error}").at(here) from error
+        finally:
+            builder.location = outer
+
+    def evaluate(self, node: ast.expr | None) -> Any:
+        if node is None:
+            return None
+        with self.at(node):
+            return self.dialect.unwrap(self._evaluate(node))
+
+    def decide(self, node: ast.expr) -> bool | Value:
+        """A condition: a bool if it is known at compile time."""
+        test = self.evaluate(node)
+        if not isinstance(test, Traced):
+            return bool(test)
+        condition = self.dialect.condition(test)
+        known = ops.known(condition)
+        return condition if known is None else bool(known)
+
+    def bind(self, target: ast.expr, thing: Any, convert: Callable[[object], object] = lambda thing: thing) -> None:
+        match target:
+            case ast.Name(name):
+                held = self.variables[name] = convert(self.dialect.unwrap(thing))
+                for value in flatten(held):
+                    current().name(value, name)
+            case ast.Tuple(targets) | ast.List(targets):
+                members = list(thing)
+                require(len(members) == len(targets), f"{len(members)} values cannot be unpacked into {len(targets)}")
+                for each, member in zip(targets, members, strict=True):
+                    self.bind(each, member, convert)
+            case _:
+                raise Refusal(f"only variables can be assigned to in a kernel, not `{ast.unparse(target)}`")
+
+    def _evaluate(self, node: ast.expr) -> object:
+        evaluate = self.evaluate
+        match node:
+            case ast.Constant(value):
+                return value
+            case ast.Name(name):
+                return self._read(name)
+            case ast.Attribute(owner, name):
+                return self.dialect.attribute(evaluate(owner), name)
+            case ast.Subscript(owner, index):
+                return evaluate(owner)[evaluate(index)]
+            case ast.Slice(lower, upper, step):
+                return slice(evaluate(lower), evaluate(upper), evaluate(step))
+            case ast.Tuple(members):
+                return tuple(self._spread(members))
+            case ast.List(members):
+                return self._spread(members)
+            case ast.ListComp(member, [ast.comprehension(target, iterable, filters)]):
+                return self._comprehension(member, target, iterable, filters)
+            case ast.JoinedStr(parts):
+                return "".join(map(evaluate, parts))
+            case ast.FormattedValue(value, conversion, spec):
+                return format(_CONVERSIONS[conversion](evaluate(value)), evaluate(spec) or "")
+            case ast.UnaryOp(ast.Not(), operand):
+                thing = evaluate(operand)
+                return self.dialect.logical("not", thing) if isinstance(thing, Traced) else not thing
+            case ast.UnaryOp(symbol, operand):
+                return OPERATORS[type(symbol)](evaluate(operand))
+            case ast.BinOp(left, symbol, right) | ast.Compare(left, [symbol], [right]):
+                return OPERATORS[type(symbol)](evaluate(left), evaluate(right))
+            case ast.Compare():
+                raise Refusal("comparisons cannot be chained in a kernel", hint="write (a < b) & (b < c)")
+            case ast.BoolOp(symbol, operands):
+                return self._logical("and" if isinstance(symbol, ast.And) else "or", operands)
+            case ast.IfExp(test, if_true, if_false):
+                return self._choose(self.decide(test), if_true, if_false)
+            case ast.Call(callee, args, keywords):
+                return self._call(evaluate(callee), args, keywords)
+        raise not_allowed(node)
+
+    def _read(self, name: str) -> object:
+        if name not in self.variables:
+            if self.source.is_local(name):
+                hint = "assign it before the run-time `if` or loop, not only inside"
+                raise Refusal(f"{name!r} is not defined on every path to this line", hint=hint)
+            return self.source.look_up(name)
+        if isinstance(held := self.variables[name], Unavailable):
+            raise Refusal(held.reason)
+        return held
+
+    def _spread(self, nodes: Sequence[ast.expr]) -> list[object]:
+        groups = (
+            self.evaluate(node.value) if isinstance(node, ast.Starred) else [self.evaluate(node)] for node in nodes
+        )
+        return [member for group in groups for member in group]
+
+    def _call(self, callee: Any, args: Sequence[ast.expr], keywords: Sequence[ast.keyword]) -> object:
+        positional = self._spread(args)
+        named: dict[str, object] = {}
+        for keyword in keywords:
+            value = self.evaluate(keyword.value)
+            named |= value if keyword.arg is None else {keyword.arg: value}
+        return self.dialect.replacements.get(id(callee), callee)(*positional, **named)
+
+    def _comprehension(self, member: ast.expr, target: ast.expr, iterable: ast.expr, filters: list[ast.expr]) -> object:
+        items, outer, members = self.evaluate(iterable), dict(self.variables), []
+        for item in items:
+            self.bind(target, item)
+            if all(self.evaluate(test) for test in filters):
+                members.append(self.evaluate(member))
+        self.variables = outer
+        return members
+
+    def _logical(self, fn: str, operands: Sequence[ast.expr]) -> object:
+        """Short-circuits on compile-time operands only."""
+        result: object = None
+        for operand in operands:
+            thing = self.evaluate(operand)
+            if isinstance(thing, Traced):
+                result = self.dialect.logical(fn, result, thing) if isinstance(result, Traced) else thing
+            elif bool(thing) == (fn == "or"):
+                return thing
+            elif not isinstance(result, Traced):
+                result = thing
+        return result
+
+    def _choose(self, condition: bool | Value, if_true: ast.expr, if_false: ast.expr) -> object:
+        if isinstance(condition, bool):
+            return self.evaluate(if_true if condition else if_false)
+        fork = Fork(self.dialect, condition)
+        with current().inside(fork.then):
+            first = self.evaluate(if_true)
+        with current().inside(fork.otherwise):
+            second = self.evaluate(if_false)
+        (chosen,) = fork.join([("the result", first, second)])
+        if isinstance(chosen, Unavailable):
+            raise Refusal(chosen.reason)
+        return chosen

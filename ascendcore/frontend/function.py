@@ -1,0 +1,82 @@
+"""Functions that are read by the front end and never run by Python."""
+
+import functools
+import inspect
+import types
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from ascendcore.diagnostics import AscendcoreError, Location, Refusal, require
+from ascendcore.frontend.dialect import Dialect
+from ascendcore.frontend.source import Source
+from ascendcore.frontend.statements import Statements
+from ascendcore.ir import Kernel, TileType, Values
+from ascendcore.ir.builder import Builder, OpenRegion, current, is_building
+
+MAX_CALL_DEPTH = 32
+
+
+@attrs.frozen
+class Trace:
+    kernel: Kernel
+    _assumptions: tuple[Callable[[], bool], ...]
+
+    def is_current(self) -> bool:
+        """Whether the globals that the kernel read still hold the same objects."""
+        return all(holds() for holds in self._assumptions)
+
+
+class JitFunction:
+    """Calling one inside a kernel inlines it. A dialect's subclass adds the way to launch it."""
+
+    def __init__(self, fn: Callable[..., Any], dialect: Dialect) -> None:
+        plain = inspect.unwrap(fn)
+        if not isinstance(plain, types.FunctionType):
+            raise AscendcoreError(f"jit needs a Python function, not {fn!r}")
+        functools.update_wrapper(self, fn, updated=())
+        self.fn = fn
+        self.signature = inspect.signature(plain)
+        self._dialect = dialect
+        self._source = Source(plain)
+
+    def __repr__(self) -> str:
+        return f"<jit function {self._source.name}>"
+
+    @property
+    def location(self) -> Location:
+        return self._source.location
+
+    def __call__(self, *args: object, **kwargs: object) -> Any:
+        if not is_building():
+            name = self._source.name
+            raise AscendcoreError(f"{name} is a jit function: launch it as {name}[grid](...), or call it from a kernel")
+        caller = current().location
+        depth = sum(1 for _ in caller.callers())
+        require(depth < MAX_CALL_DEPTH, f"jit calls are nested more than {MAX_CALL_DEPTH} deep")
+        try:
+            bound = self.signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise Refusal(f"bad call of {self._source.name}: {error}") from None
+        bound.apply_defaults()
+        return self._run(bound.arguments, caller)
+
+    def trace(
+        self,
+        params: Sequence[tuple[str, TileType]],
+        arguments: Callable[[Values], Mapping[str, object]],
+        options: Mapping[str, object],
+    ) -> Trace:
+        """Build the kernel. `arguments` makes the function's arguments from the values of the run-time `params`."""
+        builder = Builder(self.location)
+        with builder.inside(OpenRegion(type for _, type in params)) as body:
+            for value, (name, _) in zip(body.params, params, strict=True):
+                builder.name(value, name)
+            self._run(arguments(body.params), caller=None)
+        notes = tuple(dict.fromkeys(builder.notes))
+        kernel = Kernel(self._source.name, body.close(), builder.location, builder.names, notes, dict(options))
+        return Trace(kernel, tuple(builder.assumptions.values()))
+
+    def _run(self, arguments: Mapping[str, object], caller: Location | None) -> object:
+        return Statements(self._source, self._dialect, caller).run_function(dict(arguments))

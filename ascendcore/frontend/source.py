@@ -1,0 +1,61 @@
+"""A function's syntax tree, with the line numbers of its file, and the names that it can see."""
+
+import ast
+import builtins
+import functools
+import linecache
+import types
+
+from ascendcore.diagnostics import Location, Refusal
+from ascendcore.ir.builder import current
+
+_MISSING = object()
+
+
+class Source:
+    def __init__(self, function: types.FunctionType) -> None:
+        self._function = function
+        self._cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        self.name = function.__code__.co_name
+        self.file = function.__code__.co_filename
+        # Read now, since the file may be edited before the first launch.
+        linecache.checkcache(self.file)
+        self._lines = linecache.getlines(self.file, function.__globals__)
+
+    @functools.cached_property
+    def tree(self) -> ast.FunctionDef:
+        first_line = self._function.__code__.co_firstlineno
+        if tree := _functions("".join(self._lines)).get((self.name, first_line)):
+            return tree
+        refusal = Refusal(f"the source of {self.name} cannot be found", hint="define it with `def`, in a file")
+        raise refusal.at(Location(self.file, first_line, self.name))
+
+    @property
+    def location(self) -> Location:
+        return Location(self.file, self.tree.lineno, self.name)
+
+    def look_up(self, name: str) -> object:
+        """A name from outside the function. The IR holds only while the name keeps that value."""
+        found = self._find(name)
+        if found is _MISSING:
+            raise Refusal(f"{name!r} is not defined")
+        current().assumptions[self, name] = lambda: self._find(name) is found
+        return found
+
+    def is_local(self, name: str) -> bool:
+        return name in self._function.__code__.co_varnames
+
+    def _find(self, name: str) -> object:
+        if name in self._cells:
+            return self._cells[name].cell_contents
+        return self._function.__globals__.get(name, vars(builtins).get(name, _MISSING))
+
+
+@functools.lru_cache(maxsize=16)
+def _functions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
+    """By name and first line, which is that of the first decorator."""
+    return {
+        (node.name, (node.decorator_list or [node])[0].lineno): node
+        for node in ast.walk(ast.parse(text))
+        if isinstance(node, ast.FunctionDef)
+    }

@@ -1,0 +1,208 @@
+"""Runs statements. Control flow that is known at compile time is followed; the rest becomes regions."""
+
+import ast
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeAlias
+
+from ascendcore import ops
+from ascendcore.diagnostics import Refusal, require
+from ascendcore.frontend.dialect import RuntimeRange, Traced
+from ascendcore.frontend.expressions import OPERATORS, Expressions, not_allowed
+from ascendcore.frontend.merge import ANYTHING, Fork, Unavailable, describe, flatten, is_same, unflatten, unify
+from ascendcore.ir import Region, Runs, TileType, Value, Values, dtypes
+from ascendcore.ir.builder import OpenRegion, current
+
+MAX_UNROLLED_TRIPS = 65536
+
+# An early return is two hidden variables, so that a run-time `if` merges it like any other.
+_RETURNED, _RESULT = "whether the function has returned", "the returned value"
+
+_Step: TypeAlias = Callable[[], None]
+
+
+class Statements(Expressions):
+    _loop_depth = 0
+
+    def run_function(self, arguments: dict[str, object]) -> object:
+        tree = self.source.tree
+        with self.at(tree):
+            for name, argument in arguments.items():
+                self.bind(ast.Name(name), argument)
+            self.variables |= {_RETURNED: False, _RESULT: ANYTHING}
+            self._run(iter([*self._steps(tree.body), lambda: self._return(None)]))
+            if isinstance(result := self.variables[_RESULT], Unavailable):
+                raise Refusal(result.reason)
+            return result
+
+    def _steps(self, statements: Iterable[ast.stmt]) -> Iterator[_Step]:
+        return (functools.partial(self._execute, statement) for statement in statements)
+
+    def _run(self, steps: Iterator[_Step]) -> None:
+        """Runs each step only on the paths that have not returned."""
+        for step in steps:
+            returned = self.variables[_RETURNED]
+            if isinstance(returned, Traced):
+                rest = itertools.chain([step], steps)
+                self._branch(self.dialect.condition(returned), self._assume(True), self._assume(False, rest))
+                return
+            if returned:
+                return
+            step()
+
+    def _assume(self, returned: bool, rest: Iterable[_Step] = ()) -> Iterator[_Step]:
+        self.variables[_RETURNED] = returned
+        if not returned:
+            self.variables[_RESULT] = ANYTHING
+        yield from rest
+
+    def _execute(self, node: ast.stmt) -> None:
+        with self.at(node):
+            match node:
+                case ast.Expr(value):
+                    self.evaluate(value)
+                case ast.Assign(targets, value):
+                    thing = self.evaluate(value)
+                    for target in targets:
+                        self.bind(target, thing, self.dialect.assigned)
+                case ast.AnnAssign(target, annotation, ast.expr() as value):
+                    convert = functools.partial(self.dialect.assigned, annotation=self.evaluate(annotation))
+                    self.bind(target, self.evaluate(value), convert)
+                case ast.AugAssign(target, symbol, value):
+                    thing = OPERATORS[type(symbol)](self.evaluate(target), self.evaluate(value))
+                    self.bind(target, thing, self.dialect.assigned)
+                case ast.If(test, body, orelse):
+                    self._branch(self.decide(test), self._steps(body), self._steps(orelse))
+                case ast.For(target, iterable, body, []):
+                    self._for(target, self.evaluate(iterable), body)
+                case ast.While(test, body, []):
+                    self._while(test, body)
+                case ast.For() | ast.While():
+                    raise Refusal("a loop in a kernel cannot have an `else`")
+                case ast.Return(value):
+                    require(not self._loop_depth, "`return` is not allowed inside a run-time loop", "mask the work off")
+                    self._return(self.evaluate(value))
+                case ast.Assert(test, message):
+                    self._assert(self.evaluate(test), str(self.evaluate(message) or ast.unparse(test)))
+                case ast.Pass() | ast.AnnAssign():
+                    pass
+                case _:
+                    raise not_allowed(node)
+
+    def _return(self, result: object) -> None:
+        self.variables |= {_RETURNED: True, _RESULT: result}
+
+    def _assert(self, test: object, message: str) -> None:
+        if isinstance(test, Traced):
+            self.dialect.assertion(test, message)
+        else:
+            require(test, f"assertion failed: {message}")
+
+    def _branch(self, condition: bool | Value, then: Iterator[_Step], otherwise: Iterator[_Step]) -> None:
+        if isinstance(condition, bool):
+            self._run(then if condition else otherwise)
+            return
+        fork, before, ends = Fork(self.dialect, condition), self.variables, []
+        for region, steps in ((fork.then, then), (fork.otherwise, otherwise)):
+            self.variables = dict(before)
+            with current().inside(region):
+                self._run(steps)
+            ends.append(self.variables)
+        live = [end for end in ends if end[_RETURNED] is not True]
+        names = [name for name in live[0] if name in live[-1]] if live else [_RETURNED, _RESULT]
+
+        def held(end: dict[str, object], name: str) -> object:
+            return ANYTHING if end[_RETURNED] is True and name.isidentifier() else end[name]
+
+        changed = [name for name in names if not all(name in before and end.get(name) is before[name] for end in ends)]
+        joined = fork.join([(_label(name), held(ends[0], name), held(ends[1], name)) for name in changed])
+        self.variables = {name: before[name] for name in names if name in before}
+        self._rebind(changed, joined)
+
+    def _rebind(self, names: Iterable[str], things: Iterable[object]) -> None:
+        for name, thing in zip(names, things, strict=True):
+            if name.isidentifier():
+                self.bind(ast.Name(name), thing)
+            else:
+                self.variables[name] = thing
+
+    def _for(self, target: ast.expr, items: RuntimeRange | Iterable[object], body: Sequence[ast.stmt]) -> None:
+        if not isinstance(items, RuntimeRange):
+            self._run(self._unrolled(target, items, body))
+            return
+
+        def trip(index: Value) -> None:
+            self.bind(target, items.wrap(index))
+            self._run(self._steps(body))
+
+        carried, region = self._loop_body(body, trip, (items.start.type,), _assigned_names([target]))
+        self._take(carried, ops.for_loop(items.start, items.stop, items.step, flatten([*carried.values()]), region))
+
+    def _unrolled(self, target: ast.expr, items: Iterable[object], body: Sequence[ast.stmt]) -> Iterator[_Step]:
+        trips = list(itertools.islice(items, MAX_UNROLLED_TRIPS + 1))
+        if len(trips) > MAX_UNROLLED_TRIPS:
+            text = f"a compile-time loop can have at most {MAX_UNROLLED_TRIPS} trips"
+            raise Refusal(text, code="unsupported", hint="use a run-time loop")
+        for item in trips:
+            yield functools.partial(self.bind, target, item)
+            yield from self._steps(body)
+
+    def _while(self, test: ast.expr, body: Sequence[ast.stmt]) -> None:
+        carried, region = self._loop_body(body, lambda: self._run(self._steps(body)))
+        initial, before = flatten([*carried.values()]), dict(self.variables)
+        with current().inside(OpenRegion((value.type for value in initial), Runs.REPEATEDLY)) as opened:
+            self._take(carried, opened.params)
+            holds = self.decide(test)
+            condition = opened.close([holds if isinstance(holds, Value) else ops.constant(holds, dtypes.bool_)])
+        self.variables = before
+        self._take(carried, ops.while_loop(initial, condition, region))
+
+    def _take(self, carried: dict[str, object], values: Values) -> None:
+        self._rebind(carried, unflatten([*carried.values()], iter(values)))
+
+    def _loop_body(
+        self,
+        body: Sequence[ast.stmt],
+        trip: Callable[..., None],
+        own_params: tuple[TileType, ...] = (),
+        own_names: Sequence[str] = (),
+    ) -> tuple[dict[str, object], Region]:
+        """The variables that a loop carries, with their first values, and its body."""
+        before = self.variables
+        names = (name for name in _assigned_names(body) if name in before and name not in own_names)
+        carried = {name: before[name] for name in names if not isinstance(before[name], Unavailable)}
+        while True:
+            types = (*own_params, *(value.type for value in flatten([*carried.values()])))
+            self.variables = dict(before)
+            self._loop_depth += 1
+            with current().inside(OpenRegion(types, Runs.REPEATEDLY)) as opened:
+                self._take(carried, opened.params[len(own_params) :])
+                trip(*opened.params[: len(own_params)])
+            self._loop_depth -= 1
+            pairs = {name: self._carry(name, first) for name, first in carried.items()}
+            self.variables = before
+            lifted = {name: first for name, (first, _) in pairs.items()}
+            if all(is_same(carried[name], lifted[name]) for name in carried):
+                return carried, opened.close(flatten([last for _, last in pairs.values()]))
+            carried = lifted  # a compile-time value turned out to change, so build the body again without it
+
+    def _carry(self, name: str, first: object) -> tuple[object, object]:
+        last = self.variables[name]
+        if isinstance(last, Unavailable):
+            raise Refusal(last.reason)
+        if pair := unify(self.dialect, first, last):
+            return pair
+        raise Refusal(
+            f"{name!r} is {describe(first)} before the loop and {describe(last)} after a trip",
+            hint="give it its final dtype and shape before the loop, or use another name inside",
+        )
+
+
+def _label(name: str) -> str:
+    return repr(name) if name.isidentifier() else name
+
+
+def _assigned_names(nodes: Iterable[ast.AST]) -> list[str]:
+    names = (each for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name))
+    return list(dict.fromkeys(name.id for name in names if isinstance(name.ctx, ast.Store)))

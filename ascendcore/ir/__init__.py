@@ -1,0 +1,32 @@
+"""The intermediate representation that every dialect builds and every backend reads."""
+
+from ascendcore.ir import dtypes, terms
+from ascendcore.ir.builder import region
+from ascendcore.ir.dtypes import DType, Kind, Number
+from ascendcore.ir.nodes import Extent, Kernel, Op, Region, Runs, Shape, TileType, Value, Values
+from ascendcore.ir.opspec import Effects, OpSpec, op
+from ascendcore.ir.printer import format_kernel
+from ascendcore.ir.rewrite import inline
+
+__all__ = [
+    "DType",
+    "Effects",
+    "Extent",
+    "Kernel",
+    "Kind",
+    "Number",
+    "Op",
+    "OpSpec",
+    "Region",
+    "Runs",
+    "Shape",
+    "TileType",
+    "Value",
+    "Values",
+    "dtypes",
+    "format_kernel",
+    "inline",
+    "op",
+    "region",
+    "terms",
+]

@@ -1,0 +1,131 @@
+"""Builds IR. Ops are checked, folded, shared and hoisted out of loops as they are added."""
+
+import contextlib
+import contextvars
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ascendcore.diagnostics import Diagnostic, Location, Refusal
+from ascendcore.ir.nodes import Op, Outputs, Region, Runs, TileType, Value, as_values
+
+if TYPE_CHECKING:
+    from ascendcore.ir.opspec import OpSpec
+
+MAX_OPS = 200_000
+
+_current: contextvars.ContextVar["Builder | None"] = contextvars.ContextVar("builder", default=None)
+
+
+class OpenRegion:
+    """A region that still takes ops."""
+
+    def __init__(self, param_types: Iterable[TileType] = (), runs: Runs = Runs.ONCE) -> None:
+        self.params = tuple(map(Value, param_types))
+        self.runs = runs
+        self.ops: list[Op] = []
+        self.defined = set(self.params)
+        self.computed: dict[Hashable, Outputs] = {}
+
+    def close(self, results: Iterable[Value] = ()) -> Region:
+        return Region(self.params, tuple(self.ops), tuple(results), self.runs)
+
+
+class Builder:
+    def __init__(self, location: Location, names: Mapping[Value, str] | None = None) -> None:
+        self.location = location
+        """The line that new ops belong to."""
+        self.names = dict(names or {})
+        self.notes: list[Diagnostic] = []
+        self.assumptions: dict[Hashable, Callable[[], bool]] = {}
+        """What must stay true of the world outside the kernel for this IR to be used again."""
+        self._definitions: dict[Value, Op] = {}
+        self._open: list[OpenRegion] = []
+
+    @contextlib.contextmanager
+    def inside(self, region: OpenRegion) -> Iterator[OpenRegion]:
+        """Make this the current builder, and add ops to `region`."""
+        token = _current.set(self)
+        self._open.append(region)
+        try:
+            yield region
+        finally:
+            self._open.pop()
+            _current.reset(token)
+
+    def definition(self, value: Value) -> Op | None:
+        """The op that gives `value`, unless it is a parameter."""
+        return self._definitions.get(value)
+
+    def is_visible(self, value: Value) -> bool:
+        return any(value in region.defined for region in self._open)
+
+    def name(self, value: Value, name: str | None) -> None:
+        if name is not None:
+            self.names.setdefault(value, name)
+
+    def note(self, code: str, text: str, hint: str = "") -> None:
+        self.notes.append(Diagnostic(code, text, self.location, hint))
+
+    def emit(self, spec: "OpSpec[..., Any]", args: Mapping[str, Any]) -> Outputs:
+        types = spec.type_rule(**args) or ()
+        folded: Outputs | None = spec.fold_rule(**args) if spec.fold_rule else None
+        if folded is not None:
+            return folded
+        if len(self._definitions) > MAX_OPS:
+            raise Refusal(
+                f"the kernel unrolls to more than {MAX_OPS} ops", code="unsupported", hint="use a run-time loop"
+            )
+        outputs = Value(types) if isinstance(types, TileType) else tuple(map(Value, types))
+        op = Op(spec, args, outputs, self.location)
+        home = self._open[-1]
+        if spec.effects.none and not op.regions:
+            # Floats go by their text, which tells 0.0 from -0.0 and finds NaN equal to itself.
+            key = (spec, *(repr(arg) if isinstance(arg, float) else arg for arg in args.values()))
+            if (earlier := self._recall(key)) is not None:
+                return earlier
+            home = self._outermost_home(op)
+            home.computed[key] = outputs
+        home.ops.append(op)
+        home.defined.update(op.results)
+        self._definitions.update(dict.fromkeys(op.results, op))
+        return outputs
+
+    def _recall(self, key: Hashable) -> Outputs | None:
+        sees_tiles = True
+        for region in reversed(self._open):
+            outputs = region.computed.get(key)
+            if outputs is not None and (sees_tiles or _are_scalars(outputs)):
+                return outputs
+            sees_tiles &= region.runs is not Runs.RARELY
+        return None
+
+    def _outermost_home(self, op: Op) -> OpenRegion:
+        operands = op.operands
+        if not operands and _are_scalars(op.outputs):
+            return self._open[0]
+        return next(
+            region
+            for region in reversed(self._open)
+            if region.runs is not Runs.REPEATEDLY or not region.defined.isdisjoint(operands)
+        )
+
+
+def _are_scalars(outputs: Outputs) -> bool:
+    return all(value.rank == 0 for value in as_values(outputs))
+
+
+def is_building() -> bool:
+    return _current.get() is not None
+
+
+def current() -> Builder:
+    builder = _current.get()
+    if builder is None:
+        raise Refusal("this function builds part of a kernel, so it can only be called inside a jit function")
+    return builder
+
+
+def region(build: Callable[..., Sequence[Value]], *param_types: TileType, runs: Runs = Runs.ONCE) -> Region:
+    """The region that `build` makes from its parameters."""
+    with current().inside(OpenRegion(param_types, runs)) as opened:
+        return opened.close(build(*opened.params))

@@ -1,0 +1,130 @@
+"""Element types."""
+
+import enum
+import functools
+import math
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import attrs
+import ml_dtypes
+import numpy as np
+
+Number: TypeAlias = bool | int | float
+
+
+class Kind(enum.Flag):
+    BOOL = enum.auto()
+    SIGNED = enum.auto()
+    UNSIGNED = enum.auto()
+    FLOAT = enum.auto()
+    BUFFER = enum.auto()
+    INT = SIGNED | UNSIGNED
+    BITS = BOOL | INT
+    NUMBER = INT | FLOAT
+    DATA = BOOL | NUMBER
+
+
+@attrs.frozen(eq=False, repr=False)
+class DType:
+    """One instance stands for each type, so `is` compares them."""
+
+    name: str
+    kind: Kind
+    numpy: np.dtype[Any]
+    pointee: "DType | None" = None
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def size(self) -> int:
+        """Bytes in memory."""
+        return self.numpy.itemsize
+
+    @property
+    def bits(self) -> int:
+        return 1 if self.kind is Kind.BOOL else 8 * self.size
+
+    @property
+    def is_int(self) -> bool:
+        return self.kind in Kind.INT
+
+    @property
+    def is_float(self) -> bool:
+        return self.kind is Kind.FLOAT
+
+    @property
+    def is_narrow_float(self) -> bool:
+        return self.is_float and self.size < 4
+
+    @property
+    def min(self) -> int:
+        """The least value of an integer type."""
+        return -(1 << self.bits - 1) if self.kind is Kind.SIGNED else 0
+
+    @property
+    def max(self) -> int:
+        """The greatest value of an integer type."""
+        return self.min + (1 << self.bits) - 1
+
+    def wrap(self, value: int) -> int:
+        return (value - self.min) % (1 << self.bits) + self.min
+
+    def convert(self, value: Number) -> Number:
+        """`value` in this type, as the op `cast` defines it."""
+        if self.kind is Kind.BOOL:
+            return bool(value)
+        if self.is_float:
+            return self._round(value)
+        if not isinstance(value, float):
+            return self.wrap(value)
+        if math.isnan(value):
+            return 0
+        if value >= max(2**63, self.max + 1):
+            return self.max
+        return self.min if value < -(2**63) else self.wrap(int(value))
+
+    def _round(self, value: Number) -> float:
+        # Exact arithmetic, since the libraries reach bfloat16 through float32 and so round twice.
+        if not math.isfinite(value):
+            return value
+        info = ml_dtypes.finfo(self.numpy)
+        spacing = Fraction(2) ** (max(math.frexp(value)[1] - 1, int(info.minexp)) - int(info.nmant))
+        nearest = abs(round(Fraction(value) / spacing) * spacing)
+        return math.copysign(nearest if nearest <= float(info.max) else math.inf, value)
+
+
+def _dtype(kind: Kind, scalar: type) -> DType:
+    return DType(np.dtype(scalar).name, kind, np.dtype(scalar))
+
+
+bool_ = _dtype(Kind.BOOL, np.bool_)
+int8 = _dtype(Kind.SIGNED, np.int8)
+int16 = _dtype(Kind.SIGNED, np.int16)
+int32 = _dtype(Kind.SIGNED, np.int32)
+int64 = _dtype(Kind.SIGNED, np.int64)
+uint8 = _dtype(Kind.UNSIGNED, np.uint8)
+uint16 = _dtype(Kind.UNSIGNED, np.uint16)
+uint32 = _dtype(Kind.UNSIGNED, np.uint32)
+uint64 = _dtype(Kind.UNSIGNED, np.uint64)
+float16 = _dtype(Kind.FLOAT, np.float16)
+bfloat16 = _dtype(Kind.FLOAT, ml_dtypes.bfloat16)
+float32 = _dtype(Kind.FLOAT, np.float32)
+float64 = _dtype(Kind.FLOAT, np.float64)
+
+BY_NAME: dict[str, DType] = {
+    dtype.name: dtype
+    for dtype in (bool_, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32, float64)
+}
+"""The types of data, under the names that NumPy and PyTorch give them."""
+
+
+def integer(bits: int, *, signed: bool) -> DType:
+    return BY_NAME[f"int{bits}" if signed else f"uint{bits}"]
+
+
+@functools.cache
+def buffer_of(pointee: DType) -> DType:
+    """The type of a handle to memory that holds `pointee`. At run time it is a position in `Launch.buffers`."""
+    return DType(f"buffer<{pointee}>", Kind.BUFFER, int32.numpy, pointee)

@@ -1,0 +1,150 @@
+"""The IR: typed values in SSA form, ops, and regions for structured control flow."""
+
+import enum
+import math
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import attrs
+
+from ascendcore.diagnostics import Diagnostic, Location, Refusal
+from ascendcore.ir.dtypes import DType
+from ascendcore.ir.terms import Term
+
+if TYPE_CHECKING:
+    from ascendcore.ir.opspec import OpSpec
+
+Extent: TypeAlias = int | Term
+Shape: TypeAlias = tuple[int, ...]
+
+
+@attrs.frozen
+class TileType:
+    """A tile of elements. A scalar is a tile of rank 0."""
+
+    dtype: DType
+    extents: tuple[Extent, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{', '.join(map(str, self.extents))}]" if self.extents else str(self.dtype)
+
+    @property
+    def shape(self) -> Shape:
+        """The extents, for code that needs them to be constants."""
+        shape = tuple(extent for extent in self.extents if isinstance(extent, int))
+        if len(shape) < len(self.extents):
+            raise Refusal(f"a tile of constant shape is needed here, not {self}", code="unsupported")
+        return shape
+
+    def of(self, dtype: DType) -> "TileType":
+        return TileType(dtype, self.extents)
+
+
+@attrs.frozen(eq=False)
+class Value:
+    """The result of one op, or a parameter of one region."""
+
+    type: TileType
+
+    @property
+    def dtype(self) -> DType:
+        return self.type.dtype
+
+    @property
+    def shape(self) -> Shape:
+        return self.type.shape
+
+    @property
+    def rank(self) -> int:
+        return len(self.type.extents)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+Values: TypeAlias = tuple[Value, ...]
+Outputs: TypeAlias = Value | Values
+
+
+def as_values(arg: object) -> Values:
+    """The values in an op's argument or outputs: itself, the members of a tuple, or none."""
+    members = arg if isinstance(arg, tuple) else (arg,)
+    return tuple(member for member in members if isinstance(member, Value))
+
+
+class Runs(enum.Enum):
+    """How often a region runs for each run of its op."""
+
+    ONCE = enum.auto()
+    """At most once."""
+    REPEATEDLY = enum.auto()
+    RARELY = enum.auto()
+    """At most once, as a fallback. It recomputes what it needs, so that the usual path does not have to."""
+
+
+@attrs.frozen(eq=False)
+class Region:
+    """Ops that run in order. They may also use any value that is defined before the region's own op."""
+
+    params: Values
+    ops: tuple["Op", ...]
+    results: Values
+    runs: Runs = Runs.ONCE
+
+    def walk(self) -> Iterator["Op"]:
+        """Every op at any depth, each before those in its regions."""
+        for op in self.ops:
+            yield op
+            for region in op.regions:
+                yield from region.walk()
+
+
+@attrs.frozen(eq=False)
+class Op:
+    spec: "OpSpec[..., Any]"
+    args: Mapping[str, Any]
+    """By parameter name: a value, a tuple of values, a region or a compile-time attribute."""
+    outputs: Outputs
+    location: Location
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def operands(self) -> Values:
+        return tuple(value for arg in self.args.values() for value in as_values(arg))
+
+    @property
+    def regions(self) -> tuple[Region, ...]:
+        return tuple(arg for arg in self.args.values() if isinstance(arg, Region))
+
+    @property
+    def results(self) -> Values:
+        return as_values(self.outputs)
+
+    @property
+    def result(self) -> Value:
+        (only,) = self.results
+        return only
+
+    @property
+    def is_pure(self) -> bool:
+        """Whether the op does nothing but compute its results from its operands."""
+        return self.spec.effects.none and all(op.is_pure for region in self.regions for op in region.ops)
+
+
+@attrs.frozen(eq=False)
+class Kernel:
+    """What each program of a launch runs. The body's parameters are the run-time arguments."""
+
+    name: str
+    body: Region
+    location: Location
+    names: Mapping[Value, str]
+    """The variables of the source that held these values."""
+    notes: tuple[Diagnostic, ...] = ()
+    """What the front end found wrong but could go on from. Each launch reports them."""
+    options: Mapping[str, object] = attrs.field(factory=dict)
+    """Launch keywords for the device's compiler. They change no value."""

@@ -1,0 +1,82 @@
+"""How an op is declared. One function gives its hook's signature, its meaning and its type rule."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, Generic, ParamSpec, TypeVar, overload
+
+import attrs
+
+from ascendcore.ir.builder import current
+from ascendcore.ir.nodes import TileType, Value, Values
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+@attrs.frozen
+class Effects:
+    reads: tuple[str, ...] = ()
+    """The parameters that hold buffers which the op reads."""
+    writes: tuple[str, ...] = ()
+    observable: bool = False
+    """The op may report a fault, wait or never end, so it stays even when its results are not used."""
+
+    @property
+    def none(self) -> bool:
+        return not (self.reads or self.writes or self.observable)
+
+
+class OpSpec(Generic[P, R]):
+    """An op. Calling it adds the op to the kernel that is being built, and returns its results."""
+
+    def __init__(self, type_rule: Callable[P, Any], effects: Effects) -> None:
+        self.name = type_rule.__name__
+        self.doc = inspect.getdoc(type_rule) or ""
+        self.signature = inspect.signature(type_rule)
+        self.type_rule: Callable[..., Any] = type_rule
+        self.effects = effects
+        self.default_rule: Callable[..., Any] | None = None
+        self.fold_rule: Callable[..., Any] | None = None
+
+    def __repr__(self) -> str:
+        return f"<op {self.name}>"
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        bound = self.signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        arguments = {name: tuple(arg) if isinstance(arg, list) else arg for name, arg in bound.arguments.items()}
+        outputs: Any = current().emit(self, arguments)
+        return outputs  # type: ignore[no-any-return]
+
+    def default(self, rule: Callable[P, R]) -> Callable[P, R]:
+        """Declare how to build this op from simpler ones, for backends that have no hook for it."""
+        self.default_rule = rule
+        return rule
+
+    def fold(self, rule: Callable[P, Any]) -> Callable[P, Any]:
+        """Declare a simplification, tried each time the op is built. It returns the results, or None."""
+        self.fold_rule = rule
+        return rule
+
+
+@attrs.frozen
+class _Declare:
+    effects: Effects
+
+    @overload
+    def __call__(self, type_rule: Callable[P, TileType]) -> OpSpec[P, Value]: ...
+    @overload
+    def __call__(self, type_rule: Callable[P, tuple[TileType, ...]]) -> OpSpec[P, Values]: ...
+    @overload
+    def __call__(self, type_rule: Callable[P, None]) -> OpSpec[P, None]: ...
+    def __call__(self, type_rule: Callable[P, Any]) -> OpSpec[P, Any]:
+        return OpSpec(type_rule, self.effects)
+
+
+def op(*, reads: tuple[str, ...] = (), writes: tuple[str, ...] = (), observable: bool = False) -> _Declare:
+    """Declare an op with these `Effects`.
+
+    The function's parameters are those of the op's hook, which may also ask for `ctx`. Its docstring states what
+    the op means. Its body is the type rule: it refuses bad operands and returns the types of the results.
+    """
+    return _Declare(Effects(reads, writes, observable))

@@ -1,0 +1,75 @@
+"""Changes IR by building it again, since its nodes are frozen."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import attrs
+
+from ascendcore.diagnostics import Refusal
+from ascendcore.ir.builder import Builder, OpenRegion, current
+from ascendcore.ir.nodes import Kernel, Op, Outputs, Region, Value, Values, as_values
+
+Rule: TypeAlias = Callable[[Op, Mapping[str, Any]], Outputs | None]
+"""Builds what replaces an op, given its arguments as they are after the rewrite. None keeps the op."""
+
+
+class Replay:
+    """Builds ops again in the current builder, with each value replaced by its new self."""
+
+    def __init__(self, builder: Builder, rule: Rule | None = None) -> None:
+        self._builder = builder
+        self._rule = rule
+        self._new: dict[Value, Value] = {}
+
+    def __getitem__(self, value: Value) -> Value:
+        return self._new.get(value, value)
+
+    def op(self, op: Op) -> None:
+        args = {name: self._argument(arg) for name, arg in op.args.items()}
+        builder = self._builder
+        outer, builder.location = builder.location, op.location
+        try:
+            outputs = self._rule(op, args) if self._rule else None
+            self._replace(op.results, as_values(builder.emit(op.spec, args) if outputs is None else outputs))
+        except Refusal as refusal:
+            raise refusal.at(op.location) from None
+        builder.location = outer
+
+    def inline(self, region: Region, args: Sequence[Value]) -> Values:
+        self._replace(region.params, args)
+        for op in region.ops:
+            self.op(op)
+        return tuple(self[result] for result in region.results)
+
+    def region(self, region: Region) -> Region:
+        with self._builder.inside(OpenRegion((param.type for param in region.params), region.runs)) as opened:
+            return opened.close(self.inline(region, opened.params))
+
+    def _argument(self, arg: Any) -> Any:
+        match arg:
+            case Value():
+                return self[arg]
+            case Region():
+                return self.region(arg)
+            case tuple() if as_values(arg):
+                return tuple(map(self._argument, arg))
+        return arg
+
+    def _replace(self, olds: Values, news: Sequence[Value]) -> None:
+        if [old.type for old in olds] != [new.type for new in news]:
+            was, now = (", ".join(str(value.type) for value in values) for values in (olds, news))
+            raise Refusal(f"a rewrite gave ({now}) in place of ({was}); the op's default is at fault")
+        for old, new in zip(olds, news, strict=True):
+            self._new[old] = new
+            self._builder.name(new, self._builder.names.get(old))
+
+
+def inline(region: Region, *args: Value) -> Values:
+    """Add the ops of `region` to the current one, with `args` for its parameters."""
+    return Replay(current()).inline(region, args)
+
+
+def rewrite(kernel: Kernel, rule: Rule) -> Kernel:
+    builder = Builder(kernel.location, kernel.names)
+    body = Replay(builder, rule).region(kernel.body)
+    return attrs.evolve(kernel, body=body, names=builder.names)

@@ -1,0 +1,27 @@
+"""Checks that many type rules make."""
+
+from ascendcore.diagnostics import Refusal, require
+from ascendcore.ir import Kind, TileType, Value, dtypes
+
+BOOL = TileType(dtypes.bool_)
+INDEX = TileType(dtypes.int64)
+
+
+def require_kind(what: str, value: Value, kinds: Kind) -> None:
+    require(value.dtype.kind in kinds, f"{what} is not defined for {value.dtype}")
+
+
+def require_type(what: str, wanted: TileType, *values: Value | None) -> None:
+    for value in values:
+        if value is not None and value.type != wanted:
+            raise Refusal(f"{what} must be {wanted}, not {value.type}")
+
+
+def require_axis(axis: int, tile: Value) -> None:
+    require(0 <= axis < tile.rank, f"there is no axis {axis} in {tile.type}")
+
+
+def without_axis(tile: Value, axis: int) -> TileType:
+    require_axis(axis, tile)
+    extents = tile.type.extents
+    return TileType(tile.dtype, extents[:axis] + extents[axis + 1 :])

@@ -1,0 +1,72 @@
+"""Ops that combine the lanes along one axis."""
+
+import math
+
+from ascendcore.diagnostics import require
+from ascendcore.ir import DType, Kind, Number, Region, Runs, TileType, Value, Values, dtypes, op, region
+from ascendcore.ops._rules import require_kind, without_axis
+from ascendcore.ops.conversion import cast
+from ascendcore.ops.elementwise import BINARY, apply, binary, where
+from ascendcore.ops.shape import lanes, reshape
+
+REDUCTIONS = ("add", "mul", "min", "max", "fmin", "fmax", "and", "or", "xor")
+"""The functions of `binary` that `reduce` takes."""
+
+
+def identity(fn: str, dtype: DType) -> Number:
+    """The value that a reduction starts from."""
+    least, greatest = (-math.inf, math.inf) if dtype.is_float else (dtype.min, dtype.max)
+    starts = {"mul": 1, "and": -1, "min": greatest, "fmin": greatest, "max": least, "fmax": least}
+    return dtype.convert(starts.get(fn, 0))
+
+
+@op()
+def reduce_with(tiles: Values, axis: int, combine: Region) -> tuple[TileType, ...]:
+    """Reduces tiles of one shape along `axis`, by a region from two sets of scalars to one.
+
+    `combine(*earlier, *later)` must be associative: lanes keep their order, but may be grouped in any way.
+    """
+    require(len({tile.type.extents for tile in tiles}) == 1, "tiles that are reduced together must have one shape")
+    scalars = [TileType(tile.dtype) for tile in tiles]
+    given = [result.type for result in combine.results]
+    names = [", ".join(map(str, types)) for types in (scalars, given)]
+    require(given == scalars, f"the combine function must return ({names[0]}), not ({names[1]})")
+    require(all(step.is_pure for step in combine.ops), "the combine function must compute from its arguments alone")
+    return tuple(without_axis(tile, axis) for tile in tiles)
+
+
+@op()
+def reduce(fn: str, tile: Value, axis: int) -> TileType:
+    """`identity(fn)` and the lanes along `axis`, combined by `binary(fn)` in any order.
+
+    So `fmax` of nothing but NaN is -inf. Floats narrower than float32 are combined in float32 and rounded once.
+    """
+    require(fn in REDUCTIONS, f"{fn!r} is not a reduction")
+    require_kind(f"a reduction by {fn}", tile, BINARY[fn])
+    return without_axis(tile, axis)
+
+
+@reduce.default
+def _reduce_with_binary(fn: str, tile: Value, axis: int) -> Value:
+    wide = cast(tile, dtypes.float32) if tile.dtype.is_narrow_float else tile
+    scalar = TileType(wide.dtype)
+    combine = region(lambda a, b: [binary(fn, a, b)], scalar, scalar, runs=Runs.REPEATEDLY)
+    (total,) = reduce_with((wide,), axis, combine)
+    return cast(apply(fn, identity(fn, wide.dtype), total), tile.dtype)
+
+
+@op()
+def arg_reduce(fn: str, tile: Value, axis: int) -> TileType:
+    """The first position along `axis`, as int32, of the `min` or `max`. NaN is skipped; nothing but NaN gives 0."""
+    require(fn in ("min", "max"), f"{fn!r} does not pick a lane")
+    require_kind(f"arg{fn}", tile, Kind.NUMBER)
+    return without_axis(tile, axis).of(dtypes.int32)
+
+
+@arg_reduce.default
+def _first_match(fn: str, tile: Value, axis: int) -> Value:
+    shape, extent = tile.shape, tile.shape[axis]
+    best = reduce(f"f{fn}" if tile.dtype.is_float else fn, tile, axis)
+    matches = apply("eq", tile, reshape(best, (*shape[:axis], 1, *shape[axis + 1 :])))
+    first = reduce("min", where(matches, lanes(shape, axis), extent), axis)
+    return where(apply("lt", first, extent), first, 0)

@@ -1,0 +1,1 @@
+"""Analyses and rewrites of the IR that more than one backend needs."""

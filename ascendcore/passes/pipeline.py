@@ -1,0 +1,23 @@
+"""The passes between the front end and a backend, in order."""
+
+from collections.abc import Collection
+
+from ascendcore.ir import Kernel
+from ascendcore.passes.accumulate import fold_accumulators
+from ascendcore.passes.dead_code import remove_dead_code
+from ascendcore.passes.defaults import apply_defaults
+from ascendcore.passes.drift import carry_drifts
+from ascendcore.passes.widen import widen_narrow_floats
+from ascendcore.passes.windows import find_windows
+
+
+def lower(kernel: Kernel, backend: str, implemented: Collection[str]) -> Kernel:
+    """`kernel` with only the `implemented` ops left in it."""
+    kernel = apply_defaults(remove_dead_code(kernel), backend, implemented)
+    kernel = remove_dead_code(widen_narrow_floats(kernel))
+    if "dot" in implemented:
+        kernel = remove_dead_code(fold_accumulators(kernel))
+    if "load_window" in implemented and "store_window" in implemented:
+        kernel = remove_dead_code(find_windows(remove_dead_code(carry_drifts(kernel))))
+    # The passes build ops too.
+    return apply_defaults(kernel, backend, implemented)

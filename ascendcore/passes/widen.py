@@ -1,0 +1,56 @@
+"""Does arithmetic on narrow floats in float32, so that a backend only moves them and casts to and from float32.
+
+Rounding after each op gives the correctly rounded `+ - * /` and `sqrt`: float32 has over twice their precision.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ascendcore import ops
+from ascendcore.ir import DType, Kernel, Kind, Op, Value, dtypes
+from ascendcore.ir.rewrite import rewrite
+from ascendcore.ops import apply, bitcast, cast, where
+
+_ARITHMETIC = (ops.unary, ops.binary, ops.compare, ops.reduce, ops.dot)
+
+
+def widen_narrow_floats(kernel: Kernel) -> Kernel:
+    return rewrite(kernel, _widen)
+
+
+def _widen(op: Op, args: Mapping[str, Any]) -> Value | None:
+    spec = op.spec
+    if spec is ops.cast:
+        return _cast_through_float32(**args)
+    narrow = {name: arg for name, arg in args.items() if isinstance(arg, Value) and arg.dtype.is_narrow_float}
+    if spec not in _ARITHMETIC or not narrow:
+        return None
+    wide = {name: cast(arg, dtypes.float32) for name, arg in narrow.items()}
+    return cast(spec(**{**args, **wide}), spec.type_rule(**args).dtype)
+
+
+def _cast_through_float32(tile: Value, dtype: DType) -> Value | None:
+    if dtypes.float32 in (tile.dtype, dtype) or not (tile.dtype.is_narrow_float or dtype.is_narrow_float):
+        return None
+    return cast(cast(tile, dtypes.float32) if tile.dtype.bits <= 16 else _round_to_odd(tile), dtype)
+
+
+def _round_to_odd(tile: Value) -> Value:
+    """As float32, with the last bit set if any was lost. Rounding that again is the same as rounding once."""
+    if tile.dtype.is_int and tile.dtype.bits == 64:
+        tile = _fit_float64(tile)
+    exact = cast(tile, dtypes.float64)
+    nearest = cast(exact, dtypes.float32)
+    wanted, got = ops.unary("abs", exact), ops.unary("abs", cast(nearest, dtypes.float64))
+    bits = bitcast(nearest, dtypes.uint32)
+    truncated = where(apply("gt", got, wanted), apply("sub", bits, 1), bits)
+    return bitcast(apply("or", truncated, cast(apply("ne", got, wanted), dtypes.uint32)), dtypes.float32)
+
+
+def _fit_float64(tile: Value) -> Value:
+    """A 64-bit integer, rounded to odd at bit 11 if it has more bits than float64 holds."""
+    large = apply("gt", tile, 2**53)
+    if tile.dtype.kind is Kind.SIGNED:
+        large = apply("or", large, apply("lt", tile, -(2**53)))
+    sticky = apply("add", apply("and", tile, 0x7FF), 0x7FF)
+    return where(large, apply("and", apply("or", tile, sticky), ~0x7FF), tile)

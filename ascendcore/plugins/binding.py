@@ -1,0 +1,86 @@
+"""Binds one backend: pluggy checks its hooks against the ops, and each is resolved to a plain call."""
+
+import inspect
+import types
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import attrs
+import pluggy
+
+from ascendcore.backend import Backend, Walker
+from ascendcore.backend.interface import OPS_PROJECT
+from ascendcore.backend.walker import Hook
+from ascendcore.diagnostics import AscendcoreError, unknown_name
+from ascendcore.ir import Kernel, OpSpec
+from ascendcore.passes.pipeline import lower
+
+
+@attrs.frozen(eq=False)
+class Binding:
+    backend: Backend
+    hooks: Mapping[str, Hook]
+
+    def lower(self, kernel: Kernel) -> Walker:
+        return Walker(lower(kernel, self.backend.name, self.hooks), self.hooks)
+
+
+def bind(backend: Backend, specs: Mapping[str, OpSpec[..., Any]], modules: Iterable[tuple[str, object]]) -> Binding:
+    """`modules` may hold hooks for any backend. Each comes with the name of its plugin."""
+    manager = pluggy.PluginManager(OPS_PROJECT)
+    manager.add_hookspecs(type("Ops", (), {name: staticmethod(_hookspec(spec)) for name, spec in specs.items()}))
+    for number, (plugin, module) in enumerate(modules):
+        marked = {
+            name: member
+            for name, member in inspect.getmembers(module, inspect.isroutine)
+            if getattr(member, "ascendcore_backend", None) == backend.name
+        }
+        try:
+            manager.register(
+                type(plugin, (), {name: staticmethod(fn) for name, fn in marked.items()}), f"{plugin}#{number}"
+            )
+        except pluggy.PluginValidationError as error:
+            raise AscendcoreError(f"plugin {plugin!r} has a bad hook for backend {backend.name!r}: {error}") from None
+    hooks = {name: _resolve(backend, caller, specs) for name, caller in vars(manager.hook).items()}
+    return Binding(backend, {name: hook for name, hook in hooks.items() if hook})
+
+
+def _parameters(spec: OpSpec[..., Any]) -> tuple[str, ...]:
+    return ("ctx", *spec.signature.parameters)
+
+
+def _hookspec(spec: OpSpec[..., Any]) -> Callable[..., None]:
+    # pluggy reads a hookspec's parameters from its code object, and would never pass those that have a default.
+    names = _parameters(spec)
+    code = (lambda: None).__code__.replace(co_argcount=len(names), co_nlocals=len(names), co_varnames=names)
+    function = types.FunctionType(code, {}, spec.name)
+    function.__doc__ = spec.doc
+    return pluggy.HookspecMarker(OPS_PROJECT)(firstresult=True)(function)
+
+
+def _resolve(backend: Backend, caller: pluggy.HookCaller, specs: Mapping[str, OpSpec[..., Any]]) -> Hook | None:
+    impls = caller.get_hookimpls()
+    for impl in impls:
+        if caller.name not in specs and not impl.optionalhook:
+            raise AscendcoreError(
+                f"plugin {_plugin(impl)!r} has a hook for an {unknown_name('op', caller.name, specs)}"
+            )
+        if impl.kwargnames:
+            raise AscendcoreError(
+                f"plugin {_plugin(impl)!r}: the hook for {caller.name!r} gives {impl.kwargnames[0]!r} a default, "
+                "so it would never receive a value; remove the default"
+            )
+    plain = [impl for impl in impls if not impl.wrapper]
+    if caller.name not in specs or not plain:
+        return None
+    if len(plain) > 1:
+        plugins = " and ".join(repr(_plugin(impl)) for impl in plain)
+        raise AscendcoreError(f"{plugins} both have a hook for {caller.name!r} on backend {backend.name!r}; remove one")
+    if len(impls) == 1:
+        return Hook(plain[0].function, tuple(plain[0].argnames))
+    names = _parameters(specs[caller.name])
+    return Hook(lambda *args: caller(**dict(zip(names, args, strict=True))), names)
+
+
+def _plugin(impl: pluggy.HookImpl) -> str:
+    return impl.plugin_name.rpartition("#")[0]

@@ -1,0 +1,40 @@
+"""The hooks through which a plugin adds things. The hooks of ops come from their declarations instead."""
+
+import argparse
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import pluggy
+
+from ascendcore.backend import Backend, Launch
+from ascendcore.ir import Kernel, OpSpec
+
+PROJECT = "ascendcore"
+
+hookimpl = pluggy.HookimplMarker(PROJECT)
+_hookspec = pluggy.HookspecMarker(PROJECT)
+
+
+@_hookspec
+def ascendcore_ops() -> Iterable[OpSpec[..., Any]] | None:
+    """The ops that this plugin declares."""
+
+
+@_hookspec
+def ascendcore_backends() -> Iterable[Backend] | None:
+    """The backends that this plugin provides."""
+
+
+@_hookspec
+def ascendcore_op_modules(backend: str) -> Iterable[object] | None:
+    """The modules, besides the plugin's own, that hold hooks for `backend`. Import them here, to load lazily."""
+
+
+@_hookspec
+def ascendcore_commands(add_command: Callable[..., argparse.ArgumentParser]) -> None:
+    """Add verbs to the command line. `add_command(name, summary, run)` gives a parser for the verb's arguments."""
+
+
+@_hookspec
+def ascendcore_launching(kernel: Kernel, launch: Launch) -> bool | None:
+    """Called before each launch, with the kernel as the front end built it. Return True to skip running it."""

@@ -1,0 +1,125 @@
+"""Finds the installed plugins, and knows the ops and backends that they add."""
+
+import contextlib
+import functools
+import importlib.metadata
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pluggy
+
+from ascendcore.backend import Backend
+from ascendcore.diagnostics import AscendcoreError, unknown_name
+from ascendcore.ir import OpSpec
+from ascendcore.ops import CORE_OPS
+from ascendcore.plugins import hookspecs
+from ascendcore.plugins.binding import Binding, bind
+
+
+class Registry:
+    """A fixed set of plugins, each under the name of the package that it came from."""
+
+    def __init__(self, plugins: Mapping[str, object]) -> None:
+        self.plugins: dict[str, object] = {}
+        self.ops: dict[str, OpSpec[..., Any]] = {spec.name: spec for spec in CORE_OPS}
+        self._backends: dict[str, dict[str, Backend]] = {}
+        self._bindings: dict[str, Binding] = {}
+        self._manager = _manager()
+        for name in sorted(plugins):
+            with _skipped_if_broken(name):
+                self._add(name, plugins[name])
+
+    @property
+    def hook(self) -> pluggy.HookRelay:
+        return self._manager.hook
+
+    @property
+    def backends(self) -> list[tuple[Backend, str]]:
+        """Each backend with its plugin, in order of name."""
+        return [
+            (backend, plugin) for name in sorted(self._backends) for plugin, backend in self._backends[name].items()
+        ]
+
+    def binding(self, name: str) -> Binding:
+        if name not in self._bindings:
+            self._bindings[name] = bind(self.backend(name), self.ops, self._op_modules(name))
+        return self._bindings[name]
+
+    def backend(self, name: str) -> Backend:
+        providers = self._backends.get(name, {})
+        if len(providers) > 1:
+            raise AscendcoreError(f"{' and '.join(providers)} both provide a backend {name!r}; uninstall one")
+        if providers:
+            return next(iter(providers.values()))
+        if not self._backends:
+            raise AscendcoreError(
+                f"no backend is installed; install the plugin that provides {name!r} (see the README)"
+            )
+        raise AscendcoreError(f"{unknown_name('backend', name, self._backends)}. Others are installed with pip")
+
+    def _add(self, name: str, plugin: object) -> None:
+        alone = _manager(plugin)
+        alone.check_pending()
+        specs = {spec.name: spec for group in alone.hook.ascendcore_ops() for spec in group}
+        backends = {backend.name: backend for group in alone.hook.ascendcore_backends() for backend in group}
+        if taken := sorted(specs.keys() & self.ops.keys()):
+            raise ValueError(f"there is already an op named {taken[0]!r}")
+        self._manager.register(plugin, name)
+        self.plugins[name] = plugin
+        self.ops |= specs
+        for backend in backends.values():
+            self._backends.setdefault(backend.name, {})[name] = backend
+
+    def _op_modules(self, backend: str) -> Iterator[tuple[str, object]]:
+        for name, plugin in self.plugins.items():
+            modules = [plugin]
+            with _skipped_if_broken(name):
+                modules += (
+                    each for group in _manager(plugin).hook.ascendcore_op_modules(backend=backend) for each in group
+                )
+            yield from ((name, module) for module in modules)
+
+
+def _manager(*plugins: object) -> pluggy.PluginManager:
+    manager = pluggy.PluginManager(hookspecs.PROJECT)
+    manager.add_hookspecs(hookspecs)
+    for plugin in plugins:
+        manager.register(plugin)
+    return manager
+
+
+@contextlib.contextmanager
+def _skipped_if_broken(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        reason = f"{type(error).__name__}: {error}"
+        print(f"ascendcore: warning: plugin {name!r} failed to load and is left out: {reason}", file=sys.stderr)
+
+
+@functools.cache
+def _installed() -> Registry:
+    plugins = {}
+    for entry in sorted(importlib.metadata.entry_points(group=hookspecs.PROJECT), key=lambda entry: entry.name):
+        name = f"{entry.name} ({entry.dist.name} {entry.dist.version})" if entry.dist else entry.name
+        with _skipped_if_broken(name):
+            plugins[name] = entry.load()
+    return Registry(plugins)
+
+
+_extended: list[Registry] = []
+
+
+def registry() -> Registry:
+    return _extended[-1] if _extended else _installed()
+
+
+@contextlib.contextmanager
+def registered(plugin: object, name: str) -> Iterator[None]:
+    """Add a plugin that is not installed, to the whole process, for the length of a `with` block."""
+    _extended.append(Registry({**registry().plugins, name: plugin}))
+    try:
+        yield
+    finally:
+        _extended.pop()

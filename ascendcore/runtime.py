@@ -1,0 +1,65 @@
+"""Takes a kernel that a dialect has built to the chosen backend, and runs it there."""
+
+import contextlib
+import os
+import weakref
+from collections.abc import Iterator, Sequence
+
+from ascendcore import config
+from ascendcore.backend import Buffer, Executable, Launch
+from ascendcore.chips import MAX_PROGRAMS
+from ascendcore.diagnostics import AscendcoreError, Diagnostic
+from ascendcore.ir import Kernel, Number
+from ascendcore.plugins import Binding, registry
+
+_executables: weakref.WeakKeyDictionary[Kernel, dict[Binding, Executable]] = weakref.WeakKeyDictionary()
+
+
+def chosen_backend(settings: config.Settings) -> Binding:
+    try:
+        return registry().binding(settings.backend)
+    except AscendcoreError as error:
+        origin = settings.origins.get("backend", "no --backend, ASCENDCORE_BACKEND or config key, so the default")
+        raise AscendcoreError(f"{origin}: {error}") from None
+
+
+@contextlib.contextmanager
+def use(backend: str | None = None, **settings: object) -> Iterator[None]:
+    """Run kernels on `backend` inside a `with` block. Other config keys may be given as keywords."""
+    values = settings if backend is None else {"backend": backend, **settings}
+    with config.overridden(values, "ascendcore.use()") as resolved:
+        if backend is not None:
+            chosen_backend(resolved)
+        yield
+
+
+def launch(kernel: Kernel, grid: tuple[int, int, int], arguments: Sequence[Number | Buffer]) -> None:
+    buffers = tuple(argument for argument in arguments if isinstance(argument, Buffer))
+    numbers = tuple(buffers.index(argument) if isinstance(argument, Buffer) else argument for argument in arguments)
+    request = Launch(grid, numbers, buffers, config.settings())
+    for diagnostic in (*kernel.notes, *_grid_faults(kernel, request)):
+        request.report(diagnostic)
+    if not any(registry().hook.ascendcore_launching(kernel=kernel, launch=request)):
+        executable = _executable(kernel, chosen_backend(request.settings))
+        if request.programs:
+            executable(request)
+
+
+def _executable(kernel: Kernel, binding: Binding) -> Executable:
+    compiled = _executables.setdefault(kernel, {})
+    if binding not in compiled:
+        backend = binding.backend
+        if backend.compile is None:
+            raise AscendcoreError(f"backend {backend.name!r} writes source and runs nothing; choose another to run")
+        compiled[binding] = backend.compile(binding.lower(kernel))
+    return compiled[binding]
+
+
+def _grid_faults(kernel: Kernel, request: Launch) -> Iterator[Diagnostic]:
+    if request.programs == 0:
+        text = f"the grid {request.grid} of {kernel.name} has no programs, which is fatal on some device versions"
+        yield Diagnostic("empty-grid", text, kernel.location, "skip the launch when there is nothing to do")
+    if request.programs > MAX_PROGRAMS and os.environ.get("TRITON_ALL_BLOCKS_PARALLEL") != "1":
+        text = f"the grid {request.grid} of {kernel.name} has {request.programs} programs; the limit is {MAX_PROGRAMS}"
+        hint = "give each program more work, or set TRITON_ALL_BLOCKS_PARALLEL=1"
+        yield Diagnostic("grid-limit", text, kernel.location, hint)

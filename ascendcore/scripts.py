@@ -1,0 +1,69 @@
+"""What all verbs that run a user's script share. A plugin's verb may use it too."""
+
+import argparse
+import importlib.util
+import os
+import runpy
+import sys
+import traceback
+
+from ascendcore import config
+from ascendcore.activation import activate
+from ascendcore.diagnostics import AscendcoreError, Location, Refusal
+
+__all__ = ["add_script_arguments", "apply_flags", "run_script"]
+
+_LEVEL_FLAGS = {"warn": "report CODE and go on", "error": "stop at CODE", "ignore": "say nothing about CODE"}
+_PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+def add_script_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--chip", metavar="NAME", help="the chip to stand in for (default: Ascend910B1)")
+    for flag, meaning in _LEVEL_FLAGS.items():
+        parser.add_argument(f"--{flag}", metavar="CODE", action="append", help=meaning)
+    parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as `python -m` does")
+    parser.add_argument("script", nargs=argparse.REMAINDER, help="the script, then its own arguments")
+
+
+def apply_flags(args: argparse.Namespace, backend: str | None = None) -> config.Settings:
+    """Put the flags in force for the process. Gives the settings that result."""
+    flags = {"backend": backend, **{key: getattr(args, key) for key in ("chip", *_LEVEL_FLAGS)}}
+    config.set_flags({key: value for key, value in flags.items() if value is not None})
+    return config.settings()
+
+
+def run_script(args: argparse.Namespace) -> int:
+    """Run the script as `__main__`, with the dialects active. Gives the exit status."""
+    is_module = args.module is not None
+    argv = [*args.module, *args.script] if is_module else args.script[args.script[:1] == ["--"] :]
+    if not argv:
+        raise AscendcoreError("name a script to run, or a module after -m")
+    target = argv[0]
+    sys.argv = argv
+    sys.path[0] = os.getcwd() if is_module else os.path.dirname(os.path.realpath(target))
+    activate()
+    if not (importlib.util.find_spec(target.partition(".")[0]) if is_module else os.path.exists(target)):
+        raise AscendcoreError(f"there is no {'module' if is_module else 'file'} {target!r}")
+    try:
+        if is_module:
+            runpy.run_module(target, run_name="__main__", alter_sys=True)
+        else:
+            runpy.run_path(target, run_name="__main__")
+    except Refusal as refusal:  # a dialect's name was used on the host
+        line = _users_frames(refusal)[-1]
+        raise refusal.at(Location(line.filename, line.lineno or 0, line.name)) from None
+    except AscendcoreError:
+        raise
+    except Exception as error:
+        report = traceback.TracebackException.from_exception(error)
+        report.stack = traceback.StackSummary.from_list(_users_frames(error))
+        print("".join(report.format()), end="", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _users_frames(error: Exception) -> list[traceback.FrameSummary]:
+    """Leaves out how the script was started and, for a refusal, how we came to it."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    hidden = ("<frozen runpy>", _PACKAGE) if isinstance(error, Refusal) else ("<frozen runpy>",)
+    return [frame for frame in frames if not frame.filename.startswith(hidden)]

@@ -1,0 +1,51 @@
+"""Backend `cpp`, and the verb `emit`."""
+
+import argparse
+import importlib
+from collections.abc import Callable, Mapping
+
+from ascendcore import hookimpl
+from ascendcore.backend import Backend, Executable, Walker
+
+_FAMILIES = (
+    "creation",
+    "shape",
+    "elementwise",
+    "conversion",
+    "reduce",
+    "linalg",
+    "indexing",
+    "memory",
+    "windows",
+    "control",
+)
+
+
+def _compile(walker: Walker) -> Executable:
+    from ascendcore_codegen.cpp.launcher import Compiled  # noqa: PLC0415 - finding plugins stays light
+
+    return Compiled(walker)
+
+
+def _emit(walker: Walker) -> Mapping[str, str]:
+    from ascendcore_codegen.cpp.translation import files  # noqa: PLC0415
+
+    return files(walker)
+
+
+@hookimpl
+def ascendcore_backends() -> list[Backend]:
+    summary = "emits C++17, compiles it and runs it on all cores"
+    return [Backend(name="cpp", summary=summary, compile=_compile, emit=_emit)]
+
+
+@hookimpl
+def ascendcore_op_modules(backend: str) -> list[object]:
+    return [importlib.import_module(f"{__name__}.cpp.{family}") for family in _FAMILIES] if backend == "cpp" else []
+
+
+@hookimpl
+def ascendcore_commands(add_command: Callable[..., argparse.ArgumentParser]) -> None:
+    from ascendcore_codegen import emit  # noqa: PLC0415
+
+    emit.add_arguments(add_command("emit", "write each kernel's source, then run it", emit.run))

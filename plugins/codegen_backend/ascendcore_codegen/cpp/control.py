@@ -1,0 +1,102 @@
+"""Control flow. Values that cross the edge of a region become variables, or tiles in scratch."""
+
+from collections.abc import Sequence
+
+from ascendcore import ops
+from ascendcore.backend import Block, faults
+from ascendcore_codegen.cpp.function import Ctx, Function, Site, begin, hook, owned
+from ascendcore_codegen.cpp.syntax import Expr, call, prefix, type_name
+from ascendcore_codegen.cpp.tiles import Tile
+
+
+def _allocate_results(ctx: Ctx) -> list[Tile]:
+    function = begin(ctx)
+    return [function.allocate(function.name_of(result), result.dtype, result.shape) for result in ctx.op.results]
+
+
+def _owned_results(ctx: Ctx, tiles: Sequence[Tile]) -> tuple[Tile, ...]:
+    return tuple(owned(ctx, result, tile) for result, tile in zip(ctx.op.results, tiles, strict=True))
+
+
+def assign_together(function: Function, variables: Sequence[Tile], scalars: Sequence[Tile]) -> None:
+    """Assigns scalars that may read the variables' old values."""
+    fixed = [function.copy(scalar, "next") for scalar in scalars] if len(scalars) > 1 else scalars
+    for variable, scalar in zip(variables, fixed, strict=True):
+        function.assign(variable, scalar)
+
+
+@hook
+def branch(ctx: Ctx, condition: Tile, then: Block, otherwise: Block) -> tuple[Tile, ...]:
+    function, results = begin(ctx), _allocate_results(ctx)
+
+    def write_side(header: str, side: Block) -> None:
+        with function.block(header):
+            for result, tile in zip(results, side(), strict=True):
+                function.assign(result, tile)
+
+    write_side(f"if ({condition.expr})", then)
+    if results or otherwise.region.ops:
+        write_side("else", otherwise)
+    return _owned_results(ctx, results)
+
+
+class _Loop:
+    """Each carried tile has a spare, which a trip fills while the old one can still be read."""
+
+    def __init__(self, ctx: Ctx, initial: Sequence[Tile]) -> None:
+        self._ctx, self._function = ctx, begin(ctx)
+        self.carried = _allocate_results(ctx)
+        for variable, tile in zip(self.carried, initial, strict=True):
+            self._function.assign(variable, tile)
+        self._spares = {
+            tile: self._function.allocate(f"{tile.memory.pointer}_next", tile.dtype, tile.shape)
+            for tile in self.carried
+            if tile.shape
+        }
+        self._work_before = self._function.work
+
+    def trip(self, body: Block, *index: Tile) -> None:
+        function, params = self._function, ops.carried_params(body.region)
+        given = body(*index, *(owned(self._ctx, param, tile) for param, tile in zip(params, self.carried, strict=True)))
+        begin(self._ctx)
+        pairs = list(zip(self.carried, given, strict=True))
+        moved = [(old, new) for old, new in pairs if old.shape and new.layout != old.layout]
+        for old, new in moved:
+            function.assign(self._spares[old], new)
+        assign_together(
+            function, [old for old, _ in pairs if not old.shape], [new for _, new in pairs if not new.shape]
+        )
+        for old, _ in moved:
+            function.code.line(f"ac::swap({old.memory.pointer}, {self._spares[old].memory.pointer});")
+        function.code.line(f"if (program.is_cancelled({function.work - self._work_before + 1})) return;")
+
+
+@hook
+def for_loop(ctx: Ctx, start: Tile, stop: Tile, step: Tile, carried: tuple[Tile, ...], body: Block) -> tuple[Tile, ...]:
+    function, loop, element = begin(ctx), _Loop(ctx, carried), type_name(start.dtype)
+    bounds = call(f"ac::range<{element}>", start.expr, stop.expr, step.expr)
+    name = function.code.fresh(function.name_of(body.region.params[0], "index"))
+    with function.block(f"for (const {element} {name} : {bounds})"):
+        loop.trip(body, Tile.scalar(start.dtype, Expr(name)))
+    return _owned_results(ctx, loop.carried)
+
+
+@hook
+def while_loop(ctx: Ctx, carried: tuple[Tile, ...], condition: Block, body: Block) -> tuple[Tile, ...]:
+    function, loop = begin(ctx), _Loop(ctx, carried)
+    with function.block("while (true)"):
+        (holds,) = condition(*loop.carried)
+        begin(ctx).code.line(f"if ({prefix('!', holds.expr)}) break;")
+        loop.trip(body)
+    return _owned_results(ctx, loop.carried)
+
+
+@hook
+def check(ctx: Ctx, condition: Tile, code: str, values: tuple[Tile, ...]) -> None:
+    function, op = begin(ctx), ctx.op
+    site = Site(code, len(values), lambda _, numbers: faults.failed_check(op, numbers))
+    with (
+        function.each_lane(condition.shape) as index,
+        function.block(f"if (AC_UNLIKELY({prefix('!', condition.at(index))}))"),
+    ):
+        function.fail(site, *(value.at(index) for value in values))

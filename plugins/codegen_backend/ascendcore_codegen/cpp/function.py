@@ -1,0 +1,164 @@
+"""The C++ function that is being written: its statements, its scratch memory and the faults that it can report."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
+
+import attrs
+
+from ascendcore.backend import Context, Launch, Walker, implements
+from ascendcore.diagnostics import Diagnostic, Refusal
+from ascendcore.ir import DType, Shape, Value
+from ascendcore_codegen.cpp.code import Code, comment
+from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, size_of, type_name
+from ascendcore_codegen.cpp.tiles import Index, Layout, Tile, packed_strides
+
+MAX_SCRATCH_BYTES = 2 << 30
+_ALIGNMENT = 64
+_RECOMPUTED_COST = 3  # up to this, computing a lane again is cheaper than storing and loading it
+_MAX_COST, _MAX_DEPTH = 200, 40  # keep expressions, and the recursion that writes them, in bounds
+
+hook = implements("cpp")
+
+
+@attrs.frozen
+class Site:
+    """A place that can fault. The C++ reports its number and `values` integers, from which `explain` words it."""
+
+    code: str
+    values: int
+    explain: Callable[[Launch, Sequence[int]], Diagnostic]
+
+
+class Function:
+    def __init__(self, walker: Walker) -> None:
+        self.code = Code(walker.kernel.location)
+        self.sites: list[Site] = []
+        self.scratch_bytes = 0
+        self.work = 0
+        """A rough count of the operations written so far."""
+        self._names = walker.kernel.names
+        self._scratch_top = 0
+
+    def name_of(self, value: Value, otherwise: str = "t") -> str:
+        return self._names.get(value, otherwise)
+
+    def site(self, site: Site) -> int:
+        self.sites.append(site)
+        return len(self.sites) - 1
+
+    def fail(self, site: Site, *values: object) -> None:
+        self.code.line(f"if ({call('program.fails', self.site(site), *values)}) return;")
+
+    @contextlib.contextmanager
+    def block(self, header: str = "") -> Iterator[None]:
+        """A scope whose scratch is free again at its end."""
+        top, location = self._scratch_top, self.code.location
+        with self.code.block(header):
+            yield
+        self._scratch_top, self.code.location = top, location
+
+    @contextlib.contextmanager
+    def each_lane(self, shape: Shape, *, independent: bool = False) -> Iterator[Index]:
+        """Loops over a tile, in row-major order."""
+        self.work += math.prod(shape)
+        wide = [axis for axis, extent in enumerate(shape) if extent > 1]
+        index = [ZERO] * len(shape)
+        with contextlib.ExitStack() as loops:
+            for axis in wide:
+                index[axis] = loops.enter_context(
+                    self.loop(0, shape[axis], independent=independent and axis == wide[-1])
+                )
+            yield tuple(index)
+
+    @contextlib.contextmanager
+    def loop(self, start: int, stop: int, step: int = 1, *, independent: bool = False) -> Iterator[Expr]:
+        with self.code.lane_variable() as name:
+            advance = f"++{name}" if step == 1 else f"{name} += {step}"
+            pragma = "AC_INDEPENDENT " if independent else ""
+            with self.block(f"{pragma}for (i64 {name} = {start}; {name} < {stop}; {advance})"):
+                yield Expr(name)
+
+    def allocate(self, hint: str, dtype: DType, shape: Shape) -> Tile:
+        """A variable, or a packed tile in scratch, that holds nothing yet."""
+        name, element = self.code.fresh(hint), type_name(dtype)
+        if not shape:
+            self.code.line(f"{element} {name};")
+            return Tile.scalar(dtype, Expr(name))
+        self.code.line(f"{element}* {name} = program.tile<{element}>({self._scratch_top});")
+        # The spare line keeps tiles whose size is a power of two from competing for the same cache sets.
+        self._scratch_top += (-(-math.prod(shape) * size_of(dtype) // _ALIGNMENT) + 1) * _ALIGNMENT
+        self.scratch_bytes = max(self.scratch_bytes, self._scratch_top)
+        if self.scratch_bytes > MAX_SCRATCH_BYTES:
+            text = f"one program's tiles need more than {MAX_SCRATCH_BYTES >> 30} GiB on backend 'cpp'"
+            raise Refusal(text, code="unsupported", hint="use smaller tiles, or a run-time loop").at(self.code.location)
+        return Tile.stored(dtype, shape, Layout(name, packed_strides(shape)))
+
+    def assign(self, target: Tile, source: Tile) -> None:
+        """`target` must be a variable, or memory that `source` does not read."""
+        with self.each_lane(target.shape, independent=True) as index:
+            self.code.line(f"{target.at(index)} = {source.at(index)};")
+
+    def declare(self, hint: str, dtype: DType, expr: Expr, note: str = "") -> Expr:
+        name = self.code.fresh(hint)
+        self.code.line(f"const {type_name(dtype)} {name} = {expr};{f'  {comment(note)}' if note else ''}")
+        return Expr(name)
+
+    def copy(self, tile: Tile, hint: str = "t") -> Tile:
+        if not tile.shape:
+            return Tile.scalar(tile.dtype, self.declare(hint, tile.dtype, tile.expr))
+        copied = self.allocate(hint, tile.dtype, tile.shape)
+        self.assign(copied, tile)
+        return copied
+
+    def packed(self, tile: Tile, hint: str = "t") -> Tile:
+        return tile if tile.is_packed else self.copy(tile, hint)
+
+    def cheap(self, tile: Tile, hint: str = "t") -> Tile:
+        """`tile` in a form that may be read many times."""
+        return self.copy(tile, hint) if tile.cost > (_RECOMPUTED_COST if tile.shape else 0) else tile
+
+
+Ctx: TypeAlias = Context[Function]
+
+
+def begin(ctx: Ctx) -> Function:
+    """Every hook that writes statements starts with this, so that they cite its line."""
+    ctx.state.code.location = ctx.location
+    return ctx.state
+
+
+def owned(ctx: Ctx, value: Value, tile: Tile) -> Tile:
+    """`tile`, whose memory was allocated for `value` alone."""
+    return attrs.evolve(tile, is_private=not ctx.walker.liveness.is_reused(value))
+
+
+def define(ctx: Ctx, tile: Tile) -> Tile:
+    """Make a lazy `tile` the op's result: fused into its reader if it has one, and otherwise computed here."""
+    function, result = begin(ctx), ctx.op.result
+    name = function.name_of(result, "")
+    if tile.cost > _MAX_COST or tile.depth > _MAX_DEPTH or (name and not tile.shape):
+        return function.copy(tile, name)
+    if ctx.walker.liveness.is_reused(result) and (cheap := function.cheap(tile, name)) is not tile:
+        return cheap
+    if not name or not tile.cost:
+        return tile
+    code, note = function.code, function.code.cite(ctx.location)
+
+    def named_lane(index: Index) -> Expr:
+        if (variable := code.recall((tile, index))) is None:
+            variable = function.declare(name, tile.dtype, tile.at(index), note).text
+            code.remember((tile, index), variable)
+        return Expr(variable)
+
+    return attrs.evolve(tile, at=named_lane)
+
+
+def lanewise(ctx: Ctx, lane: Callable[..., Expr], *operands: Tile, cost: int = 1) -> Tile:
+    """The result of an op that computes each lane as `lane(*the operands' lanes)`."""
+    result = ctx.op.result
+    cost += sum(operand.cost for operand in operands)
+    depth = 1 + max(operand.depth for operand in operands)
+    tile = Tile(result.dtype, result.shape, lambda index: lane(*(each.at(index) for each in operands)), cost, depth)
+    return define(ctx, tile)

@@ -1,0 +1,8 @@
+// All that an emitted kernel needs. Build with -std=c++17 -fwrapv -fno-strict-aliasing -ffp-contract=off.
+#pragma once
+
+#include "ascendcore/dot.hpp"
+#include "ascendcore/math.hpp"
+#include "ascendcore/memory.hpp"
+#include "ascendcore/program.hpp"
+#include "ascendcore/scalars.hpp"

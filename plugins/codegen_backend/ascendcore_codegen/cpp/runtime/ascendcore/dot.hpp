@@ -1,0 +1,83 @@
+// Matrix products, blocked so that the sums stay in vector registers.
+#pragma once
+
+#include "scalars.hpp"
+
+// Only here may a product and a sum be fused.
+#if defined(__clang__)
+#define AC_MAY_FUSE
+#define AC_FUSE_HERE _Pragma("clang fp contract(fast)")
+#else
+#define AC_MAY_FUSE __attribute__((optimize("fp-contract=fast")))
+#define AC_FUSE_HERE
+#endif
+
+namespace ac {
+
+#if defined(__AVX512F__)
+constexpr int vector_bytes = 64, block_vectors = 4;
+#elif defined(__AVX__)
+constexpr int vector_bytes = 32, block_vectors = 2;
+#elif defined(__aarch64__)
+constexpr int vector_bytes = 16, block_vectors = 4;
+#else
+constexpr int vector_bytes = 16, block_vectors = 2;
+#endif
+constexpr int block_rows = 6;
+
+// out = acc + lhs @ rhs, for `rhs` with contiguous rows, and `acc` and `out` contiguous. `acc` may be null, or `out`.
+template <class T, i64 M, i64 N, i64 K> struct Dot {
+  const T* lhs;
+  i64 lhs_row_stride, lhs_column_stride;
+  const T* rhs;
+  i64 rhs_row_stride;
+  const T* acc;
+  T* out;
+
+  // Covers the columns from `Done` on, with ever narrower blocks.
+  template <i64 Done = 0, int Lanes = vector_bytes / sizeof(T)> AC_INLINE void run() const {
+    constexpr i64 vectors = (N - Done) / Lanes;
+    if constexpr (vectors > 0) {
+      constexpr int width = vectors < block_vectors ? vectors : block_vectors;
+      constexpr i64 end = Done + vectors / width * width * Lanes;
+      for (i64 column = Done; column < end; column += width * Lanes) {
+        if constexpr (M >= block_rows)
+          for (i64 row = 0; row + block_rows <= M; row += block_rows) block<block_rows, width, Lanes>(row, column);
+        if constexpr (M % block_rows > 0) block<M % block_rows, width, Lanes>(M - M % block_rows, column);
+      }
+      run<end, Lanes>();
+    } else if constexpr (Done < N) {
+      run<Done, Lanes / 2>();
+    }
+  }
+
+  template <int Rows, int Width, int Lanes> AC_MAY_FUSE __attribute__((noinline)) void block(i64 row, i64 column) const {
+    AC_FUSE_HERE
+    typedef T Vector __attribute__((vector_size(Lanes * sizeof(T)), aligned(sizeof(T))));
+    const T* const left = lhs + row * lhs_row_stride;
+    const T* const right = rhs + column;
+    Vector sums[Rows][Width] = {};
+    for (i64 k = 0; k < K; ++k) {
+      const Vector* const line = reinterpret_cast<const Vector*>(right + k * rhs_row_stride);
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) {
+        const T factor = left[r * lhs_row_stride + k * lhs_column_stride];
+#pragma GCC unroll 8
+        for (int v = 0; v < Width; ++v) sums[r][v] += factor * line[v];
+      }
+    }
+    const T* const start = acc;
+    T* const target = out;
+#pragma GCC unroll 8
+    for (int r = 0; r < Rows; ++r) {
+#pragma GCC unroll 8
+      for (int v = 0; v < Width; ++v) {
+        const i64 at = (row + r) * N + column + v * Lanes;
+        if (start) sums[r][v] += *reinterpret_cast<const Vector*>(start + at);
+        *reinterpret_cast<Vector*>(target + at) = sums[r][v];
+      }
+    }
+  }
+};
+
+}  // namespace ac

@@ -1,0 +1,65 @@
+// What a kernel sees of its launch.
+#pragma once
+
+#include "scalars.hpp"
+
+namespace ac {
+
+// Offsets count elements from the argument's first one. Those from `start` up to `stop` are in its storage.
+struct Buffer {
+  void* first;
+  i64 start, stop;
+  i32 number;
+  bool writable;
+  bool stable;  // the kernel writes to nothing that overlaps it
+
+  AC_INLINE bool holds(i64 offset) const { return (offset >= start) & (offset < stop); }
+  template <class T> AC_INLINE T* at(i64 offset) const { return static_cast<T*>(first) + offset; }
+};
+
+union Argument {
+  i64 integer;
+  f64 real;
+};
+
+struct Program {
+  i32 id[3], grid[3];
+  const Argument* arguments;
+  const Buffer* buffers;
+  char* scratch;
+  i64 work_until_poll;
+  // Both come from the host, and return true if the program must stop.
+  bool (*on_fault)(Program&, int site, const i64* values, int count);
+  bool (*on_poll)(Program&);
+
+  // Reports a fault, at a site that the emitter numbered. False if it is only a warning.
+  template <class... Values> AC_INLINE bool fails(int site, Values... values) {
+    const i64 row[] = {i64(values)..., 0};
+    return on_fault(*this, site, row, sizeof...(values));
+  }
+
+  // Each trip of a loop calls this with a rough count of its operations.
+  AC_INLINE bool is_cancelled(i64 work) { return AC_UNLIKELY((work_until_poll -= work) < 0) && on_poll(*this); }
+
+  template <class T> AC_INLINE T* tile(i64 offset) const { return reinterpret_cast<T*>(scratch + offset); }
+};
+
+// Python's `range`. It counts trips, so the index cannot wrap past `stop`.
+template <class T> class range {
+ public:
+  AC_INLINE range(T start, T stop, T step) : index_(start), step_(step) {
+    if (step > 0 && start < stop) trips_ = (u64(stop) - u64(start) - 1) / u64(step) + 1;
+    if (step < 0 && stop < start) trips_ = (u64(start) - u64(stop) - 1) / (0 - u64(step)) + 1;
+  }
+  AC_INLINE range begin() const { return *this; }
+  AC_INLINE u64 end() const { return 0; }
+  AC_INLINE bool operator!=(u64 none) const { return trips_ != none; }
+  AC_INLINE T operator*() const { return index_; }
+  AC_INLINE void operator++() { index_ = T(u64(index_) + u64(step_)), --trips_; }
+
+ private:
+  T index_, step_;
+  u64 trips_ = 0;
+};
+
+}  // namespace ac

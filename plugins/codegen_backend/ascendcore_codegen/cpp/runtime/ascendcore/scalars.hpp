@@ -1,0 +1,128 @@
+// Element types and their arithmetic. Every function is branch-free, so that loops over it vectorise.
+// No standard header is included: they would take longer to compile than a kernel does.
+#pragma once
+
+#define AC_INLINE inline __attribute__((always_inline))
+#define AC_LIKELY(condition) __builtin_expect(bool(condition), true)
+#define AC_UNLIKELY(condition) __builtin_expect(bool(condition), false)
+
+// No trip of the loop that follows reads what another trip writes.
+#if defined(__clang__)
+#define AC_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define AC_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+using i8 = __INT8_TYPE__;
+using i16 = __INT16_TYPE__;
+using i32 = __INT32_TYPE__;
+using i64 = __INT64_TYPE__;
+using u8 = __UINT8_TYPE__;
+using u16 = __UINT16_TYPE__;
+using u32 = __UINT32_TYPE__;
+using u64 = __UINT64_TYPE__;
+using f32 = float;
+using f64 = double;
+// These hold bits only. Arithmetic on them goes through f32.
+enum class f16 : u16 {};
+enum class bf16 : u16 {};
+
+namespace ac {
+
+constexpr f32 infinity = __builtin_inff();
+constexpr f32 nan = __builtin_nanf("");
+
+template <class T> constexpr bool is_float = T(0.5) != T(0);
+template <class T> constexpr bool is_signed = T(-1) < T(0);
+template <class T> constexpr int width = 8 * sizeof(T);
+template <class T> constexpr T least = is_signed<T> ? T(u64(1) << (width<T> - 1)) : T(0);
+template <class T> constexpr T greatest = T(~least<T>);
+
+template <class To, class From> AC_INLINE To bitcast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  __builtin_memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+// Unlike `?:` it has both values already, so the compiler need not keep a branch.
+template <class T> AC_INLINE T select(bool condition, T if_true, T if_false) { return condition ? if_true : if_false; }
+
+template <class T> AC_INLINE void swap(T& a, T& b) {
+  const T first = a;
+  a = b;
+  b = first;
+}
+
+AC_INLINE bool within(i64 index, i64 extent) { return u64(index) < u64(extent); }
+
+// The device leaves these cases open and C++ leaves them undefined; every backend gives the same values.
+template <class T> AC_INLINE T div(T a, T b) { return b == 0 ? T(-1) : is_signed<T> && b == T(-1) ? T(0 - a) : T(a / b); }
+template <class T> AC_INLINE T rem(T a, T b) { return b == 0 ? T(-1) : is_signed<T> && b == T(-1) ? T(0) : T(a % b); }
+template <class T> AC_INLINE T shl(T a, T count) {
+  return select(u64(count) < width<T>, T(u64(a) << (count & (width<T> - 1))), T(0));
+}
+template <class T> AC_INLINE T shr(T a, T count) {
+  return select(u64(count) < width<T>, T(a >> (count & (width<T> - 1))), T(-(a < T(0))));
+}
+
+template <class T> AC_INLINE T abs(T a) { return a < T(0) ? T(0 - a) : a; }
+AC_INLINE f32 abs(f32 a) { return __builtin_fabsf(a); }
+AC_INLINE f64 abs(f64 a) { return __builtin_fabs(a); }
+
+template <class T> AC_INLINE T min(T a, T b) { return (a < b) | (a != a) ? a : b; }
+template <class T> AC_INLINE T max(T a, T b) { return (a > b) | (a != a) ? a : b; }
+template <class T> AC_INLINE T fmin(T a, T b) { return (a < b) | (b != b) ? a : b; }
+template <class T> AC_INLINE T fmax(T a, T b) { return (a > b) | (b != b) ? a : b; }
+// One instruction each, for a `best` that is never NaN.
+template <class T> AC_INLINE T lesser(T best, T next) { return next < best ? next : best; }
+template <class T> AC_INLINE T greater(T best, T next) { return next > best ? next : best; }
+
+// Combines the upper half of an array into the lower, until one element is left. `Size` is a power of two.
+template <class T, int Size, class Combine> AC_INLINE T fold(const T (&partial)[Size], Combine combine) {
+  if constexpr (Size == 1) {
+    return partial[0];
+  } else {
+    T halved[Size / 2];
+    _Pragma("GCC unroll 1") for (int k = 0; k < Size / 2; ++k) halved[k] = combine(partial[k], partial[k + Size / 2]);
+    return fold(halved, combine);
+  }
+}
+
+template <class Int, class Float> AC_INLINE Int to_int(Float x) {
+  constexpr Float end = Float(u64(1) << 63);
+  constexpr bool has_upper_half = !is_signed<Int> && sizeof(Int) == 8;
+  const bool above = x >= (has_upper_half ? 2 * end : end);
+  if constexpr (has_upper_half) x = select<Float>((x >= end) & !above, x - 2 * end, x);
+  const Int wrapped = Int(i64(select<Float>((x >= -end) & (x < end), x, 0)));
+  return select(above, greatest<Int>, select(x < -end, least<Int>, wrapped));
+}
+
+AC_INLINE f32 widen(bf16 x) { return bitcast<f32>(u32(x) << 16); }
+
+AC_INLINE f32 widen(f16 x) {
+  constexpr u32 rebias = (127 - 15) << 23;
+  const u32 size = u32(x) & 0x7fff;
+  const u32 normal = (size << 13) + select(size >= 0x7c00, 2 * rebias, rebias);
+  const u32 subnormal = bitcast<u32>(f32(i32(size)) * 0x1p-24f);
+  return bitcast<f32>(select(size < 0x400, subnormal, normal) | (u32(x) & 0x8000) << 16);
+}
+
+// The top bits of `bits`, rounded to nearest even.
+AC_INLINE u32 shift_rounding(u32 bits, int count) { return (bits + (1u << (count - 1)) - 1 + (bits >> count & 1)) >> count; }
+
+AC_INLINE bf16 to_bf16(f32 x) {
+  const u32 bits = bitcast<u32>(x);
+  return bf16(select(x != x, bits >> 16 | 0x40, shift_rounding(bits, 16)));
+}
+
+AC_INLINE f16 to_f16(f32 x) {
+  const f32 size = abs(x);
+  const u32 normal = lesser(0x7c00u, shift_rounding(bitcast<u32>(size) - ((127 - 15) << 23), 13));
+  // Next to 0.5, an f32 has the spacing of a subnormal f16, so the addition does the rounding.
+  const u32 subnormal = bitcast<u32>(size + 0.5f) - bitcast<u32>(0.5f);
+  const u32 magnitude = select(x != x, 0x7e00u, select(size < 0x1p-14f, subnormal, normal));
+  return f16(magnitude | (bitcast<u32>(x) >> 16 & 0x8000));
+}
+
+}  // namespace ac

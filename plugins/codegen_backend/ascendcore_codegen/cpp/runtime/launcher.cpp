@@ -1,0 +1,249 @@
+// Runs the programs of a launch on a pool of threads. It is compiled once, and serves every kernel.
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "ascendcore/program.hpp"
+
+// The layouts of these two are repeated in launcher.py.
+struct Python {
+  void* (*release_lock)();
+  void (*acquire_lock)(void*);
+  int (*check_signals)();
+};
+
+struct Launch {
+  void (*kernel)(ac::Program&);
+  i64 grid[3];
+  i64 threads;
+  i64 scratch_bytes;
+  const ac::Argument* arguments;
+  const ac::Buffer* buffers;
+  // A row for each site: whether it is an error, the lowest program that reached it or -1, and that one's values.
+  i64* faults;
+  i64 fault_width;
+};
+
+namespace {
+
+enum Outcome { finished, faulted, out_of_memory };
+
+constexpr i64 work_between_polls = 1 << 20;
+constexpr long nanoseconds_between_signal_checks = 20'000'000;
+constexpr i64 max_kept_scratch = 64 << 20;
+
+template <class T> T read(const T& shared) { return __atomic_load_n(&shared, __ATOMIC_RELAXED); }
+template <class T> void write(T& shared, T value) { __atomic_store_n(&shared, value, __ATOMIC_RELAXED); }
+
+i64 now() {
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * i64(1'000'000'000) + time.tv_nsec;
+}
+
+class Locked {
+ public:
+  explicit Locked(pthread_mutex_t& mutex) : mutex_(mutex) { pthread_mutex_lock(&mutex_); }
+  ~Locked() { pthread_mutex_unlock(&mutex_); }
+
+ private:
+  pthread_mutex_t& mutex_;
+};
+
+// Kept between launches, since fresh pages are slow.
+class Scratch {
+ public:
+  ~Scratch() { free(memory_); }
+
+  char* reserve(i64 bytes) {
+    if (bytes > size_) {
+      release();
+      if (posix_memalign(&memory_, 64, bytes) == 0) size_ = bytes;
+      else memory_ = nullptr;
+    }
+    return static_cast<char*>(memory_);
+  }
+
+  void trim() {
+    if (size_ > max_kept_scratch) release();
+  }
+
+ private:
+  void release() { free(memory_), memory_ = nullptr, size_ = 0; }
+
+  void* memory_ = nullptr;
+  i64 size_ = 0;
+};
+
+class Job {
+ public:
+  Job(const Launch& launch, const Python& python) : launch_(launch), python_(python) {
+    thread_state_ = python_.release_lock();
+  }
+  ~Job() { python_.acquire_lock(thread_state_); }
+
+  int outcome() const { return outcome_; }
+
+  void work(bool is_caller) {
+    static thread_local Scratch scratch;
+    Worker worker{{}, this, 0, is_caller};
+    worker.arguments = launch_.arguments, worker.buffers = launch_.buffers;
+    worker.scratch = scratch.reserve(launch_.scratch_bytes + 1);
+    worker.work_until_poll = work_between_polls;
+    worker.on_fault = on_fault, worker.on_poll = on_poll;
+    for (int axis = 0; axis < 3; ++axis) worker.grid[axis] = launch_.grid[axis];
+    if (!worker.scratch) write<int>(outcome_, out_of_memory), write(cancelled_, true);
+    for (i64 first, end; claim(first, end);) run(worker, first, end);
+    scratch.trim();
+  }
+
+  // Only the thread that called from Python may do this. A handler's exception is left set, for ctypes to raise.
+  void check_signals() {
+    if (interrupted_ || now() < next_signal_check_) return;
+    python_.acquire_lock(thread_state_);
+    interrupted_ = python_.check_signals() != 0;
+    thread_state_ = python_.release_lock();
+    next_signal_check_ = now() + nanoseconds_between_signal_checks;
+    if (interrupted_) write(cancelled_, true);
+  }
+
+ private:
+  struct Worker : ac::Program {
+    Job* job;
+    i64 number;
+    bool is_caller;
+    bool stopped = false;
+    i64 polls_since_error = 0;
+  };
+
+  // Shares shrink toward the end, so that threads finish together.
+  bool claim(i64& first, i64& end) {
+    const i64 programs = launch_.grid[0] * launch_.grid[1] * launch_.grid[2];
+    const i64 share = ac::max<i64>(1, (programs - read(next_)) / (4 * launch_.threads));
+    first = __atomic_fetch_add(&next_, share, __ATOMIC_RELAXED);
+    end = ac::min(first + share, programs);
+    return first < ac::min(programs, read(first_error_)) && !read(cancelled_);
+  }
+
+  void run(Worker& worker, i64 first, i64 end) {
+    const i64 x = launch_.grid[0], y = launch_.grid[1];
+    worker.id[0] = first % x, worker.id[1] = first / x % y, worker.id[2] = first / x / y;
+    for (worker.number = first; worker.number < end && worker.number < read(first_error_); ++worker.number) {
+      launch_.kernel(worker);
+      if (worker.stopped || worker.is_cancelled(launch_.scratch_bytes + 16)) return;
+      if (++worker.id[0] == x) worker.id[0] = 0, ++worker.id[1];
+      if (worker.id[1] == y) worker.id[1] = 0, ++worker.id[2];
+    }
+  }
+
+  // Programs before a failed one go on for a while, so that the first fault is the one reported. Not for ever,
+  // since they may be waiting for it.
+  static bool on_poll(ac::Program& program) {
+    constexpr i64 patience = 200;
+    Worker& worker = static_cast<Worker&>(program);
+    Job& job = *worker.job;
+    worker.work_until_poll = work_between_polls;
+    if (worker.is_caller) job.check_signals();
+    const i64 error = read(job.first_error_);
+    const bool is_moot = error != no_error && (error < worker.number || ++worker.polls_since_error > patience);
+    return worker.stopped = is_moot || read(job.cancelled_);
+  }
+
+  static bool on_fault(ac::Program& program, int site, const i64* values, int count) {
+    Worker& worker = static_cast<Worker&>(program);
+    Job& job = *worker.job;
+    i64* const row = job.launch_.faults + site * job.launch_.fault_width;
+    const bool is_error = row[0];
+    if (u64(worker.number) < u64(read(row[1]))) {
+      Locked locked(job.mutex_);
+      if (u64(worker.number) < u64(row[1])) {
+        write(row[1], worker.number);
+        for (int k = 0; k < count; ++k) row[2 + k] = values[k];
+      }
+      if (is_error && worker.number < job.first_error_) write(job.first_error_, worker.number);
+      if (read(job.outcome_) == finished) write<int>(job.outcome_, faulted);
+    }
+    return worker.stopped = is_error;
+  }
+
+  static constexpr i64 no_error = ac::greatest<i64>;
+
+  const Launch& launch_;
+  const Python& python_;
+  void* thread_state_;
+  i64 next_signal_check_ = now() + nanoseconds_between_signal_checks;
+  bool interrupted_ = false, cancelled_ = false;
+  int outcome_ = finished;
+  i64 first_error_ = no_error;
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+  alignas(64) i64 next_ = 0;
+};
+
+// The caller always works itself, and waits only for those helpers that woke in time to join.
+class Pool {
+ public:
+  void run(Job& job, i64 helpers) {
+    const bool is_shared = helpers > 0 && offer(job, helpers);
+    job.work(true);
+    if (is_shared) withdraw(job);
+  }
+
+ private:
+  bool offer(Job& job, i64 helpers) {
+    Locked locked(mutex_);
+    if (job_) return false;  // another of Python's threads has the pool
+    for (pthread_t thread; threads_ < helpers && pthread_create(&thread, nullptr, serve, this) == 0; ++threads_)
+      pthread_detach(thread);
+    job_ = &job, vacancies_ = helpers;
+    pthread_cond_broadcast(&offered_);
+    return true;
+  }
+
+  void withdraw(Job& job) {
+    Locked locked(mutex_);
+    vacancies_ = 0;
+    while (working_ > 0) {
+      timespec deadline;
+      clock_gettime(CLOCK_REALTIME, &deadline);
+      deadline.tv_nsec += nanoseconds_between_signal_checks;
+      deadline.tv_sec += deadline.tv_nsec / 1'000'000'000, deadline.tv_nsec %= 1'000'000'000;
+      pthread_cond_timedwait(&left_, &mutex_, &deadline);
+      pthread_mutex_unlock(&mutex_);
+      job.check_signals();
+      pthread_mutex_lock(&mutex_);
+    }
+    job_ = nullptr;
+  }
+
+  static void* serve(void* self) {
+    Pool& pool = *static_cast<Pool*>(self);
+    Locked locked(pool.mutex_);
+    for (;;) {
+      while (pool.vacancies_ == 0) pthread_cond_wait(&pool.offered_, &pool.mutex_);
+      Job& job = *pool.job_;
+      --pool.vacancies_, ++pool.working_;
+      pthread_mutex_unlock(&pool.mutex_);
+      job.work(false);
+      pthread_mutex_lock(&pool.mutex_);
+      if (--pool.working_ == 0) pthread_cond_signal(&pool.left_);
+    }
+  }
+
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+  pthread_cond_t offered_ = PTHREAD_COND_INITIALIZER, left_ = PTHREAD_COND_INITIALIZER;
+  Job* job_ = nullptr;
+  i64 threads_ = 0, vacancies_ = 0, working_ = 0;
+};
+
+Pool pool;
+// A forked child has none of the threads.
+const int forgets_threads = pthread_atfork(nullptr, nullptr, [] { pool = Pool(); });
+
+}  // namespace
+
+// Call it with Python's lock held.
+extern "C" int ascendcore_launch(const Launch* launch, const Python* python) {
+  Job job(*launch, *python);
+  pool.run(job, launch->threads - 1);
+  return job.outcome();
+}

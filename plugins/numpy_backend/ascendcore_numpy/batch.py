@@ -1,0 +1,84 @@
+"""The programs that run together, and the arrays that hold their values.
+
+A value is an array with one axis more than its tile: the programs come first. Any axis may have extent 1 in
+place of its full extent, when the value is the same all along it. No array is changed once it is a value,
+except by `insert_slice` when nothing else can see it.
+"""
+
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from ascendcore.backend import Block, Context, Launch, implements
+from ascendcore.diagnostics import Diagnostic
+from ascendcore.ir import DType, Shape, Value
+
+Array: TypeAlias = NDArray[Any]
+Arrays: TypeAlias = tuple[Array, ...]
+
+hook = implements("numpy")
+
+
+@attrs.frozen
+class Run:
+    """What all the batches of a launch share."""
+
+    launch: Launch
+    stable: list[bool]
+    """For each buffer, whether the kernel leaves it alone, so that a load may be a view of it."""
+    private: frozenset[Value]
+    """The values whose arrays `insert_slice` may overwrite."""
+    _storages: dict[tuple[int, DType], Array] = attrs.field(factory=dict)
+
+    def storage(self, buffer: int, dtype: DType) -> Array:
+        if (buffer, dtype) not in self._storages:
+            self._storages[buffer, dtype] = self.launch.buffers[buffer].storage(dtype)
+        return self._storages[buffer, dtype]
+
+
+@attrs.frozen
+class Batch:
+    run: Run
+    programs: Array
+    """The number of each program in the launch."""
+
+    def __len__(self) -> int:
+        return len(self.programs)
+
+    def report(self, diagnostic: Diagnostic, row: int) -> None:
+        self.run.launch.report(diagnostic, int(self.programs[row]))
+
+
+Ctx: TypeAlias = Context[Batch]
+
+
+def pick(array: Array, rows: Array | slice) -> Array:
+    """The value for some of the programs."""
+    return array if len(array) == 1 else array[rows]
+
+
+def on_rows(block: Block, batch: Batch, rows: Array) -> Block:
+    """`block` for some of the programs."""
+    return block.rebound(Batch(batch.run, batch.programs[rows]), lambda array: pick(array, rows))
+
+
+def expand(array: Array, shape: Shape, programs: int | None = None) -> Array:
+    """`array` at its tile's full shape, and for that many programs if they are given."""
+    full = (len(array) if programs is None else programs, *shape)
+    return array if array.shape == full else np.broadcast_to(array, full)
+
+
+def shared(array: Array) -> Any:
+    """The Python value of a scalar that is the same in every program, or else None."""
+    return array.item(0) if len(array) == 1 or (array == array[0]).all() else None
+
+
+def first_true(mask: Array) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(mask.argmax(), mask.shape)))
+
+
+def at(array: Array, lane: tuple[int, ...]) -> Any:
+    """The Python value in one lane of one program."""
+    return array.item(*(min(position, extent - 1) for position, extent in zip(lane, array.shape, strict=True)))

@@ -1,0 +1,26 @@
+import numpy as np
+
+from ascendcore.ir import DType, dtypes
+from ascendcore_numpy.batch import Array, Ctx, hook
+
+_INT64_END = 2.0**63
+
+
+@hook
+def cast(ctx: Ctx, tile: Array, dtype: DType) -> Array:
+    if not (dtype.is_int and ctx.op.args["tile"].dtype.is_float):
+        return tile.astype(dtype.numpy)
+    if np.abs(tile).max() < _INT64_END:
+        return tile.astype(np.int64).astype(dtype.numpy, copy=False)
+    end = _INT64_END
+    if dtype is dtypes.uint64:  # the upper half of its range wraps to int64's lower half
+        tile, end = np.where((tile >= end) & (tile < 2 * end), tile - 2 * end, tile), 2 * end
+    wrapped = np.where((tile >= -_INT64_END) & (tile < _INT64_END), tile, 0).astype(np.int64).astype(dtype.numpy)
+    return np.where(
+        tile >= end, dtype.numpy.type(dtype.max), np.where(tile < -_INT64_END, dtype.numpy.type(dtype.min), wrapped)
+    )
+
+
+@hook
+def bitcast(tile: Array, dtype: DType) -> Array:
+    return tile.view(dtype.numpy)

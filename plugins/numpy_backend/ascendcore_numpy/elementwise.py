@@ -1,0 +1,93 @@
+from collections.abc import Callable
+
+import numpy as np
+
+from ascendcore_numpy.batch import Array, hook
+from ascendcore_numpy.erf import erf
+
+
+def _divide(a: Array, b: Array) -> Array:
+    if a.dtype.kind == "f":
+        return np.divide(a, b)
+    # NumPy floors, so take the remainder off first wherever a sign could make that differ.
+    exact = a if a.min() >= 0 and b.min() >= 0 else a - np.fmod(a, b)
+    return _unless_zero(b, np.floor_divide(exact, b))
+
+
+def _remainder(a: Array, b: Array) -> Array:
+    return np.fmod(a, b) if a.dtype.kind == "f" else _unless_zero(b, np.fmod(a, b))
+
+
+def _unless_zero(divisor: Array, result: Array) -> Array:
+    return result if divisor.all() else np.where(divisor == 0, ~result.dtype.type(0), result)
+
+
+def _shift(fn: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Array]:
+    def shift(a: Array, count: Array) -> Array:
+        # Two steps, since one of the full width is not defined.
+        width = 8 * a.itemsize
+        too_far = (count < 0) | (count >= width)
+        if not too_far.any():
+            return fn(a, count)
+        return fn(fn(a, np.where(too_far, width - 1, count).astype(a.dtype)), too_far.astype(a.dtype))
+
+    return shift
+
+
+_UNARY: dict[str, Callable[[Array], Array]] = {
+    **{name: getattr(np, name) for name in "abs exp exp2 log log2 sqrt sin cos tanh floor ceil".split()},
+    "not": np.invert,
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "erf": erf,
+}
+
+UFUNCS: dict[str, np.ufunc] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "min": np.minimum,
+    "max": np.maximum,
+    "fmin": np.fmin,
+    "fmax": np.fmax,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+    "atan2": np.arctan2,
+}
+
+BINARY: dict[str, Callable[[Array, Array], Array]] = {
+    **UFUNCS,
+    "div": _divide,
+    "rem": _remainder,
+    "shl": _shift(np.left_shift),
+    "shr": _shift(np.right_shift),
+}
+
+_COMPARE: dict[str, Callable[[Array, Array], Array]] = {
+    "eq": np.equal,
+    "ne": np.not_equal,
+    "lt": np.less,
+    "le": np.less_equal,
+    "gt": np.greater,
+    "ge": np.greater_equal,
+}
+
+
+@hook
+def unary(fn: str, tile: Array) -> Array:
+    return _UNARY[fn](tile)
+
+
+@hook
+def binary(fn: str, lhs: Array, rhs: Array) -> Array:
+    return BINARY[fn](lhs, rhs)
+
+
+@hook
+def compare(fn: str, lhs: Array, rhs: Array) -> Array:
+    return _COMPARE[fn](lhs, rhs)
+
+
+@hook
+def select(condition: Array, if_true: Array, if_false: Array) -> Array:
+    return if_true if condition.all() else np.where(condition, if_true, if_false)

@@ -1,0 +1,48 @@
+"""Cuts a launch into batches, and walks the kernel once for each."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ascendcore import ops
+from ascendcore.backend import Launch, Walker
+from ascendcore.ir import Region, Runs, Value
+from ascendcore_numpy.batch import Batch, Run
+
+# A batch should be large enough to hide Python's cost for each op, and small enough to stay in the cache.
+_ELEMENTS_PER_BATCH = 1 << 18
+
+
+class Interpreter:
+    def __init__(self, walker: Walker) -> None:
+        self._walker = walker
+        self._batch_size = max(1, _ELEMENTS_PER_BATCH // max(_tile_sizes(walker.kernel.body), default=1))
+        self._private = frozenset(_private_values(walker))
+
+    def __call__(self, launch: Launch) -> None:
+        walker = self._walker
+        run = Run(launch, launch.stable(walker.written_params), self._private)
+        with np.errstate(all="ignore"):
+            pairs = zip(launch.arguments, walker.kernel.body.params, strict=True)
+            arguments = [np.array([argument], param.dtype.numpy) for argument, param in pairs]
+            for first in range(0, launch.programs, self._batch_size):
+                walker.run(Batch(run, np.arange(first, min(first + self._batch_size, launch.programs))), arguments)
+
+
+def _tile_sizes(region: Region) -> Iterator[int]:
+    for op in region.ops:
+        yield from (value.size for value in (*op.operands, *op.results))
+        for inner in op.regions:
+            if inner.runs is not Runs.RARELY:
+                yield from _tile_sizes(inner)
+
+
+def _private_values(walker: Walker) -> Iterator[Value]:
+    """What `insert_slice` made for one reader, directly or for a loop's next trip."""
+    liveness = walker.liveness
+    every_op = list(walker.kernel.body.walk())
+    made = {op.result for op in every_op if op.spec is ops.insert_slice and not liveness.is_reused(op.result)}
+    yield from made
+    for body in (op.args["body"] for op in every_op if op.spec in (ops.for_loop, ops.while_loop)):
+        trips = zip(ops.carried_params(body), body.results, strict=True)
+        yield from (param for param, result in trips if result in made and not liveness.is_reused(param))

@@ -1,0 +1,61 @@
+"""Accesses at any addresses, checked lane by lane."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ascendcore.backend import faults
+from ascendcore_numpy.batch import Array, Ctx, at, expand, first_true, hook
+
+
+def accesses(
+    ctx: Ctx, buffer: Array, offsets: Array, mask: Array | None
+) -> Iterator[tuple[Array, Array, Array | None]]:
+    """For each buffer that is reached: its storage, each lane's place in it, and the lanes to use (None for all).
+
+    Lanes that fault are reported and left out.
+    """
+    batch, dtype = ctx.state, ctx.op.args["buffer"].dtype.pointee
+    buffer = buffer.reshape(*buffer.shape, *(1,) * (offsets.ndim - buffer.ndim))
+    numbers = np.unique(buffer).tolist() if buffer.size > 1 else [buffer.item()]
+    for number in numbers:
+        argument, storage = batch.run.launch.buffers[number], batch.run.storage(number, dtype)
+        places = offsets - argument.start if argument.start else offsets
+        live = np.ones((1,) * offsets.ndim, bool) if mask is None else mask
+        live = live & (buffer == number) if len(numbers) > 1 else live
+        if ctx.op.spec.effects.writes and not argument.writable:
+            if live.any():
+                batch.report(faults.read_only(ctx.op, argument), first_true(live)[0])
+            continue
+        if places.view(np.uint64).max() >= len(storage):
+            inside = places.view(np.uint64) < len(storage)
+            if (outside := live & ~inside).any():
+                lane = first_true(outside)
+                batch.report(faults.outside_storage(ctx.op, argument, at(offsets, lane)), lane[0])
+            live, places = live & inside, np.where(inside, places, 0)
+        if len(storage):
+            yield storage, places, None if live.all() else live
+
+
+@hook
+def load(ctx: Ctx, buffer: Array, offsets: Array, mask: Array | None, other: Array | None) -> Array:
+    loaded = np.zeros((1,) * offsets.ndim, ctx.op.result.dtype.numpy)
+    if mask is not None and other is not None and not mask.all():
+        loaded = np.where(mask, loaded, other)
+    for storage, places, live in accesses(ctx, buffer, offsets, mask):
+        loaded = storage.take(places) if live is None else np.where(live, storage.take(places), loaded)
+    return loaded
+
+
+@hook
+def store(ctx: Ctx, buffer: Array, offsets: Array, tile: Array, mask: Array | None) -> None:
+    shape = ctx.op.args["offsets"].shape
+    for storage, places, live in accesses(ctx, buffer, offsets, mask):
+        programs = max(len(places), len(tile), 1 if live is None else len(live))
+        places, values = expand(places, shape, programs), expand(tile, shape, programs)
+        # Flat arrays, since only for those does NumPy promise that the last of equal indices wins.
+        if live is None:
+            storage[places.ravel()] = values.ravel()
+        else:
+            live = expand(live, shape, programs)
+            storage[places[live]] = values[live]
