@@ -55,7 +55,7 @@ class Source:
 def _functions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
     """By name and first line, which is that of the first decorator."""
     return {
-        (node.name, (node.decorator_list or [node])[0].lineno): node
+        (node.name, node.decorator_list[0].lineno if node.decorator_list else node.lineno): node
         for node in ast.walk(ast.parse(text))
         if isinstance(node, ast.FunctionDef)
     }

@@ -34,7 +34,7 @@ _LIBDEVICE_NOT_BUILT = """
 _LIBDEVICE = _ours(f"math {_EXTENSION}", _LIBDEVICE_NOT_BUILT + _EXTENSION_NOT_BUILT)
 
 MODULES: dict[str, StandIn] = {
-    "triton": _ours("jit host", "autotune heuristics Config"),
+    "triton": _ours("jit host", "autotune heuristics Config compile"),
     "triton.language": _LANGUAGE,
     "triton.language.core": _LANGUAGE,
     "triton.language.standard": _LANGUAGE,

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+import triton.language as tl
+
+import triton
+from support import bfloat16, same, tile
+
+pytestmark = pytest.mark.usefixtures("backend")
+
+
+@triton.jit
+def product(a, b, out, B: tl.constexpr, M: tl.constexpr, N: tl.constexpr, K: tl.constexpr):
+    left, right = tl.load(a + tile(B * M, K)), tl.load(b + tile(B * K, N))
+    if B > 1:
+        left, right = left.reshape(B, M, K), right.reshape(B, K, N)
+    tl.store(out + tile(B * M, N), tl.dot(left, right).reshape(B * M, N))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "batch", "m", "n", "k"),
+    [
+        (np.float32, 1, 1, 1, 1),
+        (np.float32, 1, 13, 127, 9),
+        (np.float32, 3, 4, 20, 5),
+        (np.float16, 1, 16, 16, 300),
+        (bfloat16, 1, 7, 3, 64),
+        (np.float64, 1, 6, 11, 4),
+        (np.int8, 2, 8, 19, 300),
+    ],
+)
+def test_any_shape_and_type(dtype, batch, m, n, k):
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(-128, 128, (batch, m, k)), rng.integers(-128, 128, (batch, k, n))
+    out = np.zeros((batch, m, n), np.int64)
+    product[(1,)](a.astype(dtype), b.astype(dtype), out, batch, m, n, k)
+    same(out, a @ b)  # small integers make every order of summing exact
+
+
+@triton.jit
+def accumulate(x, out, trips):
+    a = tl.load(x + tile(8, 8))
+    acc, before = a, a
+    for _ in range(trips):
+        before = acc
+        acc = tl.dot(tl.trans(a), a, acc)
+    tl.store(out + tile(8, 8), acc)
+    tl.store(out + 64 + tile(8, 8), before)
+    tl.store(out + 128 + tile(8, 8), a + tl.dot(a, a.T))
+
+
+def test_an_accumulator_that_is_still_needed_is_not_overwritten():
+    x, out = np.arange(64, dtype=np.float32).reshape(8, 8) % 5, np.zeros((3, 8, 8), np.float32)
+    accumulate[(1,)](x, out, 3)
+    same(out, [x + 3 * x.T @ x, x + 2 * x.T @ x, x + x @ x.T])

@@ -1,0 +1,37 @@
+import os
+import tempfile
+
+import pytest
+
+import ascendcore
+from ascendcore import plugins
+from ascendcore.backend import launch
+from primitive_backend import PrimitiveBackend
+
+ascendcore.activate()
+
+
+def pytest_configure(config):
+    os.environ.pop("ASCENDCORE_BACKEND", None)
+    if not hasattr(config, "workerinput"):  # xdist's workers inherit the folder
+        cache = tempfile.TemporaryDirectory()
+        config.add_cleanup(cache.cleanup)
+        os.environ["ASCENDCORE_CACHE_DIR"] = cache.name
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _primitive_backend():
+    with plugins.registered(PrimitiveBackend(), "tests"):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _forget_warnings():
+    launch._warned.clear()
+
+
+@pytest.fixture(params=["numpy", "cpp", "primitive"])
+def backend(request):
+    """Runs the test on each backend. `primitive` runs every op's default."""
+    with ascendcore.use(request.param):
+        yield request.param

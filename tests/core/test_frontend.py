@@ -1,0 +1,113 @@
+import collections
+import math
+
+import numpy as np
+import pytest
+import triton.language as tl
+from triton.language import store as renamed_store
+
+import triton
+from support import fails, load_module, same
+
+SCALE = tl.constexpr(3)
+Pair = collections.namedtuple("Pair", "low high")
+
+
+@triton.jit
+def bounds(x, margin=1):
+    return Pair(x - margin, x + margin)
+
+
+@triton.jit
+def python_at_compile_time(out, MODE: tl.constexpr):
+    HALF: tl.constexpr = int(math.sqrt(64)) // 2
+    lane = tl.arange(0, HALF)
+    if MODE == "never" and undefined_name:  # noqa: F821
+        this_is_never_read()  # noqa: F821
+    pair = bounds(lane * SCALE.value, margin=SCALE)
+    for k, part in enumerate([part + len(f"{MODE}!") for part in pair]):
+        renamed_store(out + k * HALF + lane, part + (-7 // 2))
+
+
+def test_compile_time_code_is_ordinary_python(capsys):
+    out = np.zeros(8, np.int32)
+    python_at_compile_time[(1,)](out, "abc")
+    same(out, [-3, 0, 3, 6, 3, 6, 9, 12])
+    assert not capsys.readouterr().err
+
+
+@triton.jit
+def unmarked(out, N: tl.constexpr):
+    half = N // 2
+    tl.store(out + tl.arange(0, half), -half // 3)
+
+
+def test_a_plain_assignment_makes_a_run_time_value(capsys):
+    out = np.zeros(4, np.int32)
+    unmarked[(1,)](out, 8)
+    same(out, [-1] * 4)
+    assert "warning[device-differs]: each bound of arange must be a constexpr" in capsys.readouterr().err
+
+
+@triton.jit
+def count_down(out, n, LEFT: tl.constexpr, SIZE: tl.constexpr):
+    for _ in range(n):
+        LEFT -= 1
+        if SIZE > 100:
+            SIZE = 1
+    tl.store(out + tl.arange(0, SIZE), LEFT)
+
+
+def test_a_loop_carries_only_the_constants_that_change():
+    out = np.zeros(2, np.int32)
+    count_down[(1,)](out, 3, 10, 2)
+    same(out, [7, 7])
+
+
+def test_a_changed_global_or_closure_is_seen():
+    @triton.jit
+    def kernel(out):
+        tl.store(out, value)
+
+    out = np.zeros(1)
+    for value in (1.0, 2.0):
+        kernel[(1,)](out)
+        assert out[0] == value
+
+
+@triton.jit
+def inner(x):
+    return tl.load(x + 9)
+
+
+@triton.jit
+def outer(x):
+    tl.store(x, inner(x))
+
+
+def test_a_diagnostic_shows_the_chain_of_calls():
+    with fails("out-of-bounds", "in outer: tl.store(x, inner(x))", at="tl.load(x + 9)"):
+        outer[(1,)](np.zeros(1))
+
+
+def test_a_function_without_source():
+    scope = {}
+    exec("def kernel(x): pass", scope)
+    with fails("compile", "source of kernel cannot be found"):
+        triton.jit(scope["kernel"])[(1,)](np.zeros(1))
+
+
+@pytest.mark.usefixtures("backend")
+def test_long_chains_do_not_recurse(tmp_path):
+    source = """
+        @triton.jit
+        def kernel(x, out):
+            lane = tl.arange(0, 4)
+            at = lane
+            for _ in tl.static_range(1200):
+                at = at + lane - lane
+            tl.store(out + lane, tl.load(x + at, mask=at < 3))
+    """
+    out = np.ones(4)
+    load_module(tmp_path, source).kernel[(1,)](np.arange(5.0, 9), out)
+    same(out, [5, 6, 7, 0])

@@ -1,0 +1,133 @@
+import types
+
+import numpy as np
+import pytest
+
+import ascendcore
+import triton
+from ascendcore import hookimpl, ops, plugins
+from ascendcore.backend import Backend, implements
+from ascendcore.diagnostics import require
+from ascendcore.dialects.triton import tensor
+from ascendcore.ir import op
+from ascendcore_codegen import cpp
+from support import FILL_SCRIPT, command, fails, mapped
+
+
+@op()
+def softsign(tile, softness):
+    """`tile / (softness + |tile|)`."""
+    require(tile.dtype.is_float, "softsign is for floats")
+    return tile.type
+
+
+@softsign.default
+def _from_primitives(tile, softness):
+    return ops.apply("div", tile, ops.apply("add", ops.unary("abs", tile), softness))
+
+
+@op()
+def mystery(tile):
+    """Has no default."""
+    return tile.type
+
+
+def plugin(**members):
+    return types.SimpleNamespace(ascendcore_ops=hookimpl(lambda: [softsign, mystery]), **members)
+
+
+@triton.jit
+def soften(x):
+    return (tensor.of(softsign(x.value, 2.0)),)
+
+
+@triton.jit
+def mystify(x):
+    return (tensor.of(mystery(x.value)),)
+
+
+X = np.float32([-6, 0, 2])
+
+
+@pytest.mark.usefixtures("backend")
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_a_new_op_runs_everywhere_through_its_default(dtype):
+    with plugins.registered(plugin(), "soft"):
+        assert mapped(soften, (X.astype(dtype),), [dtype])[0].tolist() == [-0.75, 0, 0.5]
+
+
+def test_its_type_rule_refuses_at_the_kernels_line():
+    with plugins.registered(plugin(), "soft"), fails("compile", "softsign is for floats", at="softsign(x.value"):
+        mapped(soften, (np.int32([1]),), [np.float32])
+
+
+def test_an_op_that_a_backend_lacks_is_reported_before_the_kernel_starts(backend):
+    with plugins.registered(plugin(), "soft"), fails("unsupported", "'mystery'", repr(backend), at="mystery(x.value)"):
+        mapped(mystify, (X,), [np.float32])
+
+
+@pytest.mark.parametrize("name", ["numpy", "cpp"])
+def test_a_plugin_gives_each_backend_its_own_hook(name):
+    on_numpy = implements("numpy", "mystery")(lambda tile: np.abs(tile))
+    on_cpp = implements("cpp", "mystery")(lambda ctx, tile: cpp.lanewise(ctx, lambda x: cpp.call("ac::abs", x), tile))
+    with plugins.registered(plugin(on_numpy=on_numpy, on_cpp=on_cpp), "soft"), ascendcore.use(name):
+        assert mapped(mystify, (X,), [np.float32])[0].tolist() == [6, 0, 2]
+
+
+def test_a_wrapper_sees_each_call_once():
+    seen = []
+
+    @implements("numpy", wrapper=True)
+    def store_window(ctx, tile):
+        seen.append((ctx.location.function, tile.tolist()))
+        return (yield)
+
+    with plugins.registered(plugin(store_window=store_window), "soft"):
+        assert mapped(soften, (X,), [np.float32])[0].any()
+    assert seen == [("_map_kernel", [[-0.75, 0, 0.5]])]
+
+
+@pytest.mark.parametrize(
+    ("hook", "message"),
+    [
+        (implements("numpy", "mistery")(lambda tile: tile), "did you mean 'mystery'"),
+        (implements("numpy", "mystery")(lambda tyle: tyle), "tyle"),
+        (implements("numpy", "mystery")(lambda tile=None: tile), "would never receive"),
+        (implements("numpy", "iota")(lambda extent: extent), "both have a hook for 'iota'"),
+    ],
+)
+def test_a_bad_hook_names_its_plugin(hook, message):
+    with (
+        plugins.registered(plugin(hook=hook), "soft"),
+        pytest.raises(ascendcore.AscendcoreError, match=message) as caught,
+    ):
+        mapped(soften, (X,), [np.float32])
+    assert "'soft'" in str(caught.value)
+
+
+def test_an_optional_hook_for_an_absent_op_is_dropped():
+    hook = implements("numpy", "absent", optional=True)(lambda tile: tile)
+    with plugins.registered(plugin(hook=hook), "soft"):
+        assert "absent" not in plugins.registry().binding("numpy").hooks
+
+
+def test_two_backends_of_one_name():
+    twin = hookimpl(lambda: [Backend(name="numpy", summary="")])
+    with plugins.registered(plugin(ascendcore_backends=twin), "twin"):
+        with pytest.raises(ascendcore.AscendcoreError, match="twin both provide"):
+            plugins.registry().binding("numpy")
+        assert plugins.registry().binding("cpp").hooks
+
+
+def test_a_plugin_that_fails_to_import_is_named_and_the_others_work(tmp_path):
+    info = tmp_path / "broken_thing-1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: broken-thing\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[ascendcore]\nbroken = broken_thing\n")
+    (tmp_path / "broken_thing.py").write_text("import no_such_module")
+    (tmp_path / "fill.py").write_text(FILL_SCRIPT)
+    done = command("run", "fill.py", 10, cwd=tmp_path, PYTHONPATH=tmp_path)
+    assert (done.returncode, done.stdout) == (0, "90\n")
+    (warning,) = done.stderr.splitlines()
+    assert "broken-thing" in warning
+    assert "no_such_module" in warning

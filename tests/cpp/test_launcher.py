@@ -1,0 +1,61 @@
+import concurrent.futures
+
+import numpy as np
+import pytest
+import triton.language as tl
+
+import ascendcore
+import triton
+from support import PRELUDE, command, fails, same
+
+X = np.random.default_rng(0).normal(size=(500, 300)).astype(np.float32)
+
+
+@triton.jit
+def row_sums(x, out):
+    tl.store(out + tl.program_id(0), tl.sum(tl.load(x + tl.program_id(0) * 300 + tl.arange(0, 300))))
+
+
+def sums(threads, rows=500):
+    out = np.zeros(rows, np.float32)
+    with ascendcore.use("cpp", threads=threads):
+        row_sums[(rows,)](X, out)
+    return out
+
+
+def test_results_do_not_depend_on_the_threads():
+    np.testing.assert_allclose(sums(1), X.sum(1), atol=1e-4)
+    for threads in (2, 7):
+        same(sums(threads), sums(1))
+
+
+def test_python_threads_may_launch_at_once():
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        same(list(pool.map(sums, [3] * 40)), [sums(1)] * 40)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_the_first_program_to_fault_is_the_one_reported(threads):
+    with fails("out-of-bounds", "program (500, 0, 0)"):
+        sums(threads, rows=5000)
+
+
+def test_a_forked_child_can_launch(tmp_path):
+    script = """
+import os
+
+@triton.jit
+def count(out, n):
+    for _ in range(n):
+        tl.store(out + tl.program_id(0), tl.load(out + tl.program_id(0)) + 1)
+
+out = np.zeros(64, np.int32)
+count[(64,)](out, 1000)
+if os.fork() == 0:
+    count[(64,)](out, 1000)
+    print(out.sum(), flush=True)
+    os._exit(0)
+os.wait()
+"""
+    (tmp_path / "fork.py").write_text(PRELUDE + script)
+    assert command("run", "--backend", "cpp", "fork.py", cwd=tmp_path).stdout == "128000\n"

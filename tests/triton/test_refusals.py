@@ -1,0 +1,73 @@
+"""Kernels that break the dialect's rules are refused at their line."""
+
+import numpy as np
+import pytest
+
+from support import fails, load_module
+
+# The line at fault is the first that ends in "#", or else the only one.
+COMPILE = {
+    "v = lane + tl.arange(0, 6)": "cannot be broadcast together",
+    "v = tl.arange(0, n)": "must be known at compile time",
+    "v = tl.arange(4, 4)": "start < end",
+    "v = tl.arange(0, 2**20 + 1)": "the limit is 1048576",
+    "v = tl.arange(0, 2048)[:, None] + tl.arange(0, 1024)[None, :]": "the limit is 1048576",
+    "v = tl.zeros((0,), tl.int32)": "at least 1",
+    "v = tl.zeros((4,), float)": "expected a type",
+    "v = tl.reshape(lane, 3, 3)": "sizes differ",
+    "v = lane[0]": "can only be indexed",
+    "v = tl.exp(lane)": "exp is for floats",
+    "v = tl.load(x) // 2": "is for integers",
+    "v = tl.load(x) & 1": "not defined for float32",
+    "v = lane // lane.to(tl.uint32)": "differ in sign",
+    "v = lane.to(tl.int8) + 300": "out of range",
+    "v = x * 2": "expected numbers",
+    "v = x + 0.5": "moves by integers",
+    "v = tl.load(n)": "expected a pointer",
+    "v = tl.load(x + lane, other=0)": "needs a mask",
+    "v = tl.load(x + lane, mask=lane)": "must be int1",
+    "v = tl.load(x, mask=lane < 2)": "cannot be broadcast",
+    "v = tl.load(x + lane, maks=None)": "maks",
+    "tl.store(x, lane)": "cannot be broadcast",
+    "v = tl.sum(lane, 1)": "no axis 1",
+    "v = tl.program_id(3)": "axes 0, 1 and 2",
+    "v = tl.dot(lane[:, None].to(tl.float32), lane[:, None].to(tl.float32))": "cannot be multiplied",
+    "v = lane.to(tl.int8, bitcast=True)": "widths differ",
+    "v = tl.cast(lane, tl.int8, overflow_mode='clip')": "overflow_mode",
+    "v = al.extract_slice(lane, (0, 0), (1,), (1,))": "needs 1 offsets",
+    "v = al.insert_slice(lane, lane, (0,), (4,), (1,))": "sizes is [4]",
+    "v = al.index_select_simd(x, 1, lane, (4, 4), (0, 0), (4, -1))": "before the last",
+    "v = missing": "'missing' is not defined",
+    "v = tl.cidv(n, 2)": "cidv",
+    "v = 1 // 0": "ZeroDivisionError",
+    "v = 0 < n < 5": "chained",
+    "v = lambda: 0": "lambda",
+    "lane[0] = 1": "only variables",
+    "tl.static_assert(1 > 2, 'sorry')": "sorry",
+    "kernel(x, n)": "nested more than",
+    "if lane > 0: #\n    pass": "must be a scalar",
+    "for i in range(n):\n    break #": "break",
+    "for i in range(n):\n    return #": "not allowed inside a run-time loop",
+    "for i in range(0, n, 0): #\n    pass": "cannot be 0",
+    "v = 0\nfor i in range(n): #\n    v += 0.5": "'v' is int32 before the loop and fp32 after",
+    "if n > 0: #\n    lane = lane.to(tl.int64)": "int64[8] on one side",
+    "if n > 0:\n    v = 1\ntl.store(x, v) #": "not defined on every path",
+}
+
+UNSUPPORTED = {
+    "v = tl.inline_asm_elementwise('', '', [lane], tl.int32, True, 1)": "inline_asm_elementwise",
+    "v = lane.to(tl.float8e5)": "fp8e5",
+    "for i in tl.static_range(10**12): #\n    pass": "at most 65536 trips",
+}
+
+
+@pytest.mark.parametrize(
+    ("code", "body", "text"),
+    [(code, *case) for code, cases in (("compile", COMPILE), ("unsupported", UNSUPPORTED)) for case in cases.items()],
+)
+def test_refused(code, body, text, tmp_path):
+    lines = body.splitlines()
+    source = "@triton.jit\ndef kernel(x, n):\n    lane = tl.arange(0, 8)\n" + "".join(f"    {line}\n" for line in lines)
+    kernel = load_module(tmp_path, source).kernel
+    with fails(code, text, at=next((line for line in lines if line.endswith("#")), body).strip()):
+        kernel[(1,)](np.zeros(8, np.float32), 3)
