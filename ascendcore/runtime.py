@@ -3,16 +3,18 @@
 import contextlib
 import os
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from ascendcore import config
 from ascendcore.backend import Buffer, Executable, Launch
 from ascendcore.chips import MAX_PROGRAMS
 from ascendcore.diagnostics import AscendcoreError, Diagnostic
 from ascendcore.ir import Kernel, Number
+from ascendcore.passes.chips import missing_ops, overflows
 from ascendcore.plugins import Binding, registry
 
 _executables: weakref.WeakKeyDictionary[Kernel, dict[Binding, Executable]] = weakref.WeakKeyDictionary()
+_chip_findings: weakref.WeakKeyDictionary[Kernel, dict[Hashable, list[Diagnostic]]] = weakref.WeakKeyDictionary()
 
 
 def chosen_backend(settings: config.Settings) -> Binding:
@@ -37,7 +39,7 @@ def launch(kernel: Kernel, grid: tuple[int, int, int], arguments: Sequence[Numbe
     buffers = tuple(argument for argument in arguments if isinstance(argument, Buffer))
     numbers = tuple(buffers.index(argument) if isinstance(argument, Buffer) else argument for argument in arguments)
     request = Launch(grid, numbers, buffers, config.settings())
-    for diagnostic in (*kernel.notes, *_grid_faults(kernel, request)):
+    for diagnostic in (*kernel.notes, *_chip_faults(kernel, request.settings), *_grid_faults(kernel, request)):
         request.report(diagnostic)
     if not any(registry().hook.ascendcore_launching(kernel=kernel, launch=request)):
         executable = _executable(kernel, chosen_backend(request.settings))
@@ -53,6 +55,14 @@ def _executable(kernel: Kernel, binding: Binding) -> Executable:
             raise AscendcoreError(f"backend {backend.name!r} writes source and runs nothing; choose another to run")
         compiled[binding] = backend.compile(binding.lower(kernel))
     return compiled[binding]
+
+
+def _chip_faults(kernel: Kernel, settings: config.Settings) -> list[Diagnostic]:
+    """Missing ops count only on a chip that the user named."""
+    known, key = _chip_findings.setdefault(kernel, {}), (settings.chip.name, "chip" in settings.origins)
+    if key not in known:
+        known[key] = [*(missing_ops(kernel, settings.chip) if key[1] else ()), *overflows(kernel, settings.chip)]
+    return known[key]
 
 
 def _grid_faults(kernel: Kernel, request: Launch) -> Iterator[Diagnostic]:

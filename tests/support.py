@@ -20,7 +20,7 @@ PRELUDE = """\
 import numpy as np
 import triton
 import triton.language as tl
-import triton.language.extra.cann.extension as al
+import triton.language.extra.cann.extension as al, triton.extension.buffer.language as bl
 """
 
 _module_numbers = itertools.count()

@@ -9,7 +9,8 @@ from ascendcore.ops.indexing import OUTSIDE_TILE_HINT, outside_tile_text
 
 
 def outside_storage(op: Op, buffer: Buffer, offset: int) -> Diagnostic:
-    verb = "store to" if op.spec.effects.writes else "load from"
+    effects = op.spec.effects
+    verb = "load from" if not effects.writes else "atomic update of" if effects.reads else "store to"
     text = f"{verb} {buffer.name!r} at offset {offset}, outside its storage"
     extent = f"offsets {buffer.start} to {buffer.stop - 1}" if buffer.stop > buffer.start else "no elements"
     details = (f"the storage of {buffer.name!r} holds {extent} of {buffer.dtype}",)

@@ -9,7 +9,7 @@ from ascendcore.diagnostics import Location
 from ascendcore.ir import Kernel, Op, Region, Value, Values
 from ascendcore.ir.nodes import as_values
 from ascendcore.passes.liveness import Liveness
-from ascendcore.passes.writes import written_params
+from ascendcore.passes.writes import written_buffers
 
 State = TypeVar("State")
 
@@ -57,7 +57,8 @@ class Walker:
     def __init__(self, kernel: Kernel, hooks: Mapping[str, Hook]) -> None:
         self.kernel = kernel
         self.liveness = Liveness(kernel)
-        self.written_params = written_params(kernel)
+        written = written_buffers(kernel)
+        self.written_params = frozenset(k for k, param in enumerate(kernel.body.params) if param in written)
         regions = [kernel.body, *(region for op in kernel.body.walk() for region in op.regions)]
         self._steps = {
             region: [_Step(op, hooks[op.name], self.liveness.dying(op)) for op in region.ops] for region in regions

@@ -1,12 +1,12 @@
 """What the front end needs to know about a language."""
 
 import abc
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self
 
 import attrs
 
-from ascendcore.ir import Value, Values
+from ascendcore.ir import Region, Value, Values
 
 
 class Traced(abc.ABC):
@@ -34,6 +34,15 @@ class RuntimeRange:
     step: Value
     wrap: Callable[[Value], object]
     """Makes the dialect's object for the loop variable."""
+    parallel: bool = False
+
+
+@attrs.frozen
+class Enclosure:
+    """A `with` of this makes its body a region."""
+
+    enclose: Callable[[Region, Collection[str]], Values]
+    """Builds the op. It also gets the names of the keywords that were given as literals."""
 
 
 class Dialect(abc.ABC):

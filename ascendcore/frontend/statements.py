@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
-from ascendcore.frontend.dialect import RuntimeRange, Traced
+from ascendcore.frontend.dialect import Enclosure, RuntimeRange, Traced
 from ascendcore.frontend.expressions import OPERATORS, Expressions, not_allowed
 from ascendcore.frontend.merge import ANYTHING, Fork, Unavailable, describe, flatten, is_same, unflatten, unify
 from ascendcore.ir import Region, Runs, TileType, Value, Values, dtypes
@@ -23,7 +23,7 @@ _Step: TypeAlias = Callable[[], None]
 
 
 class Statements(Expressions):
-    _loop_depth = 0
+    _enclosed = 0
 
     def run_function(self, arguments: dict[str, object]) -> object:
         tree = self.source.tree
@@ -80,8 +80,14 @@ class Statements(Expressions):
                     self._while(test, body)
                 case ast.For() | ast.While():
                     raise Refusal("a loop in a kernel cannot have an `else`")
+                case ast.With([ast.withitem(ast.Call() as call, None)], body):
+                    self._with(call, body)
                 case ast.Return(value):
-                    require(not self._loop_depth, "`return` is not allowed inside a run-time loop", "mask the work off")
+                    require(
+                        not self._enclosed,
+                        "`return` is not allowed inside a run-time loop or a `with`",
+                        "mask the work off",
+                    )
                     self._return(self.evaluate(value))
                 case ast.Assert(test, message):
                     self._assert(self.evaluate(test), str(self.evaluate(message) or ast.unparse(test)))
@@ -127,6 +133,23 @@ class Statements(Expressions):
             else:
                 self.variables[name] = thing
 
+    def _with(self, call: ast.Call, body: Sequence[ast.stmt]) -> None:
+        enclosure, before = self.evaluate(call), dict(self.variables)
+        require(isinstance(enclosure, Enclosure), f"`with {ast.unparse(call.func)}` is not allowed in a kernel")
+        self._enclosed += 1
+        with current().inside(OpenRegion()) as opened:
+            self._run(self._steps(body))
+        self._enclosed -= 1
+        changed = {name: thing for name, thing in self.variables.items() if thing is not before.get(name)}
+        for name, thing in changed.items():
+            if flatten(thing) and flatten(old := before.get(name)) and describe(old) != describe(thing):
+                raise Refusal(f"{name!r} is {describe(old)} before the `with` and {describe(thing)} after it")
+        values = flatten([*changed.values()])
+        inner = [value for value in values if not current().is_visible(value)]
+        literals = {each.arg for each in call.keywords if isinstance(each.value, ast.Constant)}
+        outer = dict(zip(inner, enclosure.enclose(opened.close(inner), literals), strict=True))
+        self._take(changed, tuple(outer.get(value, value) for value in values))
+
     def _for(self, target: ast.expr, items: RuntimeRange | Iterable[object], body: Sequence[ast.stmt]) -> None:
         if not isinstance(items, RuntimeRange):
             self._run(self._unrolled(target, items, body))
@@ -137,7 +160,10 @@ class Statements(Expressions):
             self._run(self._steps(body))
 
         carried, region = self._loop_body(body, trip, (items.start.type,), _assigned_names([target]))
-        self._take(carried, ops.for_loop(items.start, items.stop, items.step, flatten([*carried.values()]), region))
+        self._take(
+            carried,
+            ops.for_loop(items.start, items.stop, items.step, flatten([*carried.values()]), region, items.parallel),
+        )
 
     def _unrolled(self, target: ast.expr, items: Iterable[object], body: Sequence[ast.stmt]) -> Iterator[_Step]:
         trips = list(itertools.islice(items, MAX_UNROLLED_TRIPS + 1))
@@ -175,11 +201,11 @@ class Statements(Expressions):
         while True:
             types = (*own_params, *(value.type for value in flatten([*carried.values()])))
             self.variables = dict(before)
-            self._loop_depth += 1
+            self._enclosed += 1
             with current().inside(OpenRegion(types, Runs.REPEATEDLY)) as opened:
                 self._take(carried, opened.params[len(own_params) :])
                 trip(*opened.params[: len(own_params)])
-            self._loop_depth -= 1
+            self._enclosed -= 1
             pairs = {name: self._carry(name, first) for name, first in carried.items()}
             self.variables = before
             lifted = {name: first for name, (first, _) in pairs.items()}

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +40,7 @@ class Builder:
         self.assumptions: dict[Hashable, Callable[[], bool]] = {}
         """What must stay true of the world outside the kernel for this IR to be used again."""
         self._definitions: dict[Value, Op] = {}
+        self._numbers = itertools.count()
         self._open: list[OpenRegion] = []
 
     @contextlib.contextmanager
@@ -62,6 +64,9 @@ class Builder:
     def name(self, value: Value, name: str | None) -> None:
         if name is not None:
             self.names.setdefault(value, name)
+
+    def unique_number(self) -> int:
+        return next(self._numbers)
 
     def note(self, code: str, text: str, hint: str = "") -> None:
         self.notes.append(Diagnostic(code, text, self.location, hint))

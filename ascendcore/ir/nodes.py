@@ -148,3 +148,5 @@ class Kernel:
     """What the front end found wrong but could go on from. Each launch reports them."""
     options: Mapping[str, object] = attrs.field(factory=dict)
     """Launch keywords for the device's compiler. They change no value."""
+    cores: tuple[int, ...] = ()
+    """If its programs or their cores wait for each other, the `core_index` of each core of a program."""

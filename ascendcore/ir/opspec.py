@@ -29,12 +29,13 @@ class Effects:
 class OpSpec(Generic[P, R]):
     """An op. Calling it adds the op to the kernel that is being built, and returns its results."""
 
-    def __init__(self, type_rule: Callable[P, Any], effects: Effects) -> None:
+    def __init__(self, type_rule: Callable[P, Any], effects: Effects, chips: tuple[str, ...]) -> None:
         self.name = type_rule.__name__
         self.doc = inspect.getdoc(type_rule) or ""
         self.signature = inspect.signature(type_rule)
         self.type_rule: Callable[..., Any] = type_rule
         self.effects = effects
+        self.chips = chips
         self.default_rule: Callable[..., Any] | None = None
         self.fold_rule: Callable[..., Any] | None = None
 
@@ -62,6 +63,7 @@ class OpSpec(Generic[P, R]):
 @attrs.frozen
 class _Declare:
     effects: Effects
+    chips: tuple[str, ...]
 
     @overload
     def __call__(self, type_rule: Callable[P, TileType]) -> OpSpec[P, Value]: ...
@@ -70,13 +72,15 @@ class _Declare:
     @overload
     def __call__(self, type_rule: Callable[P, None]) -> OpSpec[P, None]: ...
     def __call__(self, type_rule: Callable[P, Any]) -> OpSpec[P, Any]:
-        return OpSpec(type_rule, self.effects)
+        return OpSpec(type_rule, self.effects, self.chips)
 
 
-def op(*, reads: tuple[str, ...] = (), writes: tuple[str, ...] = (), observable: bool = False) -> _Declare:
-    """Declare an op with these `Effects`.
+def op(
+    *, reads: tuple[str, ...] = (), writes: tuple[str, ...] = (), observable: bool = False, chips: tuple[str, ...] = ()
+) -> _Declare:
+    """Declare an op with these `Effects`. `chips` names the families that have it, if not all do.
 
     The function's parameters are those of the op's hook, which may also ask for `ctx`. Its docstring states what
     the op means. Its body is the type rule: it refuses bad operands and returns the types of the results.
     """
-    return _Declare(Effects(reads, writes, observable))
+    return _Declare(Effects(reads, writes, observable), chips)

@@ -7,7 +7,8 @@ from ascendcore.ir.nodes import Kernel, Op, Region, Value, Values
 
 
 def format_kernel(kernel: Kernel) -> str:
-    return "\n".join(_Printer(kernel).region(f"kernel {kernel.name}", kernel.body, indent=""))
+    options = (f"# {name}={value!r}" for name, value in kernel.options.items())
+    return "\n".join((*options, *_Printer(kernel).region(f"kernel {kernel.name}", kernel.body, indent="")))
 
 
 class _Printer:

@@ -30,13 +30,13 @@ class Replay:
         outer, builder.location = builder.location, op.location
         try:
             outputs = self._rule(op, args) if self._rule else None
-            self._replace(op.results, as_values(builder.emit(op.spec, args) if outputs is None else outputs))
+            self.replace(op.results, as_values(builder.emit(op.spec, args) if outputs is None else outputs))
         except Refusal as refusal:
             raise refusal.at(op.location) from None
         builder.location = outer
 
     def inline(self, region: Region, args: Sequence[Value]) -> Values:
-        self._replace(region.params, args)
+        self.replace(region.params, args)
         for op in region.ops:
             self.op(op)
         return tuple(self[result] for result in region.results)
@@ -44,6 +44,14 @@ class Replay:
     def region(self, region: Region) -> Region:
         with self._builder.inside(OpenRegion((param.type for param in region.params), region.runs)) as opened:
             return opened.close(self.inline(region, opened.params))
+
+    def replace(self, olds: Values, news: Sequence[Value]) -> None:
+        if [old.type for old in olds] != [new.type for new in news]:
+            was, now = (", ".join(str(value.type) for value in values) for values in (olds, news))
+            raise Refusal(f"a rewrite gave ({now}) in place of ({was}); the op's default is at fault")
+        for old, new in zip(olds, news, strict=True):
+            self._new[old] = new
+            self._builder.name(new, self._builder.names.get(old))
 
     def _argument(self, arg: Any) -> Any:
         match arg:
@@ -54,14 +62,6 @@ class Replay:
             case tuple() if as_values(arg):
                 return tuple(map(self._argument, arg))
         return arg
-
-    def _replace(self, olds: Values, news: Sequence[Value]) -> None:
-        if [old.type for old in olds] != [new.type for new in news]:
-            was, now = (", ".join(str(value.type) for value in values) for values in (olds, news))
-            raise Refusal(f"a rewrite gave ({now}) in place of ({was}); the op's default is at fault")
-        for old, new in zip(olds, news, strict=True):
-            self._new[old] = new
-            self._builder.name(new, self._builder.names.get(old))
 
 
 def inline(region: Region, *args: Value) -> Values:

@@ -55,10 +55,13 @@ def while_loop(carried: Values, condition: Region, body: Region) -> tuple[TileTy
 
 
 @op()
-def for_loop(start: Value, stop: Value, step: Value, carried: Values, body: Region) -> tuple[TileType, ...]:
+def for_loop(
+    start: Value, stop: Value, step: Value, carried: Values, body: Region, parallel: bool = False
+) -> tuple[TileType, ...]:
     """For each `i` of Python's `range(start, stop, step)`, sets `carried = body(i, *carried)`.
 
-    Gives the last `carried`. `i` never wraps, and a step of 0 makes no trips.
+    Gives the last `carried`. `i` never wraps, and a step of 0 makes no trips. The device may share the
+    trips of a `parallel` loop between its vector cores; here they run in order.
     """
     require_kind("a loop", start, Kind.INT)
     require_type("each bound of a loop", TileType(start.dtype), start, stop, step, body.params[0])
@@ -68,7 +71,9 @@ def for_loop(start: Value, stop: Value, step: Value, carried: Values, body: Regi
 
 
 @for_loop.default
-def _count_trips(start: Value, stop: Value, step: Value, carried: Values, body: Region) -> Values:
+def _count_trips(
+    start: Value, stop: Value, step: Value, carried: Values, body: Region, parallel: bool = False
+) -> Values:
     rises = apply("gt", step, 0)
     low, high = where(rises, start, stop), where(rises, stop, start)
     distance = apply("sub", cast(high, dtypes.uint64), cast(low, dtypes.uint64))

@@ -34,10 +34,11 @@ def take_at(tile: Value, coordinates: Sequence[Value], shape: Shape) -> Value:
     return take(reshape(tile, (tile.size,)), where(inside, flat, -1))
 
 
-def _check_slice(tile: Value, offsets: Values, sizes: Shape, strides: Shape) -> None:
-    require(tile.rank > 0, "a scalar cannot be indexed")
+def check_slice(whole: TileType, offsets: Values, sizes: Shape, strides: Shape) -> None:
+    rank = len(whole.extents)
+    require(rank > 0, "a scalar cannot be indexed")
     for name, entries in (("offsets", offsets), ("sizes", sizes), ("strides", strides)):
-        require(len(entries) == tile.rank, f"{tile.type} needs {tile.rank} {name}, not {len(entries)}")
+        require(len(entries) == rank, f"{whole} needs {rank} {name}, not {len(entries)}")
     require_type("each offset", INDEX, *offsets)
     require(min(sizes) >= 1, f"sizes must be at least 1, not {list(sizes)}")
     require(min(strides) >= 0, f"strides cannot be negative: {list(strides)}")
@@ -73,7 +74,7 @@ def extract_slice(tile: Value, offsets: Values, sizes: Shape, strides: Shape) ->
 
     A position outside `tile` is `out-of-bounds`, and gives 0.
     """
-    _check_slice(tile, offsets, sizes, strides)
+    check_slice(tile.type, offsets, sizes, strides)
     return TileType(tile.dtype, sizes)
 
 
@@ -87,7 +88,7 @@ def _take_slice(tile: Value, offsets: Values, sizes: Shape, strides: Shape) -> V
 @op(observable=True)
 def extract_scalar(tile: Value, offsets: Values) -> TileType:
     """The scalar `tile[offsets]`. A position outside `tile` is `out-of-bounds`, and gives 0."""
-    _check_slice(tile, offsets, (1,) * tile.rank, (1,) * tile.rank)
+    check_slice(tile.type, offsets, (1,) * tile.rank, (1,) * tile.rank)
     return TileType(tile.dtype)
 
 
@@ -102,7 +103,7 @@ def insert_slice(tile: Value, part: Value, offsets: Values, strides: Shape) -> T
 
     A position outside `tile` is `out-of-bounds`, and is left out.
     """
-    _check_slice(tile, offsets, part.shape, strides)
+    check_slice(tile.type, offsets, part.shape, strides)
     require(part.dtype is tile.dtype, f"a slice of {part.dtype} cannot be inserted into a tile of {tile.dtype}")
     return tile.type
 

@@ -17,6 +17,9 @@ class Liveness:
         """The op that gives `value`, unless it is a parameter."""
         return self._definitions.get(value)
 
+    def is_used(self, value: Value) -> bool:
+        return self._uses[value] > 0
+
     def is_reused(self, value: Value) -> bool:
         """Whether `value` may be read more than once. If not, its one reader may overwrite it."""
         return self._uses[value] > 1

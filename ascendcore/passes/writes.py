@@ -1,11 +1,13 @@
-"""Which arguments a kernel may write to."""
+"""Which buffers a kernel may write to."""
 
-from ascendcore.ir import Kernel
+from ascendcore import ops
+from ascendcore.ir import Kernel, Value
 
 
-def written_params(kernel: Kernel) -> frozenset[int]:
-    """The positions of those parameters. A buffer that is chosen at run time may be any of them."""
-    params = kernel.body.params
-    written = {op.args[name] for op in kernel.body.walk() for name in op.spec.effects.writes}
-    unknown = not written.issubset(params)
-    return frozenset(k for k, param in enumerate(params) if param in written or (unknown and param.dtype.pointee))
+def written_buffers(kernel: Kernel) -> frozenset[Value]:
+    """A write to a buffer that is chosen at run time may reach any parameter of its type."""
+    params, every_op = kernel.body.params, list(kernel.body.walk())
+    written = {op.args[name] for op in every_op for name in op.spec.effects.writes}
+    chosen = written.difference(params, (op.results[0] for op in every_op if op.spec is ops.alloc))
+    types = {buffer.dtype for buffer in chosen}
+    return frozenset(written.union(param for param in params if param.dtype in types))

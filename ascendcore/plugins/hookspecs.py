@@ -30,6 +30,11 @@ def ascendcore_op_modules(backend: str) -> Iterable[object] | None:
     """The modules, besides the plugin's own, that hold hooks for `backend`. Import them here, to load lazily."""
 
 
+@_hookspec(firstresult=True)
+def ascendcore_custom_op(name: str) -> Callable[..., Any] | None:
+    """What a kernel's `custom(name, ...)` means on a CPU: a function, jit or not, of the same arguments."""
+
+
 @_hookspec
 def ascendcore_commands(add_command: Callable[..., argparse.ArgumentParser]) -> None:
     """Add verbs to the command line. `add_command(name, summary, run)` gives a parser for the verb's arguments."""

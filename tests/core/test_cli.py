@@ -89,12 +89,14 @@ def test_backends_lists_packages_and_ops(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["numpy", "cpp"])
-def test_ctrl_c_stops_an_endless_kernel(name, tmp_path):
-    endless = """
+@pytest.mark.parametrize("waiting", ["", "al.sync_block_wait('vector', 'cube', 0)", "tl.store(flag, 0)"])
+def test_ctrl_c_stops_an_endless_kernel(name, waiting, tmp_path):
+    endless = f"""
 import threading, time
 
 @triton.jit
 def spin(flag, started):
+    {waiting}
     tl.store(started, 1)
     while tl.load(flag) == 0:
         pass
@@ -106,7 +108,7 @@ def announce():
 
 started = np.zeros(1)
 threading.Thread(target=announce, daemon=True).start()
-spin[(8,)](np.zeros(1), started)
+spin[(8,)](np.zeros(1, np.int32), started)
 """
     (tmp_path / "spin.py").write_text(PRELUDE + endless)
     with start("run", "--backend", name, "spin.py", cwd=tmp_path) as process:

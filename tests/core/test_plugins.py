@@ -68,7 +68,7 @@ def test_an_op_that_a_backend_lacks_is_reported_before_the_kernel_starts(backend
 
 @pytest.mark.parametrize("name", ["numpy", "cpp"])
 def test_a_plugin_gives_each_backend_its_own_hook(name):
-    on_numpy = implements("numpy", "mystery")(lambda tile: np.abs(tile))
+    on_numpy = implements("numpy", "mystery")(lambda tile: np.maximum(tile, -tile))
     on_cpp = implements("cpp", "mystery")(lambda ctx, tile: cpp.lanewise(ctx, lambda x: cpp.call("ac::abs", x), tile))
     with plugins.registered(plugin(on_numpy=on_numpy, on_cpp=on_cpp), "soft"), ascendcore.use(name):
         assert mapped(mystify, (X,), [np.float32])[0].tolist() == [6, 0, 2]

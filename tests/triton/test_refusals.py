@@ -37,6 +37,33 @@ COMPILE = {
     "v = al.extract_slice(lane, (0, 0), (1,), (1,))": "needs 1 offsets",
     "v = al.insert_slice(lane, lane, (0,), (4,), (1,))": "sizes is [4]",
     "v = al.index_select_simd(x, 1, lane, (4, 4), (0, 0), (4, -1))": "before the last",
+    "al.gather_out_to_ub(x, lane, 8, 1, (1,), (8,), (0,))": "dim must be from 0 to 0",
+    "al.gather_out_to_ub(x, lane, n, 0, (1,), (8,), (0,))": "index_boundary must be known",
+    "al.gather_out_to_ub(x, lane.to(tl.int16), 8, 0, (1,), (8,), (0,))": "int32 or int64",
+    "al.gather_out_to_ub(x, lane.reshape(1, 1, 1, 1, 1, 8), 8, 0, (1,), (8,), (0,))": "rank 1 to 5",
+    "al.scatter_ub_to_out(x, 1.0, lane, 8, 0, (1, 1), (8,), (0,))": "need 1 entries",
+    "al.scatter_ub_to_out(x, lane, lane, 8, 0, (1,), (8,), (0,))": "must be float32[8]",
+    "al.index_put(x, lane, tl.load(x + lane), 0, 8, (8,), (0,), (1,))": "rank 2 to 5",
+    "al.index_put(x, lane, tl.zeros((4, 2), tl.float32), 0, 8, (4, 2), (0, 0), (2, 1))": "needs 4 indices",
+    "al.sort(lane.reshape(2, 4), 0)": "last axis only",
+    "al.sort(lane.to(tl.uint8))": "not uint8",
+    "al.flip(lane, 1)": "no axis 1",
+    "tl.atomic_and(x, 1)": "not defined for float32",
+    "tl.atomic_add(x, 1, sem='eager')": "no memory semantic",
+    "al.multibuffer(lane, 3)": "size of 2",
+    "al.sync_block_set('cube', 'cube', 0)": "to itself",
+    "al.sync_block_set('cube', 'scalar', 0)": "not 'scalar'",
+    "al.sync_block_wait('cube', 'vector', 16)": "0 to 15, not 16",
+    "al.sync_block_wait('cube', 'vector', 0, al.PIPE.PIPE_V)": "both pipes",
+    "al.sync_block_all('some', 0)": "not 'some'",
+    "al.custom('nameless')": "unknown custom op",
+    "bl.alloc(tl.int1, (8,))": "cannot hold int1",
+    "al.copy(bl.alloc(tl.int8, (32,)), bl.alloc(tl.int8, (64,)))": "cannot be copied",
+    "bl.alloc(tl.int8, (64,)).subview((0,), (8,), (2,))": "strides of 1",
+    "al.fixpipe(tl.zeros((4, 4), tl.float32), bl.alloc(tl.float32, (4, 4)))": "multiple of 32 bytes",
+    "with al.scope(core_mode='both'): #\n    pass": "not 'both'",
+    "with al.scope(core_mode='cube'): #\n    lane = lane * 0.5": "before the `with`",
+    "with al.scope(core_mode='cube'):\n    return #": "not allowed inside",
     "v = missing": "'missing' is not defined",
     "v = tl.cidv(n, 2)": "cidv",
     "v = 1 // 0": "ZeroDivisionError",
@@ -56,15 +83,25 @@ COMPILE = {
 
 UNSUPPORTED = {
     "v = tl.inline_asm_elementwise('', '', [lane], tl.int32, True, 1)": "inline_asm_elementwise",
+    "tl.index_select(x, lane, 8, 8, (0,), (8,))": "index_select",
+    "al.compile_hint(lane, 'bitwise_mask')": "bitwise_mask",
+    "bl.to_buffer(lane).to_tensor(target_shape=(2, 4))": "target_shape",
+    "al.fixpipe(lane, bl.to_buffer(lane), al.FixpipeDMAMode.NZ2NZ)": "NZ2NZ",
+    "v = tl.load(x + al.sub_vec_id())\nwith al.scope(core_mode='cube'):\n    tl.store(x, v) #": "differs between",
     "v = lane.to(tl.float8e5)": "fp8e5",
     "for i in tl.static_range(10**12): #\n    pass": "at most 65536 trips",
 }
 
 
-@pytest.mark.parametrize(
-    ("code", "body", "text"),
-    [(code, *case) for code, cases in (("compile", COMPILE), ("unsupported", UNSUPPORTED)) for case in cases.items()],
-)
+MISALIGNED = {
+    "bl.alloc(tl.float32, (4, 16)).subview((0, 4), (2, 8), (1, 1))": "byte 16",
+    "bl.alloc(tl.float32, (4, 12)).subview((0, 0), (2, 8), (1, 1))": "byte 48",
+}
+
+CASES = {"compile": COMPILE, "unsupported": UNSUPPORTED, "misaligned": MISALIGNED}
+
+
+@pytest.mark.parametrize(("code", "body", "text"), [(code, *case) for code in CASES for case in CASES[code].items()])
 def test_refused(code, body, text, tmp_path):
     lines = body.splitlines()
     source = "@triton.jit\ndef kernel(x, n):\n    lane = tl.arange(0, 8)\n" + "".join(f"    {line}\n" for line in lines)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from ascendcore import ops
 from ascendcore.diagnostics import require
-from ascendcore.dialects.triton.tensor import index, static_axis, static_ints, tensor, to_tensor
+from ascendcore.dialects.triton.tensor import index, static, static_axis, static_ints, tensor, to_tensor
 from ascendcore.ir import Values
 
-__all__ = ["extract_slice", "flip", "get_element", "insert_slice"]
+__all__ = ["extract_slice", "flip", "get_element", "insert_slice", "sort"]
 
 
 def indices(entries: Sequence[object], what: str) -> Values:
@@ -29,6 +29,14 @@ def insert_slice(ful: tensor, sub: tensor, offsets: Sequence[object], sizes: obj
     tile, part, shape = to_tensor(ful).numbers, to_tensor(sub).numbers, static_ints(sizes, "sizes")
     require(part.shape == shape, f"the slice is {sub}, but sizes is {list(shape)}")
     return tensor.of(ops.insert_slice(tile, part, indices(offsets, "offsets"), static_ints(strides, "strides")))
+
+
+def sort(x: tensor, dim: object = None, descending: object = False) -> tensor:
+    tile = to_tensor(x).numbers
+    last = tile.rank - 1
+    require(dim is None or static_axis(dim, tile.rank) == last, f"sort works along the last axis only, not {dim}")
+    rising = ops.sort(tile)
+    return tensor.of(ops.flip(rising, last) if static(descending, "descending") else rising)
 
 
 def flip(ptr: tensor, dim: object = -1) -> tensor:

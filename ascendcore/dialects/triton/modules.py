@@ -7,18 +7,15 @@ def _ours(names: str, not_built: str = "") -> StandIn:
     return StandIn(tuple(f"{__package__}.{name}" for name in names.split()), not_built)
 
 
-_EXTENSION = "indexing gather conversion"
-_EXTENSION_NOT_BUILT = """
-    compile_hint multibuffer parallel scope sort sub_vec_id sub_vec_num sync_block_all sync_block_set sync_block_wait
-    gather_out_to_ub scatter_ub_to_out index_put copy copy_from_ub_to_l1 fixpipe custom register_custom_op
-    debug_barrier atan2 isfinited finitef
-    atomic_add atomic_and atomic_cas atomic_max atomic_min atomic_or atomic_xchg atomic_xor
+_EXTENSION = "indexing gather conversion extra_math hints sync"
+_MLIR = """
+    IteratorType affine_binary_op_expr affine_constant_expr affine_dim_expr affine_expr affine_map affine_symbol_expr
+    AffineBinaryOpExpr AffineConstantExpr AffineDimExpr AffineExpr AffineMap AffineSymbolExpr
 """
 
 _LANGUAGE = _ours(
-    f"types tensor creation shape elementwise math reduce linalg memory control {_EXTENSION}",
-    _EXTENSION_NOT_BUILT
-    + """
+    f"types tensor creation shape elementwise math reduce linalg memory atomics control {_EXTENSION}",
+    """
     advance associative_scan bitonic_merge cumprod cumsum device_print dot_scaled gather histogram index_select
     inline_asm_elementwise load_tensor_descriptor make_block_ptr make_tensor_descriptor map_elementwise
     pair_uniform_to_normal philox philox_impl rand rand4x randint randint4x randn randn4x store_tensor_descriptor topk
@@ -31,7 +28,7 @@ _LIBDEVICE_NOT_BUILT = """
     float_as_int fmod gamma hypot ilogb isinf isnan ldexp lgamma log10 log1p nearbyint nextafter pow reciprocal relu
     rint round set_element signbit sinh tan trunc
 """
-_LIBDEVICE = _ours(f"math {_EXTENSION}", _LIBDEVICE_NOT_BUILT + _EXTENSION_NOT_BUILT)
+_LIBDEVICE = _ours(f"math {_EXTENSION}", _LIBDEVICE_NOT_BUILT)
 
 MODULES: dict[str, StandIn] = {
     "triton": _ours("jit host", "autotune heuristics Config compile"),
@@ -45,7 +42,10 @@ MODULES: dict[str, StandIn] = {
     "triton.language.extra.ascend.libdevice": _LIBDEVICE,
     "triton.language.extra.cann": StandIn(),
     "triton.language.extra.cann.libdevice": _LIBDEVICE,
-    "triton.language.extra.cann.extension": _ours(_EXTENSION, _EXTENSION_NOT_BUILT),
+    "triton.language.extra.cann.extension": _ours(f"{_EXTENSION} custom extension", _MLIR),
+    "triton.extension": StandIn(),
+    "triton.extension.buffer": StandIn(),
+    "triton.extension.buffer.language": _ours("onchip"),
     "triton.runtime": _ours("jit"),
     "triton.runtime.jit": _ours("jit"),
     "triton.compiler": _ours("host"),

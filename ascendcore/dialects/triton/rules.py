@@ -10,9 +10,11 @@ from ascendcore import ops
 from ascendcore.diagnostics import require
 from ascendcore.dialects.modules import NotBuilt
 from ascendcore.dialects.triton import (
+    atomics,
     control,
     conversion,
     elementwise,
+    extra_math,
     gather,
     indexing,
     math,
@@ -29,7 +31,7 @@ _METHODS: dict[str, Callable[..., object]] = {
     **{name: NotBuilt(f"tensor.{name}") for name in "advance associative_scan cumprod cumsum gather histogram".split()},
     **{
         name: getattr(family, name)
-        for family in (shape, math, reduce, indexing, gather, memory)
+        for family in (shape, math, reduce, indexing, gather, memory, atomics, extra_math)
         for name in family.__all__
     },
     **{name: getattr(elementwise, name) for name in ("sigmoid", "logical_and", "logical_or")},

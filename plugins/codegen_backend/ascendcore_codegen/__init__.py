@@ -18,6 +18,10 @@ _FAMILIES = (
     "memory",
     "windows",
     "control",
+    "atomics",
+    "sort",
+    "sync",
+    "onchip",
 )
 
 

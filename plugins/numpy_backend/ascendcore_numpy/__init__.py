@@ -17,6 +17,10 @@ _FAMILIES = (
     "memory",
     "windows",
     "control",
+    "atomics",
+    "sort",
+    "sync",
+    "onchip",
 )
 
 

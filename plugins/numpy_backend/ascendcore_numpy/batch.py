@@ -11,9 +11,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from ascendcore.backend import Block, Context, Launch, implements
+from ascendcore.backend import Block, Buffer, Context, Core, Launch, implements
 from ascendcore.diagnostics import Diagnostic
-from ascendcore.ir import DType, Shape, Value
+from ascendcore.ir import Shape, Value
 
 Array: TypeAlias = NDArray[Any]
 Arrays: TypeAlias = tuple[Array, ...]
@@ -22,20 +22,24 @@ hook = implements("numpy")
 
 
 @attrs.frozen
+class Memory:
+    buffer: Buffer
+    stable: bool
+    """The kernel leaves it alone, so a load may be a view of it."""
+    storage: Array
+
+
+@attrs.frozen
 class Run:
-    """What all the batches of a launch share."""
+    """What stays the same when a batch is split."""
 
     launch: Launch
-    stable: list[bool]
-    """For each buffer, whether the kernel leaves it alone, so that a load may be a view of it."""
+    memories: list[Memory]
+    """By handle: the launch's buffers, then those on chip."""
     private: frozenset[Value]
     """The values whose arrays `insert_slice` may overwrite."""
-    _storages: dict[tuple[int, DType], Array] = attrs.field(factory=dict)
-
-    def storage(self, buffer: int, dtype: DType) -> Array:
-        if (buffer, dtype) not in self._storages:
-            self._storages[buffer, dtype] = self.launch.buffers[buffer].storage(dtype)
-        return self._storages[buffer, dtype]
+    core: Core | None = None
+    """In a kernel whose cores wait for each other, a batch is one core of one program."""
 
 
 @attrs.frozen

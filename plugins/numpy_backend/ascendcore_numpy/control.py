@@ -37,6 +37,11 @@ class _Loop:
         private = ctx.state.run.private
         self.carried = tuple(a.copy() if param in private else a for a, param in zip(carried, params, strict=True))
 
+    def advance(self, body: Block, *index: Array) -> None:
+        if core := self._ctx.state.run.core:  # Ctrl-C does not reach its thread
+            core.stop_if_cancelled()
+        self.carried = body(*index, *self.carried)
+
     def keep(self, staying: Array) -> None:
         self._left.append((self.rows[~staying], tuple(pick(array, ~staying) for array in self.carried)))
         self.rows = self.rows[staying]
@@ -65,7 +70,7 @@ def for_loop(ctx: Ctx, start: Array, stop: Array, step: Array, carried: Arrays, 
     while True:
         fewest = int(trips.min())
         for _ in range(fewest - done):
-            loop.carried = trip(index, *loop.carried)
+            loop.advance(trip, index)
             index = index + step
         staying = trips > fewest
         if not staying.any():
@@ -82,7 +87,7 @@ def while_loop(ctx: Ctx, carried: Arrays, condition: Block, body: Block) -> Arra
         if not staying.all():
             loop.keep(staying)
             test, trip = loop.narrowed(condition), loop.narrowed(body)
-        loop.carried = trip(*loop.carried)
+        loop.advance(trip)
     return loop.results()
 
 

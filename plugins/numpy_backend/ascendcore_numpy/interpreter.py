@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ascendcore import ops
-from ascendcore.backend import Launch, Walker
+from ascendcore.backend import Core, Launch, Walker, run_cores
 from ascendcore.ir import Region, Runs, Value
-from ascendcore_numpy.batch import Batch, Run
+from ascendcore_numpy.batch import Batch, Memory, Run
 
 # A batch should be large enough to hide Python's cost for each op, and small enough to stay in the cache.
 _ELEMENTS_PER_BATCH = 1 << 18
@@ -20,18 +20,31 @@ class Interpreter:
         self._private = frozenset(_private_values(walker))
 
     def __call__(self, launch: Launch) -> None:
-        walker = self._walker
-        run = Run(launch, launch.stable(walker.written_params), self._private)
+        walker, params = self._walker, self._walker.kernel.body.params
         with np.errstate(all="ignore"):
-            pairs = zip(launch.arguments, walker.kernel.body.params, strict=True)
-            arguments = [np.array([argument], param.dtype.numpy) for argument, param in pairs]
+            arguments = [
+                np.array([value], param.dtype.numpy) for value, param in zip(launch.arguments, params, strict=True)
+            ]
+        elements = [param.dtype.pointee for param in params if param.dtype.pointee]
+        buffers = zip(launch.buffers, launch.stable(walker.written_params), elements, strict=True)
+        memories = [Memory(buffer, stable, buffer.storage(element)) for buffer, stable, element in buffers]
+
+        def run(first: int, end: int, core: Core | None = None) -> None:
+            with np.errstate(all="ignore"):
+                walker.run(Batch(Run(launch, list(memories), self._private, core), np.arange(first, end)), arguments)
+
+        if walker.kernel.cores:
+            run_cores(walker.kernel, launch, lambda core: run(core.program, core.program + 1, core))
+        else:
             for first in range(0, launch.programs, self._batch_size):
-                walker.run(Batch(run, np.arange(first, min(first + self._batch_size, launch.programs))), arguments)
+                run(first, min(first + self._batch_size, launch.programs))
 
 
 def _tile_sizes(region: Region) -> Iterator[int]:
     for op in region.ops:
         yield from (value.size for value in (*op.operands, *op.results))
+        if op.spec is ops.alloc:
+            yield op.args["size"]
         for inner in op.regions:
             if inner.runs is not Runs.RARELY:
                 yield from _tile_sizes(inner)

@@ -15,11 +15,11 @@ def accesses(
 
     Lanes that fault are reported and left out.
     """
-    batch, dtype = ctx.state, ctx.op.args["buffer"].dtype.pointee
+    batch = ctx.state
     buffer = buffer.reshape(*buffer.shape, *(1,) * (offsets.ndim - buffer.ndim))
     numbers = np.unique(buffer).tolist() if buffer.size > 1 else [buffer.item()]
     for number in numbers:
-        argument, storage = batch.run.launch.buffers[number], batch.run.storage(number, dtype)
+        argument, storage = batch.run.memories[number].buffer, batch.run.memories[number].storage
         places = offsets - argument.start if argument.start else offsets
         live = np.ones((1,) * offsets.ndim, bool) if mask is None else mask
         live = live & (buffer == number) if len(numbers) > 1 else live

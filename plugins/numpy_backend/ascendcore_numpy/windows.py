@@ -35,15 +35,14 @@ def _pieces(
     cuts = (np.flatnonzero(np.logical_or.reduce(varying)) + 1).tolist() if varying else []
     if len(cuts) * _LANES_PER_PIECE > programs * math.prod(shape):
         return None
-    run = ctx.state.run
-    storage = run.storage(number, ctx.op.args["buffer"].dtype.pointee)
+    memory = ctx.state.run.memories[number]
     rows = expand(rows, shape[: rows.ndim - 1], programs)
     pieces = []
     for first, end in itertools.pairwise((0, *cuts, programs)):
         limits = [bound.item(first if len(bound) > 1 else 0) for bound in bounds]
         box = (slice(first, end), *map(slice, limits[: len(shape)], limits[len(shape) :]))
         if all(axis.start < axis.stop for axis in box):
-            piece = _piece(storage, -run.launch.buffers[number].start, rows[box[: rows.ndim]], steps, box)
+            piece = _piece(memory.storage, -memory.buffer.start, rows[box[: rows.ndim]], steps, box)
             if piece is None:
                 return None
             pieces.append(piece)
@@ -88,7 +87,7 @@ def load_window(
     parts = [piece.memory[piece.index] for piece in pieces]
     if parts and parts[0].shape == (programs, *shape):
         is_view = isinstance(pieces[0].index, slice)
-        return parts[0].copy() if is_view and not ctx.state.run.stable[number] else parts[0]
+        return parts[0].copy() if is_view and not ctx.state.run.memories[number].stable else parts[0]
     tile = np.empty((programs, *shape), other.dtype)
     tile[...] = other.reshape(-1, *(1,) * len(shape))
     for piece, part in zip(pieces, parts, strict=True):
@@ -114,7 +113,7 @@ def store_window(
     number, shape = shared(buffer), ctx.op.args["tile"].shape
     mask = None if mask is None or mask.all() else mask
     programs = max(map(len, (rows, tile, *starts, *stops, *(() if mask is None else (mask,)))))
-    usable = number is not None and exact.all() and ctx.state.run.launch.buffers[number].writable
+    usable = number is not None and exact.all() and ctx.state.run.memories[number].buffer.writable
     pieces = _pieces(ctx, number, shape, rows, strides, starts, stops, programs) if usable else None
     if pieces is None or not all(_is_plain(piece, mask) for piece in pieces):
         otherwise(tile)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import attrs
 
-from ascendcore.backend import Context, Launch, Walker, implements
+from ascendcore.backend import Context, Core, Launch, Walker, implements
 from ascendcore.diagnostics import Diagnostic, Refusal
 from ascendcore.ir import DType, Shape, Value
 from ascendcore_codegen.cpp.code import Code, comment
@@ -31,10 +31,15 @@ class Site:
     explain: Callable[[Launch, Sequence[int]], Diagnostic]
 
 
+Request: TypeAlias = Callable[[Core, int, int], object]
+"""Something that a core asks of the host, given an integer and an address."""
+
+
 class Function:
     def __init__(self, walker: Walker) -> None:
         self.code = Code(walker.kernel.location)
         self.sites: list[Site] = []
+        self.requests: list[Request] = []
         self.scratch_bytes = 0
         self.work = 0
         """A rough count of the operations written so far."""
@@ -50,6 +55,10 @@ class Function:
 
     def fail(self, site: Site, *values: object) -> None:
         self.code.line(f"if ({call('program.fails', self.site(site), *values)}) return;")
+
+    def request(self, request: Request, value: object = 0, address: object = "nullptr") -> None:
+        self.requests.append(request)
+        self.code.line(f"if ({call('program.on_request', 'program', len(self.requests) - 1, value, address)}) return;")
 
     @contextlib.contextmanager
     def block(self, header: str = "") -> Iterator[None]:

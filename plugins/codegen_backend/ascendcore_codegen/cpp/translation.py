@@ -9,7 +9,7 @@ import attrs
 from ascendcore.backend import Walker
 from ascendcore.ir import DType, Kind, dtypes
 from ascendcore_codegen.cpp.code import comment, identifier
-from ascendcore_codegen.cpp.function import Function, Site
+from ascendcore_codegen.cpp.function import Function, Request, Site
 from ascendcore_codegen.cpp.syntax import Expr, call, type_name
 from ascendcore_codegen.cpp.tiles import Tile
 
@@ -21,6 +21,7 @@ class Translation:
     source: str
     symbol: str
     sites: tuple[Site, ...]
+    requests: tuple[Request, ...]
     scratch_bytes: int
     work: int
 
@@ -53,7 +54,9 @@ def translate(walker: Walker) -> Translation:
             for position, param in enumerate(kernel.body.params)
         ]
         walker.run(function, arguments)
-    return Translation(str(code), symbol, tuple(function.sites), function.scratch_bytes, function.work)
+    return Translation(
+        str(code), symbol, tuple(function.sites), tuple(function.requests), function.scratch_bytes, function.work
+    )
 
 
 def files(walker: Walker) -> dict[str, str]:

@@ -1,8 +1,10 @@
 // All that an emitted kernel needs. Build with -std=c++17 -fwrapv -fno-strict-aliasing -ffp-contract=off.
 #pragma once
 
+#include "ascendcore/atomics.hpp"
 #include "ascendcore/dot.hpp"
 #include "ascendcore/math.hpp"
 #include "ascendcore/memory.hpp"
 #include "ascendcore/program.hpp"
 #include "ascendcore/scalars.hpp"
+#include "ascendcore/sort.hpp"

@@ -15,6 +15,7 @@ struct Python {
 struct Launch {
   void (*kernel)(ac::Program&);
   i64 grid[3];
+  i64 first_program, end_program;
   i64 threads;
   i64 scratch_bytes;
   const ac::Argument* arguments;
@@ -22,6 +23,9 @@ struct Launch {
   // A row for each site: whether it is an error, the lowest program that reached it or -1, and that one's values.
   i64* faults;
   i64 fault_width;
+  // Set when the call runs one core, for the host's scheduler. Request -1 only asks whether to stop.
+  i64 core;
+  bool (*host)(int request, i64 value, const void* address);
 };
 
 namespace {
@@ -90,7 +94,8 @@ class Job {
     worker.arguments = launch_.arguments, worker.buffers = launch_.buffers;
     worker.scratch = scratch.reserve(launch_.scratch_bytes + 1);
     worker.work_until_poll = work_between_polls;
-    worker.on_fault = on_fault, worker.on_poll = on_poll;
+    worker.on_fault = on_fault, worker.on_poll = on_poll, worker.on_request = on_request;
+    worker.core = launch_.core;
     for (int axis = 0; axis < 3; ++axis) worker.grid[axis] = launch_.grid[axis];
     if (!worker.scratch) write<int>(outcome_, out_of_memory), write(cancelled_, true);
     for (i64 first, end; claim(first, end);) run(worker, first, end);
@@ -118,7 +123,7 @@ class Job {
 
   // Shares shrink toward the end, so that threads finish together.
   bool claim(i64& first, i64& end) {
-    const i64 programs = launch_.grid[0] * launch_.grid[1] * launch_.grid[2];
+    const i64 programs = launch_.end_program;
     const i64 share = ac::max<i64>(1, (programs - read(next_)) / (4 * launch_.threads));
     first = __atomic_fetch_add(&next_, share, __ATOMIC_RELAXED);
     end = ac::min(first + share, programs);
@@ -143,10 +148,16 @@ class Job {
     Worker& worker = static_cast<Worker&>(program);
     Job& job = *worker.job;
     worker.work_until_poll = work_between_polls;
+    if (job.launch_.host) return on_request(program, -1, 0, nullptr);
     if (worker.is_caller) job.check_signals();
     const i64 error = read(job.first_error_);
     const bool is_moot = error != no_error && (error < worker.number || ++worker.polls_since_error > patience);
     return worker.stopped = is_moot || read(job.cancelled_);
+  }
+
+  static bool on_request(ac::Program& program, int request, i64 value, const void* address) {
+    Worker& worker = static_cast<Worker&>(program);
+    return worker.stopped = worker.job->launch_.host(request, value, address);
   }
 
   static bool on_fault(ac::Program& program, int site, const i64* values, int count) {
@@ -176,7 +187,7 @@ class Job {
   int outcome_ = finished;
   i64 first_error_ = no_error;
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
-  alignas(64) i64 next_ = 0;
+  alignas(64) i64 next_ = launch_.first_program;
 };
 
 // The caller always works itself, and waits only for those helpers that woke in time to join.

@@ -24,13 +24,15 @@ union Argument {
 
 struct Program {
   i32 id[3], grid[3];
+  i32 core;  // -1 on the cube, or the number of a vector core
   const Argument* arguments;
   const Buffer* buffers;
   char* scratch;
   i64 work_until_poll;
-  // Both come from the host, and return true if the program must stop.
+  // These come from the host, and return true if the program must stop.
   bool (*on_fault)(Program&, int site, const i64* values, int count);
   bool (*on_poll)(Program&);
+  bool (*on_request)(Program&, int request, i64 value, const void* address);  // may wait for other cores
 
   // Reports a fault, at a site that the emitter numbered. False if it is only a warning.
   template <class... Values> AC_INLINE bool fails(int site, Values... values) {

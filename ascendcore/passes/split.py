@@ -1,0 +1,86 @@
+"""Splits a mixed kernel into a cube program and a vector program, under one branch on the core."""
+
+from collections.abc import Sequence
+
+import attrs
+
+from ascendcore import ops
+from ascendcore.ir import Kernel, Op, Region, Value, Values
+from ascendcore.ir.builder import Builder, OpenRegion
+from ascendcore.ir.rewrite import Replay
+from ascendcore.ops.sync import CUBE, VECTOR
+from ascendcore.passes.placement import CONTROL, Placement
+
+_EVENTS = (ops.sync_block_set, ops.sync_block_wait)
+
+
+def split_cores(kernel: Kernel, has_two_vector_cores: bool) -> Kernel:
+    """A kernel whose cores never wait or differ is left alone: its source order is a schedule of them."""
+    specs = {op.spec for op in kernel.body.walk()}
+    if not has_two_vector_cores and specs.isdisjoint((*_EVENTS, ops.sync_block_all)):
+        return kernel
+    placement, builder = Placement(kernel, has_two_vector_cores), Builder(kernel.location, kernel.names)
+    with builder.inside(OpenRegion(param.type for param in kernel.body.params)) as body:
+        programs = []
+        for kind in (CUBE, VECTOR):
+            projection = _Projection(builder, placement, kind)
+            projection.replace(kernel.body.params, body.params)
+            programs.append(projection.project(kernel.body, (), ()))
+        ops.branch(ops.apply("lt", ops.core_index(), 0), *programs)
+    has_cube = placement.runs[CUBE] or not specs.isdisjoint(_EVENTS)
+    cores = tuple(range(-1 if has_cube else 0, 2 if has_two_vector_cores else 1))
+    return attrs.evolve(kernel, body=body.close(), names=builder.names, cores=cores)
+
+
+class _Projection(Replay):
+    """Builds what one kind of core runs."""
+
+    def __init__(self, builder: Builder, placement: Placement, kind: str) -> None:
+        super().__init__(builder)
+        self._placement = placement
+        self._kind, self._other = kind, VECTOR if kind == CUBE else CUBE
+        self._channels = {value: number for number, value in enumerate(placement.crossing)}
+        self._opened: dict[Region, OpenRegion] = {}
+
+    def __getitem__(self, value: Value) -> Value:
+        value = self._placement.resolve(value)
+        if self._placement.crossing.get(value) == self._kind and value not in self._new:
+            # As late as can be, since the sender may be waiting for this core first; but once for each send.
+            with self._builder.inside(self._opened[self._placement.region_of[value]]):
+                self.replace((value,), (ops.receive(self._channels[value], self._other, value.type),))
+        return super().__getitem__(value)
+
+    def project(self, region: Region, params: Values, results: Sequence[Value]) -> Region:
+        """This core's part of `region`, with only these parameters and results."""
+        with self._builder.inside(OpenRegion((param.type for param in params), region.runs)) as opened:
+            self._opened[region] = opened
+            self.replace(params, opened.params)
+            for op in self._placement.steps[region]:
+                if op in self._placement.runs[self._kind]:
+                    self._step(op)
+            return opened.close([self[result] for result in results])
+
+    def _step(self, op: Op) -> None:
+        outer, self._builder.location = self._builder.location, op.location
+        if op.spec in CONTROL:
+            self._control(op)
+        else:
+            self.op(op)
+        for result in op.results:
+            if self._placement.crossing.get(result) == self._other:
+                ops.send(self._channels[result], self._other, self[result])
+        self._builder.location = outer
+
+    def _control(self, op: Op) -> None:
+        kept = [k for k, result in enumerate(op.results) if result in self._placement.needs[self._kind]]
+        args = {name: self[arg] if isinstance(arg, Value) else arg for name, arg in op.args.items()}
+        carried = op.args.get("carried", ())
+        if "carried" in args:
+            args["carried"] = tuple(self[carried[k]] for k in kept)
+        for name, region in op.args.items():
+            if isinstance(region, Region):
+                own = len(region.params) - len(carried)
+                params = (*region.params[:own], *(region.params[own + k] for k in kept if carried))
+                results = region.results if name == "condition" else [region.results[k] for k in kept]
+                args[name] = self.project(region, params, results)
+        self.replace(tuple(op.results[k] for k in kept), op.spec(**args))
