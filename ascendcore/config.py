@@ -124,7 +124,11 @@ def _resolve(folder: str, backend: str | None, *layers: _Layer) -> Settings:
 
 def settings() -> Settings:
     """The settings in force here and now."""
-    return _resolve(os.getcwd(), os.environ.get("ASCENDCORE_BACKEND"), *_flags, *_uses.get())
+    try:
+        folder = os.getcwd()
+    except FileNotFoundError:
+        raise AscendcoreError("the working directory no longer exists, so no config file can be found") from None
+    return _resolve(folder, os.environ.get("ASCENDCORE_BACKEND"), *_flags, *_uses.get())
 
 
 def set_flags(values: Mapping[str, object]) -> None:

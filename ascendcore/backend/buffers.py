@@ -90,7 +90,12 @@ def _from_tensor(name: str, tensor: Any) -> Buffer:
             f"argument {name!r} is not a dense tensor in CPU memory: it is {tensor.layout} on {tensor.device}",
             hint="allocate it on the CPU, or pass its .to_dense().cpu()",
         )
-    storage, first = tensor.untyped_storage(), tensor.storage_offset()
+    try:
+        storage, first = tensor.untyped_storage(), tensor.storage_offset()
+        is_real = storage.device.type == "cpu" and (storage.data_ptr() or not storage.nbytes())
+    except (RuntimeError, NotImplementedError):
+        is_real = False
+    require(is_real, f"argument {name!r} has no memory of its own", "launch outside torch's tracing and transforms")
     address = storage.data_ptr() + first * dtype.size
     require(address % dtype.size == 0, f"argument {name!r} is not aligned", f"pass {name}.clone()")
     return Buffer(name, dtype, address, -first, storage.nbytes() // dtype.size - first, True, tensor)

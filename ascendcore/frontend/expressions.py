@@ -3,12 +3,13 @@
 import ast
 import contextlib
 import operator
+import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ascendcore import ops
 from ascendcore.diagnostics import AscendcoreError, KernelError, Location, Refusal, require
-from ascendcore.frontend.dialect import Dialect, Traced
+from ascendcore.frontend.dialect import Dialect, RuntimeRange, Traced
 from ascendcore.frontend.merge import Fork, Unavailable, flatten
 from ascendcore.frontend.source import Source
 from ascendcore.ir import Value
@@ -115,7 +116,7 @@ class Expressions:
             case ast.Name(name):
                 return self._read(name)
             case ast.Attribute(owner, name):
-                return self.dialect.attribute(evaluate(owner), name)
+                return self._attribute(evaluate(owner), name)
             case ast.Subscript(owner, index):
                 return evaluate(owner)[evaluate(index)]
             case ast.Slice(lower, upper, step):
@@ -157,6 +158,14 @@ class Expressions:
             raise Refusal(held.reason)
         return held
 
+    def _attribute(self, owner: object, name: str) -> object:
+        found = self.dialect.attribute(owner, name)
+        is_code = callable(found) or isinstance(found, types.ModuleType)
+        if isinstance(owner, types.ModuleType) and not is_code:  # as good as a global
+            held = vars(owner).get(name)
+            current().assumptions[owner, name] = lambda: vars(owner).get(name) is held
+        return found
+
     def _spread(self, nodes: Sequence[ast.expr]) -> list[object]:
         groups = (
             self.evaluate(node.value) if isinstance(node, ast.Starred) else [self.evaluate(node)] for node in nodes
@@ -173,6 +182,7 @@ class Expressions:
 
     def _comprehension(self, member: ast.expr, target: ast.expr, iterable: ast.expr, filters: list[ast.expr]) -> object:
         items, outer, members = self.evaluate(iterable), dict(self.variables), []
+        require(not isinstance(items, RuntimeRange), "a comprehension cannot run at run time", "use a static range")
         for item in items:
             self.bind(target, item)
             if all(self.evaluate(test) for test in filters):

@@ -6,13 +6,14 @@ import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ascendcore.diagnostics import Diagnostic, Location, Refusal
+from ascendcore.diagnostics import Diagnostic, Location, Refusal, require
 from ascendcore.ir.nodes import Op, Outputs, Region, Runs, TileType, Value, as_values
 
 if TYPE_CHECKING:
     from ascendcore.ir.opspec import OpSpec
 
 MAX_OPS = 200_000
+MAX_NESTING = 64
 
 _current: contextvars.ContextVar["Builder | None"] = contextvars.ContextVar("builder", default=None)
 
@@ -46,6 +47,9 @@ class Builder:
     @contextlib.contextmanager
     def inside(self, region: OpenRegion) -> Iterator[OpenRegion]:
         """Make this the current builder, and add ops to `region`."""
+        if len(self._open) > MAX_NESTING:
+            text = f"run-time control flow, early returns included, is nested more than {MAX_NESTING} deep"
+            raise Refusal(text, code="unsupported", hint="use a run-time loop, or a mask")
         token = _current.set(self)
         self._open.append(region)
         try:
@@ -82,6 +86,7 @@ class Builder:
             )
         outputs = Value(types) if isinstance(types, TileType) else tuple(map(Value, types))
         op = Op(spec, args, outputs, self.location)
+        require(all(map(self.is_visible, op.operands)), "a value is used outside the `if` or loop that made it")
         home = self._open[-1]
         if spec.effects.none and not op.regions:
             # Floats go by their text, which tells 0.0 from -0.0 and finds NaN equal to itself.

@@ -50,6 +50,7 @@ def binary(fn: str, lhs: Value, rhs: Value) -> TileType:
     Integers wrap. `div` rounds toward zero and `rem` has the dividend's sign; both give -1 for a zero divisor.
     A shift by a negative count, or by the width or more, shifts everything out; `shr` keeps a signed type's sign.
     For floats `rem` is C's `fmod`. `min` and `max` pass NaN on, while `fmin` and `fmax` take the other operand.
+    Which of 0.0 and -0.0 they give is left open.
     """
     _require_function(fn, BINARY, lhs, rhs)
     return lhs.type

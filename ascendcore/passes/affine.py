@@ -84,7 +84,10 @@ class AffineAnalysis:
 
     def box(self, mask: Value | None) -> Box:
         box = Box([_ZERO] * len(self._shape), [Constant(dtypes.int64, extent) for extent in self._shape])
-        for conjunct in self._conjuncts(Lanes.whole(mask)) if mask else ():
+        conjuncts = list(self._conjuncts(Lanes.whole(mask))) if mask else []
+        if mask and len(conjuncts) > MAX_DEPTH:
+            return attrs.evolve(box, rest=[Lanes.whole(mask)])
+        for conjunct in conjuncts:
             if not conjunct.varies_along:
                 box.stops[0] = self._opaque(conjunct).base.select(box.stops[0], _ZERO)
             elif not self._narrow(box, conjunct):

@@ -1,5 +1,6 @@
 """Writes random kernels. Each program stores to rows of its own, so that no result depends on their order."""
 
+import contextlib
 import random
 
 import numpy as np
@@ -14,11 +15,12 @@ EDGES = [0, 1, -1, 2, 3, 7, 31, 32, 64, 127, -128, 255, 2**31 - 1, -(2**31), 2**
 class RandomKernel:
     """Exact results flow anywhere. Those that backends may round differently go straight to `inexact`."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, *, scoped=False):
         self.random = random.Random(seed)
+        self.cores = random.Random(seed) if scoped else None
         self.rows, self.columns = self.random.choice([(1, 8), (3, 5), (4, 16), (7, 1), (2, 67), (6, 6)])
         self.size = self.rows * self.columns
-        self.lines, self.indent, self.count = [], 1, 0
+        self.lines, self.indent, self.nesting, self.count = [], 1, 0, 0
         self.tiles = {}
         self.slots = {"ints": 0, "floats": 0, "inexact": 0}
         self.emit("pid = tl.program_id(0)")
@@ -29,6 +31,8 @@ class RandomKernel:
         self.block(12)
         for name, dtype in self.tiles.items():
             self.output("ints" if dtype in INTS else "floats", name)
+        if scoped:  # scopes alone would not split the kernel
+            self.emit("al.sync_block_all('all', 0)")
 
     @property
     def source(self):
@@ -138,7 +142,7 @@ class RandomKernel:
         self.output("inexact", self.pick(*functions, f"tl.sum({x}, 1, keep_dims=True)", f"tl.sum({x})"))
 
     def control(self):
-        if self.indent > 2:
+        if self.nesting > 1:
             return
         kind, counter, walker = self.pick("if", "for", "while"), self.fresh("i"), self.fresh("p")
         self.emit(f"{walker} = {self.pick('real + ', '')}{self.index()}")
@@ -160,14 +164,14 @@ class RandomKernel:
 
     def region(self, header, prologue):
         outer = dict(self.tiles)
-        self.emit(header)
-        self.indent += 1
-        prologue()
-        self.block(2)
-        targets = self.random.sample(sorted(outer), 2)
-        updates = (self.update(name, outer[name]) for name in targets)
-        self.emit(f"{', '.join(targets)} = {', '.join(updates)}")
-        self.indent -= 1
+        self.nesting += 1
+        with self.inside(header):
+            prologue()
+            self.block(2)
+            targets = self.random.sample(sorted(outer), 2)
+            updates = (self.update(name, outer[name]) for name in targets)
+            self.emit(f"{', '.join(targets)} = {', '.join(updates)}")
+        self.nesting -= 1
         self.tiles = outer
 
     def update(self, name, dtype):
@@ -178,4 +182,14 @@ class RandomKernel:
     def block(self, length):
         steps = [self.load, self.round_trip, self.inexact] + [self.arithmetic] * 3 + [self.rearrange, self.control] * 2
         for _ in range(length):
-            self.pick(*steps)()
+            core = self.cores and self.cores.choice(["cube", "cube", "vector", None])
+            with self.inside(f"with al.scope(core_mode={core!r}):") if core else contextlib.nullcontext():
+                self.emit("pass")
+                self.pick(*steps)()
+
+    @contextlib.contextmanager
+    def inside(self, header):
+        self.emit(header)
+        self.indent += 1
+        yield
+        self.indent -= 1

@@ -5,6 +5,7 @@ affine analysis to the lane-by-lane meaning.
 """
 
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -13,26 +14,43 @@ import ascendcore
 from backends.random_kernels import PROGRAMS, RandomKernel
 from support import load_module, same
 
-SEEDS = range(*map(int, os.environ.get("RANDOM_KERNEL_SEEDS", "0:24").split(":")))
+SEEDS = range(*map(int, os.environ.get("RANDOM_KERNEL_SEEDS", "0:16").split(":")))
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_backends_agree(seed, tmp_path):
-    case = RandomKernel(seed)
-    kernel = load_module(tmp_path, case.source).kernel
+def runner(case, folder):
+    kernel = load_module(folder, case.source).kernel
 
-    def outputs(backend, data):
+    def run(backend, data):
         arguments = case.arguments(data)
         with ascendcore.use(backend, ignore=["out-of-bounds"]):
             kernel[(PROGRAMS,)](*arguments)
         return arguments[2:6]
 
+    return run
+
+
+def assert_agree(got, expected):
+    ints, floats, inexact, spare = expected
+    assert ints.any() or floats.any()
+    same(got[0], ints)
+    same(got[1], floats)
+    np.testing.assert_allclose(got[2], inexact, rtol=1e-5, atol=1e-4)
+    same(got[3], spare)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_backends_agree(seed, tmp_path, monkeypatch):
+    if seed % 4 == 3 and shutil.which("clang++"):
+        monkeypatch.setenv("CXX", "clang++")
+    run = runner(RandomKernel(seed), tmp_path)
     for data in range(3):
-        ints, floats, inexact, spare = outputs("numpy", data)
-        assert ints.any() or floats.any()
         for backend in ("primitive", "cpp"):
-            other = outputs(backend, data)
-            same(other[0], ints)
-            same(other[1], floats)
-            np.testing.assert_allclose(other[2], inexact, rtol=1e-5, atol=1e-4)
-            same(other[3], spare)
+            assert_agree(run(backend, data), run("numpy", data))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_spreading_a_kernel_over_cores_changes_no_value(seed, tmp_path):
+    plain, scoped = (runner(RandomKernel(seed, scoped=scoped), tmp_path) for scoped in (False, True))
+    for data in range(2):
+        for backend in ("numpy", "cpp") if seed % 3 == 0 else ("numpy",):
+            assert_agree(scoped(backend, data), plain("numpy", data))

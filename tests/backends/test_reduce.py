@@ -76,3 +76,14 @@ def test_a_combine_function_keeps_the_order_of_lanes():
     for k in range(11):
         expected = expected * scales[:, k] + shifts[:, k]
     same(out, expected)
+
+
+@triton.jit
+def past_garbage(x):
+    return tl.maximum(x, 0.5), tl.max(x)
+
+
+def test_a_signalling_nan_is_skipped_too():
+    x = np.float32([2, 0, 1])
+    x.view(np.uint32)[1] = 0x7F800001
+    same(mapped(past_garbage, (x,), [np.float32] * 2), [[2, 0.5, 1], [2, 2, 2]])

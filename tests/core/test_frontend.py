@@ -1,5 +1,6 @@
 import collections
 import math
+import types
 
 import numpy as np
 import pytest
@@ -75,6 +76,34 @@ def test_a_changed_global_or_closure_is_seen():
         assert out[0] == value
 
 
+def test_a_changed_attribute_of_a_module_is_seen():
+    settings = types.ModuleType("settings")
+
+    @triton.jit
+    def kernel(out):
+        tl.store(out, settings.VALUE)
+
+    out = np.zeros(1)
+    for value in (1, 2):
+        settings.VALUE = tl.constexpr(value)
+        kernel[(1,)](out)
+        assert out[0] == value
+
+
+@triton.jit
+def optional_pointer(pair):
+    if pair.low:
+        tl.store(pair.high, tl.load(pair.low))
+
+
+def test_a_pointer_is_true_and_a_named_tuple_keeps_its_fields():
+    out = np.zeros(1)
+    optional_pointer[(1,)](Pair(None, out))
+    assert out[0] == 0
+    optional_pointer[(1,)](Pair(np.ones(1), out))
+    assert out[0] == 1
+
+
 @triton.jit
 def inner(x):
     return tl.load(x + 9)
@@ -101,13 +130,14 @@ def test_a_function_without_source():
 def test_long_chains_do_not_recurse(tmp_path):
     source = """
         @triton.jit
-        def kernel(x, out):
+        def kernel(x, out, n):
             lane = tl.arange(0, 4)
-            at = lane
-            for _ in tl.static_range(1200):
+            at, live = lane, lane < 3
+            for i in tl.static_range(1200):
                 at = at + lane - lane
-            tl.store(out + lane, tl.load(x + at, mask=at < 3))
+                live &= lane < n + i
+            tl.store(out + lane, tl.load(x + at, mask=live))
     """
     out = np.ones(4)
-    load_module(tmp_path, source).kernel[(1,)](np.arange(5.0, 9), out)
+    load_module(tmp_path, source).kernel[(1,)](np.arange(5.0, 9), out, 4)
     same(out, [5, 6, 7, 0])

@@ -64,7 +64,9 @@ def calls_scaled(x):
 
 @pytest.mark.usefixtures("backend")
 def test_a_users_custom_op_runs_once_a_plugin_supplies_it():
-    supplier = types.SimpleNamespace(ascendcore_custom_op=hookimpl(lambda name: {"scaled": scaled_on_a_cpu}.get(name)))
+    supplier = types.SimpleNamespace(
+        ascendcore_custom_op=hookimpl(lambda name: scaled_on_a_cpu if name == "scaled" else None)
+    )
     with plugins.registered(supplier, "supplier"):
         same(mapped(calls_scaled, (np.arange(3),), [int])[0], [0, 3, 6])
     with fails("unsupported", "'scaled'", "ascendcore_custom_op"):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 import triton.language as tl
+from torch._subclasses import FakeTensorMode
 
 import ascendcore
 import triton
@@ -62,6 +63,30 @@ def test_constants_that_python_finds_equal_are_compiled_apart():
 def test_a_bad_launch(grid, args, kwargs, text):
     with fails("compile", text, at="def fill"):
         fill[grid](*args, **kwargs)
+
+
+def test_a_tensor_with_no_memory():
+    with FakeTensorMode():
+        fake = torch.ones(4)
+    with fails("compile", "no memory of its own"):
+        fill[(1,)](fake, 4)
+    with fails("compile", "no memory of its own"):
+        torch.vmap(lambda row: fill[(1,)](row, 4))(torch.ones(2, 4))
+
+
+@triton.jit
+def declared(out, half: tl.float16, small: tl.int8):
+    tl.store(out, half + small)
+
+
+@pytest.mark.usefixtures("backend")
+def test_a_declared_type_rounds_once_or_refuses():
+    out = np.zeros(1)
+    declared[(1,)](out, 1 + 2**-11 + 2**-40, 0)
+    assert out[0] == 1 + 2**-10
+    for arguments in ((1.0, 128), (1.0, 0.5), (10**400, 0)):
+        with fails("compile", "cannot hold"):
+            declared[(1,)](out, *arguments)
 
 
 def test_a_kernel_cannot_be_called_without_a_grid():

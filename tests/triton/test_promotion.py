@@ -59,7 +59,7 @@ def test_type_of(expression, expected, tmp_path, capsys):
         def kernel(flags, small, large, real, declared: tl.int64):
             {", ".join(TYPES)} = {", ".join(f"tl.zeros((2,), tl.{name})" for name in TYPES)}
             one, half = 1, 0.5
-            tl.static_print(({expression}).dtype == tl.{expected})
+            tl.static_print(({expression}).dtype is tl.{expected})
         """,
     )
     module.kernel[(1,)](np.zeros(1, bool), 5, 2**31, 0.1, 5)

@@ -64,6 +64,8 @@ COMPILE = {
     "with al.scope(core_mode='both'): #\n    pass": "not 'both'",
     "with al.scope(core_mode='cube'): #\n    lane = lane * 0.5": "before the `with`",
     "with al.scope(core_mode='cube'):\n    return #": "not allowed inside",
+    "v = []\nif n > 5:\n    v.append(1) #": "no attribute 'append'",
+    "v = [k for k in range(n)]": "cannot run at run time",
     "v = missing": "'missing' is not defined",
     "v = tl.cidv(n, 2)": "cidv",
     "v = 1 // 0": "ZeroDivisionError",
@@ -88,6 +90,8 @@ UNSUPPORTED = {
     "bl.to_buffer(lane).to_tensor(target_shape=(2, 4))": "target_shape",
     "al.fixpipe(lane, bl.to_buffer(lane), al.FixpipeDMAMode.NZ2NZ)": "NZ2NZ",
     "v = tl.load(x + al.sub_vec_id())\nwith al.scope(core_mode='cube'):\n    tl.store(x, v) #": "differs between",
+    "v = tl.zeros((1,) * 70, tl.int8)": "at most 20 axes",
+    "for i in tl.static_range(300):\n    if n == i: #\n        return": "nested more than 64 deep",
     "v = lane.to(tl.float8e5)": "fp8e5",
     "for i in tl.static_range(10**12): #\n    pass": "at most 65536 trips",
 }

@@ -28,6 +28,12 @@ class _Pointer:
     element: DType
 
 
+@attrs.frozen
+class _Tuple:
+    kind: type
+    members: tuple[Hashable, ...]
+
+
 def _key(name: str, value: object) -> Hashable:
     """Equal only for values that a kernel cannot tell apart: 1, 1.0 and True all differ."""
     if isinstance(value, tuple | list):
@@ -40,6 +46,13 @@ def _key(name: str, value: object) -> Hashable:
         kind = type(value).__name__
         raise Refusal(f"the constexpr argument {name!r} cannot be a {kind}", hint="pass a number, a string or a tuple")
     return type(value), value
+
+
+def _as_declared(name: str, value: Number, dtype: DType) -> Number:
+    fits = isinstance(value, float) if dtype.is_float else isinstance(value, int) and dtype.min <= value <= dtype.max
+    is_small = dtype.is_float and abs(value) < 2**64
+    require(fits or is_small, f"argument {name!r} is declared as {dtype}, which cannot hold {value}")
+    return dtype.convert(value)
 
 
 class Arguments:
@@ -59,14 +72,11 @@ class Arguments:
             return _Pointer(buffer.dtype)
         value = value.item() if isinstance(value, np.generic) else value
         if isinstance(value, bool | int | float):
-            require(
-                declared is None or declared.is_float or not isinstance(value, float), f"{name!r} must be an integer"
-            )
             dtype = declared or promotion.of_argument(value)
-            self._pass(name, value if isinstance(value, float) else dtype.convert(value), dtype)
+            self._pass(name, _as_declared(name, value, declared) if declared else value, dtype)
             return dtype
         if isinstance(value, tuple):
-            return tuple(self.runtime(f"{name}[{k}]", member) for k, member in enumerate(value))
+            return _Tuple(type(value), tuple(self.runtime(f"{name}[{k}]", each) for k, each in enumerate(value)))
         if value is None or isinstance(value, types.constexpr | types.dtype | JitFunction):
             return self.static(name, value)
         raise Refusal(
@@ -86,6 +96,6 @@ def in_kernel(form: Any, params: Iterator[Value]) -> object:
             return value
         case _Pointer(element):
             return tensor(ops.constant(0, dtypes.int64), types.pointer_type(types.FROM_IR[element]), next(params))
-        case tuple():
-            return tuple(in_kernel(member, params) for member in form)
+        case _Tuple(kind, members):
+            return getattr(kind, "_make", tuple)(in_kernel(member, params) for member in members)
     return tensor.of(next(params))

@@ -65,7 +65,9 @@ class _Triton(Dialect):
     }
 
     def unwrap(self, thing: object) -> object:
-        return types.unwrap(thing)
+        # Triton's lists are tuples. One that changed under a run-time `if` could not be merged.
+        thing = types.unwrap(thing)
+        return tuple(thing) if isinstance(thing, list) else thing
 
     def attribute(self, thing: object, name: str) -> object:
         if isinstance(thing, tensor):
@@ -75,7 +77,7 @@ class _Triton(Dialect):
                 return functools.partial(_METHODS[name], thing)
         elif name == "value" and not hasattr(thing, name):  # of a constexpr, which is already unwrapped
             return thing
-        elif name in ("to", "dtype") and _is_number(thing):
+        elif name in ("to", "dtype", "logical_and", "logical_or") and _is_number(thing):
             return self.attribute(to_tensor(thing), name)
         return getattr(thing, name)
 

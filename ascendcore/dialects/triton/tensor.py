@@ -16,6 +16,8 @@ from ascendcore.ir.builder import current
 
 __all__ = ["tensor", "to_tensor"]
 
+MAX_RANK = 20
+
 Operand: TypeAlias = "tensor | Number"
 
 
@@ -130,6 +132,8 @@ def require_shape(shape: Shape) -> None:
     limit = types.TRITON_MAX_TENSOR_NUMEL
     if min(shape, default=1) < 1:
         raise Refusal(f"every extent of a tile must be at least 1, not {list(shape)}")
+    if len(shape) > MAX_RANK:
+        raise Refusal(f"a tile can have at most {MAX_RANK} axes, not {len(shape)}", code="unsupported")
     if math.prod(shape) > limit:
         text = f"a tile of shape {list(shape)} has {math.prod(shape)} elements; the limit is {limit}"
         raise Refusal(text, hint="use a smaller block, and loop")
@@ -185,7 +189,9 @@ def index(thing: object, what: str) -> Value:
 
 
 def truth(thing: object) -> Value:
-    return ops.cast(to_tensor(thing).numbers, dtypes.bool_)
+    tile = to_tensor(thing)
+    # A pointer is never null: an argument of None is no pointer at all.
+    return ops.full(True, dtypes.bool_, tile.shape) if tile.buffer else ops.cast(tile.value, dtypes.bool_)
 
 
 def _in_type(thing: Operand, dtype: DType) -> Value:

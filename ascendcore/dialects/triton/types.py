@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import attrs
+import ml_dtypes
 
 from ascendcore.diagnostics import Refusal
 from ascendcore.ir import DType, Kind, Shape, dtypes
@@ -76,6 +77,14 @@ class dtype:
     def itemsize(self) -> int:
         return self.primitive_bitwidth // 8
 
+    @property
+    def fp_mantissa_width(self) -> int:
+        return int(ml_dtypes.finfo(self.ir.numpy).nmant)
+
+    @property
+    def exponent_bias(self) -> int:
+        return int(ml_dtypes.finfo(self.ir.numpy).maxexp) - 1
+
     def get_int_max_value(self) -> int:
         return self.ir.max
 
@@ -113,13 +122,19 @@ class block_type(dtype):
     def numel(self) -> int:
         return math.prod(self.shape)
 
+    def get_block_shapes(self) -> Shape:
+        return self.shape
+
 
 int1, int8, int16, int32, int64 = map(dtype, ("int1", "int8", "int16", "int32", "int64"))
 uint8, uint16, uint32, uint64 = map(dtype, ("uint8", "uint16", "uint32", "uint64"))
 float16, bfloat16, float32, float64 = map(dtype, ("fp16", "bf16", "fp32", "fp64"))
 float8e4nv, float8e5, float8e4b15, float8e4b8, float8e5b16 = map(dtype, _FP8)
 
-FROM_IR = {ir: dtype(name) for name, ir in _IR_TYPES.items()}
+FROM_IR = {  # these very objects, since kernels compare types with `is`
+    each.ir: each
+    for each in (int1, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32, float64)
+}
 
 
 def get_int_dtype(bitwidth: int, signed: bool) -> dtype:

@@ -8,6 +8,8 @@ from ascendcore_numpy.batch import Array, Ctx, expand, hook
 from ascendcore_numpy.elementwise import UFUNCS
 from ascendcore_numpy.memory import accesses
 
+_UFUNCS = {**UFUNCS, "fmin": np.fmin, "fmax": np.fmax}
+
 
 def _update(
     ctx: Ctx, buffer: Array, offsets: Array, mask: Array | None, operands: list[Array], apply: Callable[..., Array]
@@ -53,7 +55,7 @@ def _in_rounds(queues: _Queues, storage: Array, places: Array, new: Callable[[Ar
 
 @hook
 def atomic(ctx: Ctx, fn: str, buffer: Array, offsets: Array, tile: Array, mask: Array | None) -> Array:
-    ufunc = UFUNCS.get(fn)
+    ufunc = _UFUNCS.get(fn)
 
     def apply(storage: Array, places: Array, values: Array) -> Array:
         if ufunc and not ctx.walker.liveness.is_used(ctx.op.result):

@@ -22,6 +22,16 @@ def _unless_zero(divisor: Array, result: Array) -> Array:
     return result if divisor.all() else np.where(divisor == 0, ~result.dtype.type(0), result)
 
 
+def _skipping_nan(fn: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Array]:
+    """NumPy's own `fmin` and `fmax` pass a signalling NaN on."""
+
+    def extreme(a: Array, b: Array) -> Array:
+        result = fn(a, b)
+        return np.where(a != a, b, np.where(b != b, a, result)) if np.isnan(result).any() else result
+
+    return extreme
+
+
 def _shift(fn: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Array]:
     def shift(a: Array, count: Array) -> Array:
         # Two steps, since one of the full width is not defined.
@@ -47,8 +57,6 @@ UFUNCS: dict[str, np.ufunc] = {
     "mul": np.multiply,
     "min": np.minimum,
     "max": np.maximum,
-    "fmin": np.fmin,
-    "fmax": np.fmax,
     "and": np.bitwise_and,
     "or": np.bitwise_or,
     "xor": np.bitwise_xor,
@@ -57,6 +65,8 @@ UFUNCS: dict[str, np.ufunc] = {
 
 BINARY: dict[str, Callable[[Array, Array], Array]] = {
     **UFUNCS,
+    "fmin": _skipping_nan(np.minimum),
+    "fmax": _skipping_nan(np.maximum),
     "div": _divide,
     "rem": _remainder,
     "shl": _shift(np.left_shift),

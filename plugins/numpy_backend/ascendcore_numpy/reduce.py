@@ -12,7 +12,10 @@ from ascendcore_numpy.elementwise import UFUNCS
 def reduce(ctx: Ctx, fn: str, tile: Array, axis: int) -> Array:
     source = ctx.op.args["tile"]
     start = ops.identity(fn, source.dtype)
-    reduced: Array = UFUNCS[fn].reduce(expand(tile, source.shape), axis + 1, tile.dtype, initial=start)
+    ufunc, tile = UFUNCS[fn.removeprefix("f")], expand(tile, source.shape)
+    reduced: Array = ufunc.reduce(tile, axis + 1, tile.dtype, initial=start)
+    if fn in ("fmin", "fmax") and np.isnan(reduced).any():
+        reduced = ufunc.reduce(tile, axis + 1, initial=start, where=tile == tile)
     return reduced
 
 

@@ -19,7 +19,8 @@ def _update(
         function.code.line(f"{old.at(index)} = {literal(0, result.dtype)};")
         with where_live(function, mask, index):
             address = buffer.at(index[: len(buffer.shape)]), offsets.at(index)
-            update = f"[&]({type_name(result.dtype)} {seen}) {{ return {new(seen, *(each.at(index) for each in operands))}; }}"
+            updated = new(seen, *(each.at(index) for each in operands))
+            update = f"[&]({type_name(result.dtype)} {seen}) {{ return {updated}; }}"
             goes_on = call("ac::atomic", "program", access_site(ctx), *address, old.at(index), update)
             function.code.line(f"if (!{goes_on}) return;")
     return old

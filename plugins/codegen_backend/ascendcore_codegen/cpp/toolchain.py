@@ -41,6 +41,8 @@ class Compiler:
 
     def build(self, source: pathlib.Path, include: pathlib.Path, library: pathlib.Path) -> None:
         _run((*self.command, "-shared", "-I", str(include), str(source), "-o", str(library)))
+        if not library.exists():
+            raise AscendcoreError(f"the C++ compiler {self.command[0]!r} wrote no library; {_WAY_OUT}")
 
 
 def _run(command: tuple[str, ...]) -> str:

@@ -37,7 +37,7 @@ template <class T, int Rank> struct View {
 // `strides`. Only the lanes from `starts` up to `stops` are accessed.
 template <int RowRank, i64... Extents> struct Window {
   static constexpr int rank = sizeof...(Extents), last = rank - 1;
-  static constexpr i64 extents[] = {Extents...}, size = (Extents * ...), line = extents[last];
+  static constexpr i64 extents[rank] = {Extents...}, size = (Extents * ...), line = extents[last];
 
   i64 base;
   const i64* rows;
