@@ -1,40 +1,81 @@
-"""Makes the dialects importable under the names of the real packages, in this process only."""
+"""Makes the dialects and `torch_npu` importable under the names of the real packages."""
 
+import functools
 import importlib
 import importlib.abc
 import importlib.machinery
+import importlib.util
+import os
 import sys
 import types
-from collections.abc import Mapping
+from collections.abc import Callable
+from typing import Any
 
+from ascendcore import config
 from ascendcore.diagnostics import AscendcoreError
-from ascendcore.dialects.modules import NotBuilt, StandIn
+from ascendcore.dialects.modules import NotBuilt
+from ascendcore.dialects.triton import modules as triton
+from ascendcore.npu import modules as torch_npu
+
+MODULES = triton.MODULES | torch_npu.MODULES
+
+_STARTUP = os.path.join(os.path.dirname(__file__), "startup")
 
 
 class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    def __init__(self, modules: Mapping[str, StandIn]) -> None:
-        self._modules = modules
+    def __init__(self) -> None:
+        self._is_finding_torch = False
 
     def find_spec(self, fullname: str, path: object, target: object = None) -> importlib.machinery.ModuleSpec | None:
-        return importlib.machinery.ModuleSpec(fullname, self, is_package=True) if fullname in self._modules else None
+        if fullname in MODULES:
+            return importlib.machinery.ModuleSpec(fullname, self, is_package=True)
+        return self._torch_spec() if fullname == "torch" and not self._is_finding_torch else None
 
     def exec_module(self, module: types.ModuleType) -> None:
-        path, stand_in = module.__name__, self._modules[module.__name__]
+        path, stand_in = module.__name__, MODULES[module.__name__]
         names: dict[str, object] = {name: NotBuilt(f"{path}.{name}") for name in stand_in.not_built.split()}
         for source in map(importlib.import_module, stand_in.sources):
             names |= {name: getattr(source, name) for name in source.__all__}
         vars(module).update(names)
-        for child in self._modules:  # as in the real packages, importing one gives its submodules too
+        for child in MODULES:  # as in the real packages, importing one gives its submodules too
             if child.rpartition(".")[0] == path:
                 importlib.import_module(child)
 
+    def _torch_spec(self) -> importlib.machinery.ModuleSpec | None:
+        """torch's own, with the device added once it has loaded."""
+        self._is_finding_torch = True
+        try:
+            spec = importlib.util.find_spec("torch")
+        finally:
+            self._is_finding_torch = False
+        if spec is not None:
+            loader: Any = spec.loader
+            loader.exec_module = functools.partial(_load_torch, loader.exec_module)
+        return spec
+
+
+def _load_torch(load: Callable[[types.ModuleType], None], module: types.ModuleType) -> None:
+    load(module)
+    _add_npu()
+
+
+def _add_npu() -> None:
+    importlib.import_module("ascendcore.npu.install").install()
+
 
 def activate() -> None:
-    """From now on, `import triton` gives ascendcore's, even if the real one is installed."""
-    from ascendcore.dialects.triton.modules import MODULES  # noqa: PLC0415 - importing ascendcore stays light
-
+    """From now on, `triton` and `torch_npu` are ascendcore's in this process, even if the real ones are installed."""
     if any(isinstance(finder, _Finder) for finder in sys.meta_path):
         return
     for name in sorted(MODULES.keys() & sys.modules.keys()):
         raise AscendcoreError(f"another {name!r} is already imported; restart, and call ascendcore.activate() first")
-    sys.meta_path.insert(0, _Finder(MODULES))
+    sys.meta_path.insert(0, _Finder())
+    if "torch" in sys.modules:
+        _add_npu()
+
+
+def activate_children() -> None:
+    """Python processes that this one starts get the same packages and flags."""
+    others = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry not in ("", _STARTUP)]
+    os.environ["PYTHONPATH"] = os.pathsep.join([_STARTUP, *others])
+    config.export_flags()

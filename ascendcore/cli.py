@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ascendcore import runtime, scripts
 from ascendcore.diagnostics import AscendcoreError, KernelError
+from ascendcore.flags import FLAGS
 from ascendcore.plugins import registry
 
 _INTERRUPTED = 130
@@ -50,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
         return verb
 
     run = add_command("run", "run a script, with its kernels on the CPU", _run)
-    run.add_argument("--backend", metavar="NAME", help="the backend that runs the kernels (default: numpy)")
+    run.add_argument("--backend", **FLAGS["backend"])
     scripts.add_script_arguments(run)
     add_command("backends", "list the installed backends and their ops", _backends)
     registry().hook.ascendcore_commands(add_command=add_command)

@@ -3,11 +3,12 @@
 import contextlib
 import contextvars
 import functools
+import json
 import os
 import pathlib
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import attrs
 
@@ -15,6 +16,7 @@ from ascendcore.chips import CHIPS, DEFAULT_CHIP, Chip
 from ascendcore.diagnostics import FATAL, LEVELS, AscendcoreError, Level, unknown_name
 
 _MAX_THREADS = 1024
+_INHERITED = "_ASCENDCORE_FLAGS"
 
 
 @attrs.frozen
@@ -23,6 +25,7 @@ class Settings:
     chip: Chip = CHIPS[DEFAULT_CHIP]
     threads: int = 0
     """How many threads a backend may use; 0 is one for each CPU."""
+    autotune: str = "first"
     levels: Mapping[str, Level] = LEVELS
     origins: Mapping[str, str] = attrs.field(factory=dict)
     """Where each key that the user set was set."""
@@ -38,6 +41,9 @@ class Settings:
             except ValueError as error:
                 raise AscendcoreError(f"{origin}: {key}: {error}") from None
             settings = attrs.evolve(settings, origins={**settings.origins, key: origin}, **changes)
+        codes = [code for key in ("warn", "error", "ignore") for code in set(cast("list[str]", values.get(key, ())))]
+        for code in (code for code in codes if codes.count(code) > 1):
+            raise AscendcoreError(f"{origin}: {code!r} is given two levels; keep one")
         return settings
 
 
@@ -59,6 +65,12 @@ def _threads(_: Settings, count: object) -> dict[str, Any]:
     return {"threads": count}
 
 
+def _autotune(_: Settings, mode: object) -> dict[str, Any]:
+    if mode not in ("first", "all"):
+        raise ValueError(f'expected "first" or "all", not {mode!r}')
+    return {"autotune": mode}
+
+
 def _levels(level: Level, settings: Settings, codes: object) -> dict[str, Any]:
     if not isinstance(codes, list | tuple):
         raise ValueError(f'expected a list of codes, such as ["out-of-bounds"], not {codes!r}')
@@ -74,6 +86,7 @@ _KEYS: dict[str, Callable[[Settings, object], dict[str, Any]]] = {
     "backend": _backend,
     "chip": _chip,
     "threads": _threads,
+    "autotune": _autotune,
     "warn": functools.partial(_levels, Level.WARNING),
     "error": functools.partial(_levels, Level.ERROR),
     "ignore": functools.partial(_levels, Level.IGNORED),
@@ -115,6 +128,8 @@ _uses: contextvars.ContextVar[tuple[_Layer, ...]] = contextvars.ContextVar("uses
 @functools.lru_cache(maxsize=64)
 def _resolve(folder: str, backend: str | None, *layers: _Layer) -> Settings:
     resolved = _from_nearest_file(pathlib.Path(folder))
+    if inherited := os.environ.get(_INHERITED):
+        resolved = resolved.updated(json.loads(inherited), "the parent process's command line")
     if backend:
         resolved = resolved.updated({"backend": backend}, "ASCENDCORE_BACKEND")
     for layer in layers:
@@ -134,6 +149,14 @@ def settings() -> Settings:
 def set_flags(values: Mapping[str, object]) -> None:
     """Apply the command line's settings to the whole process."""
     _flags[:] = [_Layer(values, "the command line")]
+
+
+def export_flags() -> None:
+    """Pass the command line's settings on to child processes."""
+    flags = {key: value for layer in _flags for key, value in layer.values.items()}
+    if "backend" in flags:
+        os.environ["ASCENDCORE_BACKEND"] = str(flags.pop("backend"))
+    os.environ[_INHERITED] = json.dumps(json.loads(os.environ.get(_INHERITED, "{}")) | flags)
 
 
 @contextlib.contextmanager

@@ -24,6 +24,8 @@ LEVELS: dict[str, Level] = {
     "assertion": Level.ERROR,
     "grid-limit": Level.ERROR,
     "ub-overflow": Level.ERROR,
+    "configs-differ": Level.ERROR,
+    "rounded-copy": Level.WARNING,
     "empty-grid": Level.WARNING,
     "device-differs": Level.WARNING,
 }

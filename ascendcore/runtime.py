@@ -5,16 +5,28 @@ import os
 import weakref
 from collections.abc import Hashable, Iterator, Sequence
 
-from ascendcore import config
+import attrs
+
+from ascendcore import config, ops
 from ascendcore.backend import Buffer, Executable, Launch
+from ascendcore.backend.buffers import reachable_by_address
 from ascendcore.chips import MAX_PROGRAMS
 from ascendcore.diagnostics import AscendcoreError, Diagnostic
 from ascendcore.ir import Kernel, Number
-from ascendcore.passes.chips import missing_ops, overflows
+from ascendcore.passes.device import doubled_products, missing_ops, overflows
 from ascendcore.plugins import Binding, registry
 
-_executables: weakref.WeakKeyDictionary[Kernel, dict[Binding, Executable]] = weakref.WeakKeyDictionary()
-_chip_findings: weakref.WeakKeyDictionary[Kernel, dict[Hashable, list[Diagnostic]]] = weakref.WeakKeyDictionary()
+
+@attrs.define
+class _Known:
+    """What has been worked out about one kernel."""
+
+    reaches_by_address: bool
+    executables: dict[Binding, Executable] = attrs.field(factory=dict)
+    chip_faults: dict[Hashable, list[Diagnostic]] = attrs.field(factory=dict)
+
+
+_known: weakref.WeakKeyDictionary[Kernel, _Known] = weakref.WeakKeyDictionary()
 
 
 def chosen_backend(settings: config.Settings) -> Binding:
@@ -38,7 +50,10 @@ def use(backend: str | None = None, **settings: object) -> Iterator[None]:
 def launch(kernel: Kernel, grid: tuple[int, int, int], arguments: Sequence[Number | Buffer]) -> None:
     buffers = tuple(argument for argument in arguments if isinstance(argument, Buffer))
     numbers = tuple(buffers.index(argument) if isinstance(argument, Buffer) else argument for argument in arguments)
-    request = Launch(grid, numbers, buffers, config.settings())
+    if kernel not in _known:
+        _known[kernel] = _Known(any(op.spec is ops.find_buffer for op in kernel.body.walk()))
+    others = reachable_by_address() if _known[kernel].reaches_by_address else []
+    request = Launch(grid, numbers, (*buffers, *others), len(buffers), config.settings())
     for diagnostic in (*kernel.notes, *_chip_faults(kernel, request.settings), *_grid_faults(kernel, request)):
         request.report(diagnostic)
     if not any(registry().hook.ascendcore_launching(kernel=kernel, launch=request)):
@@ -48,7 +63,7 @@ def launch(kernel: Kernel, grid: tuple[int, int, int], arguments: Sequence[Numbe
 
 
 def _executable(kernel: Kernel, binding: Binding) -> Executable:
-    compiled = _executables.setdefault(kernel, {})
+    compiled = _known[kernel].executables
     if binding not in compiled:
         backend = binding.backend
         if backend.compile is None:
@@ -59,9 +74,10 @@ def _executable(kernel: Kernel, binding: Binding) -> Executable:
 
 def _chip_faults(kernel: Kernel, settings: config.Settings) -> list[Diagnostic]:
     """Missing ops count only on a chip that the user named."""
-    known, key = _chip_findings.setdefault(kernel, {}), (settings.chip.name, "chip" in settings.origins)
+    known, key = _known[kernel].chip_faults, (settings.chip.name, "chip" in settings.origins)
     if key not in known:
-        known[key] = [*(missing_ops(kernel, settings.chip) if key[1] else ()), *overflows(kernel, settings.chip)]
+        missing = missing_ops(kernel, settings.chip) if key[1] else ()
+        known[key] = [*missing, *overflows(kernel, settings.chip), *doubled_products(kernel)]
     return known[key]
 
 

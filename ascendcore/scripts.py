@@ -6,34 +6,43 @@ import os
 import runpy
 import sys
 import traceback
+from collections.abc import Mapping
 
 from ascendcore import config
-from ascendcore.activation import activate
+from ascendcore.activation import activate, activate_children
 from ascendcore.diagnostics import AscendcoreError, Location, Refusal
+from ascendcore.flags import FLAGS
 
 __all__ = ["add_script_arguments", "apply_flags", "run_script"]
 
-_LEVEL_FLAGS = {"warn": "report CODE and go on", "error": "stop at CODE", "ignore": "say nothing about CODE"}
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
 def add_script_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--chip", metavar="NAME", help="the chip to stand in for (default: Ascend910B1)")
-    for flag, meaning in _LEVEL_FLAGS.items():
-        parser.add_argument(f"--{flag}", metavar="CODE", action="append", help=meaning)
+    """All but `--backend`, whose meaning depends on the verb."""
+    for key, options in FLAGS.items():
+        if key != "backend":
+            parser.add_argument(f"--{key}", **options)
     parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as `python -m` does")
     parser.add_argument("script", nargs=argparse.REMAINDER, help="the script, then its own arguments")
 
 
-def apply_flags(args: argparse.Namespace, backend: str | None = None) -> config.Settings:
-    """Put the flags in force for the process. Gives the settings that result."""
-    flags = {"backend": backend, **{key: getattr(args, key) for key in ("chip", *_LEVEL_FLAGS)}}
+def take_over(flags: Mapping[str, object]) -> config.Settings:
+    """Put the flags in force and activate the dialects, for this process and its children."""
     config.set_flags({key: value for key, value in flags.items() if value is not None})
-    return config.settings()
+    settings = config.settings()
+    activate()
+    activate_children()
+    return settings
+
+
+def apply_flags(args: argparse.Namespace, backend: str | None = None) -> config.Settings:
+    """Call this before `run_script`. Gives the settings that result."""
+    return take_over({key: backend if key == "backend" else getattr(args, key) for key in FLAGS})
 
 
 def run_script(args: argparse.Namespace) -> int:
-    """Run the script as `__main__`, with the dialects active. Gives the exit status."""
+    """Run the script as `__main__`. Gives the exit status."""
     is_module = args.module is not None
     argv = [*args.module, *args.script] if is_module else args.script[args.script[:1] == ["--"] :]
     if not argv:
@@ -41,7 +50,6 @@ def run_script(args: argparse.Namespace) -> int:
     target = argv[0]
     sys.argv = argv
     sys.path[0] = os.getcwd() if is_module else os.path.dirname(os.path.realpath(target))
-    activate()
     if not (importlib.util.find_spec(target.partition(".")[0]) if is_module else os.path.exists(target)):
         raise AscendcoreError(f"there is no {'module' if is_module else 'file'} {target!r}")
     try:

@@ -27,7 +27,7 @@ def _primitive_backend():
 
 @pytest.fixture(autouse=True)
 def _forget_warnings():
-    launch._warned.clear()
+    launch.warned.clear()
 
 
 @pytest.fixture(params=["numpy", "cpp", "primitive"])

@@ -2,6 +2,7 @@
 
 import sys
 import types
+import weakref
 from typing import Any
 
 import attrs
@@ -13,6 +14,8 @@ from ascendcore.diagnostics import Refusal, require
 from ascendcore.ir import DType, dtypes
 
 _NOT_BUILT = ("float8",)
+
+_exposed: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 @attrs.define(eq=False)
@@ -28,24 +31,44 @@ class Buffer:
     owner: object
     """The array or tensor, which keeps the memory alive."""
 
+    @property
+    def bytes(self) -> range:
+        """The addresses of the storage."""
+        return range(self.address + self.start * self.dtype.size, self.address + self.stop * self.dtype.size)
+
     def overlaps(self, other: "Buffer") -> bool:
-        return self._byte(self.start) < other._byte(other.stop) and other._byte(other.start) < self._byte(self.stop)
+        ours, theirs = self.bytes, other.bytes
+        return ours.start < theirs.stop and theirs.start < ours.stop
 
-    def storage(self, dtype: DType) -> NDArray[Any]:
-        """The whole storage as a flat array of a type of the same size. Offset 0 is at `-start`."""
-        size = (self.stop - self.start) * self.dtype.size
-        if size == 0:
-            return np.empty(0, dtype.numpy)
-        interface = {
-            "version": 3,
-            "typestr": "|u1",
-            "shape": (size,),
-            "data": (self._byte(self.start), not self.writable),
-        }
-        return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=self.owner)).view(dtype.numpy)
+    def retyped(self, dtype: DType) -> "Buffer":
+        """As the op `retype` defines it."""
+        address, size = self.address - self.address % dtype.size, dtype.size
+        start = -((address - self.bytes.start) // size)
+        return attrs.evolve(
+            self, dtype=dtype, address=address, start=start, stop=max(start, (self.bytes.stop - address) // size)
+        )
 
-    def _byte(self, offset: int) -> int:
-        return self.address + offset * self.dtype.size
+    def storage(self) -> NDArray[Any]:
+        """The whole storage as a flat array. Offset 0 is at `-start`."""
+        if not self.bytes:
+            return np.empty(0, self.dtype.numpy)
+        data = self.bytes.start, not self.writable
+        interface = {"version": 3, "typestr": "|u1", "shape": (len(self.bytes),), "data": data}
+        return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=self.owner)).view(self.dtype.numpy)
+
+
+def expose(storage: Any) -> None:
+    """Lets kernels reach a torch storage by its address, for as long as it lives."""
+    _exposed[id(storage)] = storage
+
+
+def reachable_by_address() -> list[Buffer]:
+    """What `find_buffer` searches after the arguments. The last one stands for every other address."""
+    storages = [(storage, storage.data_ptr()) for storage in list(_exposed.values())]
+    found = [
+        Buffer(f"the tensor at {at:#x}", dtypes.uint8, at, 0, each.nbytes(), True, each) for each, at in storages if at
+    ]
+    return [*found, Buffer("nothing", dtypes.uint8, 0, 0, 0, writable=True, owner=None)]
 
 
 def as_buffer(name: str, argument: object) -> Buffer | None:
@@ -53,7 +76,10 @@ def as_buffer(name: str, argument: object) -> Buffer | None:
     if isinstance(argument, np.ndarray):
         return _from_array(name, argument)
     torch = sys.modules.get("torch")  # whoever has a tensor has imported it
-    return _from_tensor(name, argument) if torch and isinstance(argument, torch.Tensor) else None
+    if not (torch and isinstance(argument, torch.Tensor)):
+        return None
+    with torch._C.DisableTorchFunction():  # to see the memory itself, and not the NPU that it poses as
+        return _from_tensor(name, argument)
 
 
 def _dtype(name: str, dtype: str) -> DType:

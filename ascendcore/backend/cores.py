@@ -17,8 +17,9 @@ from ascendcore.ir import Kernel, Op
 from ascendcore.ops.sync import BARRIERS, CUBE, VECTOR
 
 MAX_LIVE_CORES = 8192
+MAX_POLLING_PROGRAMS = 512
 _POLLS_PER_YIELD = 4  # a loop that succeeds at once should not start other programs
-_ROUNDS_OF_PATIENCE = 64
+_ROUNDS_OF_PATIENCE = 16
 _TURN = "turn"
 
 
@@ -37,6 +38,11 @@ class _Wait:
     def is_turn(self) -> bool:
         return self.what == _TURN
 
+    @property
+    def is_derived(self) -> bool:
+        """Whether it is stuck only because some other wait is."""
+        return self.is_turn or self.op.name == "receive"
+
 
 @attrs.define(eq=False)
 class _Program:
@@ -53,6 +59,7 @@ class Core:
 
     def __init__(self, schedule: "_Schedule", program: _Program, index: int) -> None:
         self.program = program.number
+        self.program_ids = schedule.launch.program_ids(program.number)
         self.index = index
         """What the op `core_index` gives."""
         self.kind = CUBE if index < 0 else VECTOR
@@ -117,8 +124,10 @@ class Core:
     def take_turn(self, op: Op) -> None:
         self._collect(op, _TURN, _TURN, self._program.of_kind(op.args["sender"]))
 
-    def pause(self) -> None:
+    def pause(self, is_idle: bool) -> None:
         self._polls += 1
+        if not is_idle:
+            self._schedule.idle_rounds = 0
         if self._polls % _POLLS_PER_YIELD == 0:
             self._schedule.pause(self)
 
@@ -138,7 +147,7 @@ class Core:
 
     def _skip_turn(self) -> bool:
         """Ends a wait for a turn. The turn that comes later is then void."""
-        if not (self._wait and self._wait.is_turn):
+        if not (self._wait and self._wait.is_turn and self._wait.op.args["may_skip"]):
             return False
         for sender in self._missing(self._wait):
             self._turns_skipped[sender] += 1
@@ -149,14 +158,16 @@ class Core:
 class _Schedule:
     def __init__(self, kernel: Kernel, launch: Launch, run_core: Callable[[Core], None]) -> None:
         self.launch = launch
-        self.barriers: dict[Hashable, list[Core]] = {}
+        self.barriers: dict[tuple[str, int, _Program | None], list[Core]] = {}
         self.is_cancelled = False
         self._kernel, self._run_core = kernel, run_core
         self._ready: collections.deque[Core] = collections.deque()
         self._live: dict[int, _Program] = {}
-        self._started = self._pauses = self._idle_rounds = 0
+        self._started = self._pauses = self.idle_rounds = 0
         self._error: BaseException | None = None
         self._ended = threading.Event()
+        self._ended_kinds: set[str] = set()
+        self._unwinding: list[Core] = []
 
     def run(self) -> None:
         self._admit(1)
@@ -182,10 +193,11 @@ class _Schedule:
         self._pauses += 1
         if self._pauses > len(self._ready):  # a whole round of polling: what they wait for has not started
             self._pauses = 0
-            if not self._admit(len(self._live)):
-                self._idle_rounds += 1
-                if self._idle_rounds % _ROUNDS_OF_PATIENCE == 0:
-                    self._skip_turns(*self._live.values())
+            self.idle_rounds += not self._admit(min(len(self._live), MAX_POLLING_PROGRAMS - len(self._live)))
+            if self.idle_rounds == _ROUNDS_OF_PATIENCE:
+                self.idle_rounds = 0
+                if not self._skip_turns(*self._live.values()) and self._started < self.launch.programs:
+                    raise self._too_many(f"{MAX_POLLING_PROGRAMS} programs that poll")
         self._ready.append(core)
         self._switch(core)
 
@@ -206,7 +218,7 @@ class _Schedule:
         try:
             threading.Thread(target=self._carry, args=(core,), daemon=True).start()
         except RuntimeError:
-            raise self._too_many() from None
+            raise self._too_many("the threads that this system allows") from None
 
     def _carry(self, core: Core | None) -> None:
         """A thread runs one core after another, for as long as they have not begun."""
@@ -216,7 +228,8 @@ class _Schedule:
                 core._baton.acquire()
                 core.stop_if_cancelled()
                 self._run_core(core)
-                core._is_done, self._idle_rounds = True, 0
+                core._is_done, self.idle_rounds = True, 0
+                self._ended_kinds.add(core.kind)
                 if all(each._is_done for each in core._program.cores):
                     del self._live[core.program]
                 core = self._next(core._program)
@@ -225,14 +238,17 @@ class _Schedule:
             else:
                 self._ended.set()
         except BaseException as error:
-            self._fail(error)
+            self._fail(error, core)
 
-    def _fail(self, error: BaseException) -> None:
+    def _fail(self, error: BaseException, failed: Core | None) -> None:
+        """The waiting cores unwind one after another, since thousands of threads at once would crawl."""
         if self._error is None:
             self._error, self.is_cancelled = error, True
-            for core in (core for program in self._live.values() for core in program.cores):
-                if core._baton:
-                    core._baton.release()
+            cores = (core for program in self._live.values() for core in program.cores)
+            self._unwinding = [core for core in cores if core._baton and not core._is_done and core is not failed]
+        if self._unwinding:
+            self._hand_to(self._unwinding.pop())
+        else:
             self._ended.set()
 
     def _admit(self, programs: int) -> bool:
@@ -250,10 +266,13 @@ class _Schedule:
         waits = [core._wait for core in program.cores if not core._is_done]
         if waits and all(wait and wait.mail for wait in waits) and not self._skip_turns(program):
             raise self._deadlock(program)
+        for (mode, _, within), arrived in self.barriers.items() if not self._ready else ():
+            if within is None and self._ended_kinds.intersection(BARRIERS[mode]):  # one of its cores will never come
+                raise self._deadlock(arrived[0]._program)
         if self._ready or self._admit(1) or self._skip_turns(*self._live.values()):
             return self._ready.popleft()
         if self._started < self.launch.programs:
-            raise self._too_many()
+            raise self._too_many(f"{MAX_LIVE_CORES} cores")
         if self._live:
             raise self._deadlock(*self._live.values())
         return None
@@ -265,24 +284,20 @@ class _Schedule:
             freed += any(sum(core._skip_turn() for core in program.of_kind(kind)) for kind in (VECTOR, CUBE))
         return freed > 0
 
-    def _too_many(self) -> KernelError:
-        text = f"more cores wait at once than ascendcore can hold: at most {MAX_LIVE_CORES}, each with a thread"
+    def _too_many(self, limit: str) -> KernelError:
+        text = f"programs wait for others that cannot start, since ascendcore holds no more at once than {limit}"
         return KernelError(Diagnostic("unsupported", text, self._kernel.location, "launch fewer programs, and loop"))
 
     def _deadlock(self, *programs: _Program) -> KernelError:
         waiting = [(core, core._wait) for program in programs for core in program.cores if core._wait]
-        # A wait within a program is nearer the cause than a barrier, and one for a value only follows from another.
-        core, wait = min(waiting, key=lambda pair: (pair[1].op.name == "receive", not pair[1].mail))
+        # A wait within a program is nearer the cause than a barrier.
+        core, wait = min(waiting, key=lambda pair: (pair[1].is_derived, not pair[1].mail))
         details = [self._describe(each) for each in core._program.cores]
         if not wait.mail:
-            arrived = sum(other.what == wait.what for _, other in waiting)
-            details.append(
-                f"{arrived} cores are at this barrier, and {self.launch.programs - len(self._live)} programs have ended"
-            )
+            details.append(f"{self._started - len(self._live)} of {self.launch.programs} programs have ended")
         text = f"{core} waits for {wait.what}, which nothing will release"
         hint = "give each wait a set with the same sender, receiver and event id, and let every core reach a barrier"
-        program = self.launch.program_ids(core.program)
-        return KernelError(Diagnostic("deadlock", text, wait.op.location, hint, program, tuple(details)))
+        return KernelError(Diagnostic("deadlock", text, wait.op.location, hint, core.program_ids, tuple(details)))
 
     def _describe(self, core: Core) -> str:
         state = f"{core} has ended"

@@ -11,6 +11,11 @@ from ascendcore.ops.indexing import OUTSIDE_TILE_HINT, outside_tile_text
 def outside_storage(op: Op, buffer: Buffer, offset: int) -> Diagnostic:
     effects = op.spec.effects
     verb = "load from" if not effects.writes else "atomic update of" if effects.reads else "store to"
+    buffer = buffer.retyped(op.args["buffer"].dtype.pointee)
+    if buffer.owner is None:
+        text = f"{verb} the address {offset * buffer.dtype.size % 2**64:#x}, which is in no tensor that is known"
+        hint = "pass the array as an argument too, or take the address with data_ptr() and keep the tensor alive"
+        return Diagnostic("out-of-bounds", text, op.location, hint)
     text = f"{verb} {buffer.name!r} at offset {offset}, outside its storage"
     extent = f"offsets {buffer.start} to {buffer.stop - 1}" if buffer.stop > buffer.start else "no elements"
     details = (f"the storage of {buffer.name!r} holds {extent} of {buffer.dtype}",)

@@ -11,7 +11,8 @@ from ascendcore.config import Settings
 from ascendcore.diagnostics import Diagnostic, KernelError, Level
 from ascendcore.ir import Number
 
-_warned: set[tuple[str, int, str]] = set()
+warned: dict[tuple[str, int, str], Diagnostic] = {}
+"""The warnings that this process has given, by file, line and code."""
 
 
 @attrs.define
@@ -20,6 +21,9 @@ class Launch:
     arguments: tuple[Number, ...]
     """One for each parameter of the kernel. A buffer is given by its position in `buffers`."""
     buffers: tuple[Buffer, ...]
+    """Those of the arguments and then, for a kernel that has `find_buffer`, the others that it can reach."""
+    passed: int
+    """How many of `buffers` are arguments."""
     settings: Settings
 
     @property
@@ -34,18 +38,23 @@ class Launch:
     def stable(self, written_params: Collection[int]) -> list[bool]:
         """For each buffer, whether it shares no storage with those parameters, so that a load may stay a view."""
         written = [self.buffers[int(self.arguments[param])] for param in written_params]
-        return [not any(map(buffer.overlaps, written)) for buffer in self.buffers]
+        return [k < self.passed and not any(map(buffer.overlaps, written)) for k, buffer in enumerate(self.buffers)]
 
     def is_error(self, code: str) -> bool:
         return self.settings.levels[code] is Level.ERROR
 
     def report(self, diagnostic: Diagnostic, program: int | None = None) -> None:
-        """Raise an error. Print a warning, once for each line and code, and return."""
-        if program is not None:
-            diagnostic = attrs.evolve(diagnostic, program=self.program_ids(program))
-        if self.is_error(diagnostic.code):
-            raise KernelError(diagnostic)
-        key = diagnostic.location.file, diagnostic.location.line, diagnostic.code
-        if self.settings.levels[diagnostic.code] is Level.WARNING and key not in _warned:
-            _warned.add(key)
-            print(diagnostic.render(Level.WARNING), file=sys.stderr)
+        report(
+            diagnostic if program is None else attrs.evolve(diagnostic, program=self.program_ids(program)),
+            self.settings,
+        )
+
+
+def report(diagnostic: Diagnostic, settings: Settings) -> None:
+    """Raise an error. Print a warning, once for each line and code, and return."""
+    level, key = settings.levels[diagnostic.code], (diagnostic.location.file, diagnostic.location.line, diagnostic.code)
+    if level is Level.ERROR:
+        raise KernelError(diagnostic)
+    if level is Level.WARNING and key not in warned:
+        warned[key] = diagnostic
+        print(diagnostic.render(level), file=sys.stderr)

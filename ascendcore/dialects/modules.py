@@ -20,6 +20,8 @@ class StandIn:
 @attrs.frozen
 class NotBuilt:
     name: str
+    reason: str = "is valid on the device"
+    hint: str = ""
 
     def __call__(self, *args: object, **kwargs: object) -> NoReturn:
-        raise Refusal(f"{self.name} is valid on the device, but ascendcore does not have it yet", code="unsupported")
+        raise Refusal(f"{self.name} {self.reason}, and ascendcore does not have it", code="unsupported", hint=self.hint)

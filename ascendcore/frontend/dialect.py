@@ -34,7 +34,7 @@ class RuntimeRange:
     step: Value
     wrap: Callable[[Value], object]
     """Makes the dialect's object for the loop variable."""
-    parallel: bool = False
+    hints: tuple[str, ...] = ()
 
 
 @attrs.frozen

@@ -9,6 +9,7 @@ from typing import Any
 
 from ascendcore import ops
 from ascendcore.diagnostics import AscendcoreError, KernelError, Location, Refusal, require
+from ascendcore.frontend.debugging import Template, break_at_run_time, print_at_run_time
 from ascendcore.frontend.dialect import Dialect, RuntimeRange, Traced
 from ascendcore.frontend.merge import Fork, Unavailable, flatten
 from ascendcore.frontend.source import Source
@@ -44,8 +45,6 @@ OPERATORS: dict[type[ast.AST], Callable[..., object]] = {
     ast.NotIn: lambda member, collection: member not in collection,
 }
 
-_CONVERSIONS: dict[int, Callable[[Any], object]] = {-1: lambda x: x, ord("s"): str, ord("r"): repr, ord("a"): ascii}
-
 
 def not_allowed(node: ast.AST) -> Refusal:
     return Refusal(f"this Python syntax ({type(node).__name__.lower()}) is not allowed in a kernel")
@@ -75,7 +74,7 @@ class Expressions:
         except AscendcoreError:
             raise
         except Exception as error:  # the user's compile-time Python has failed
-            raise Refusal(f"{type(error).__name__}: {error}").at(here) from error
+            raise Refusal(f"{type(error).__name__}: {error}").at(here) from None
         finally:
             builder.location = outer
 
@@ -128,9 +127,8 @@ class Expressions:
             case ast.ListComp(member, [ast.comprehension(target, iterable, filters)]):
                 return self._comprehension(member, target, iterable, filters)
             case ast.JoinedStr(parts):
-                return "".join(map(evaluate, parts))
-            case ast.FormattedValue(value, conversion, spec):
-                return format(_CONVERSIONS[conversion](evaluate(value)), evaluate(spec) or "")
+                template = Template(map(self._field, parts))
+                return template if flatten(template) else str(template)
             case ast.UnaryOp(ast.Not(), operand):
                 thing = evaluate(operand)
                 return self.dialect.logical("not", thing) if isinstance(thing, Traced) else not thing
@@ -158,6 +156,11 @@ class Expressions:
             raise Refusal(held.reason)
         return held
 
+    def _field(self, part: ast.expr) -> tuple[object, int, str]:
+        if isinstance(part, ast.FormattedValue):
+            return self.evaluate(part.value), part.conversion, self.evaluate(part.format_spec) or ""
+        return self.evaluate(part), -1, ""
+
     def _attribute(self, owner: object, name: str) -> object:
         found = self.dialect.attribute(owner, name)
         is_code = callable(found) or isinstance(found, types.ModuleType)
@@ -178,7 +181,11 @@ class Expressions:
         for keyword in keywords:
             value = self.evaluate(keyword.value)
             named |= value if keyword.arg is None else {keyword.arg: value}
-        return self.dialect.replacements.get(id(callee), callee)(*positional, **named)
+        debugging = {
+            id(print): print_at_run_time,
+            id(breakpoint): lambda: break_at_run_time(self.variables, self.source.globals),
+        }
+        return {**debugging, **self.dialect.replacements}.get(id(callee), callee)(*positional, **named)
 
     def _comprehension(self, member: ast.expr, target: ast.expr, iterable: ast.expr, filters: list[ast.expr]) -> object:
         items, outer, members = self.evaluate(iterable), dict(self.variables), []

@@ -17,6 +17,7 @@ class Source:
         self._function = function
         self._cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
         self.name = function.__code__.co_name
+        self.globals = function.__globals__
         self.file = function.__code__.co_filename
         # Read now, since the file may be edited before the first launch.
         linecache.checkcache(self.file)
@@ -48,7 +49,7 @@ class Source:
     def _find(self, name: str) -> object:
         if name in self._cells:
             return self._cells[name].cell_contents
-        return self._function.__globals__.get(name, vars(builtins).get(name, _MISSING))
+        return self.globals.get(name, vars(builtins).get(name, _MISSING))
 
 
 @functools.lru_cache(maxsize=16)

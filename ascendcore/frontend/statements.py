@@ -162,7 +162,7 @@ class Statements(Expressions):
         carried, region = self._loop_body(body, trip, (items.start.type,), _assigned_names([target]))
         self._take(
             carried,
-            ops.for_loop(items.start, items.stop, items.step, flatten([*carried.values()]), region, items.parallel),
+            ops.for_loop(items.start, items.stop, items.step, flatten([*carried.values()]), region, items.hints),
         )
 
     def _unrolled(self, target: ast.expr, items: Iterable[object], body: Sequence[ast.stmt]) -> Iterator[_Step]:

@@ -69,6 +69,10 @@ class Builder:
         if name is not None:
             self.names.setdefault(value, name)
 
+    @property
+    def loop_depth(self) -> int:
+        return sum(region.runs is Runs.REPEATEDLY for region in self._open)
+
     def unique_number(self) -> int:
         return next(self._numbers)
 

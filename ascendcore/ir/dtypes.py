@@ -87,9 +87,11 @@ class DType:
 
     def _round(self, value: Number) -> float:
         # Exact arithmetic, since the libraries reach bfloat16 through float32 and so round twice.
+        info = ml_dtypes.finfo(self.numpy)
+        if self is float8_e4m3fn and abs(value) > float(info.max):  # it has no infinity
+            return math.copysign(info.max, value)
         if not math.isfinite(value):
             return value
-        info = ml_dtypes.finfo(self.numpy)
         spacing = Fraction(2) ** (max(math.frexp(value)[1] - 1, int(info.minexp)) - int(info.nmant))
         nearest = abs(round(Fraction(value) / spacing) * spacing)
         return math.copysign(nearest if nearest <= float(info.max) else math.inf, value)
@@ -108,15 +110,14 @@ uint8 = _dtype(Kind.UNSIGNED, np.uint8)
 uint16 = _dtype(Kind.UNSIGNED, np.uint16)
 uint32 = _dtype(Kind.UNSIGNED, np.uint32)
 uint64 = _dtype(Kind.UNSIGNED, np.uint64)
+float8_e4m3fn = _dtype(Kind.FLOAT, ml_dtypes.float8_e4m3fn)
+float8_e5m2 = _dtype(Kind.FLOAT, ml_dtypes.float8_e5m2)
 float16 = _dtype(Kind.FLOAT, np.float16)
 bfloat16 = _dtype(Kind.FLOAT, ml_dtypes.bfloat16)
 float32 = _dtype(Kind.FLOAT, np.float32)
 float64 = _dtype(Kind.FLOAT, np.float64)
 
-BY_NAME: dict[str, DType] = {
-    dtype.name: dtype
-    for dtype in (bool_, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32, float64)
-}
+BY_NAME: dict[str, DType] = {dtype.name: dtype for dtype in list(globals().values()) if isinstance(dtype, DType)}
 """The types of data, under the names that NumPy and PyTorch give them."""
 
 

@@ -10,11 +10,23 @@ from ascendcore.ops.creation import constant, iota, num_programs, program_id
 from ascendcore.ops.elementwise import all_of, apply, binary, compare, select, unary, where, within
 from ascendcore.ops.gather import gather_out_to_ub, index_put, index_select, index_select_simd, scatter_ub_to_out
 from ascendcore.ops.hints import compile_hint, debug_barrier
-from ascendcore.ops.indexing import concatenate, extract_scalar, extract_slice, flip, insert_slice, last_offsets, take
+from ascendcore.ops.host import host_call
+from ascendcore.ops.indexing import (
+    concatenate,
+    extract_scalar,
+    extract_slice,
+    flip,
+    insert_slice,
+    last_offsets,
+    take,
+    take_along,
+)
 from ascendcore.ops.linalg import dot
 from ascendcore.ops.memory import load, load_window, store, store_window
 from ascendcore.ops.onchip import alloc, copy, fixpipe, subview, to_buffer, to_tensor
-from ascendcore.ops.reduce import arg_reduce, identity, reduce, reduce_with
+from ascendcore.ops.pointers import buffer_address, find_buffer, retype
+from ascendcore.ops.reduce import arg_reduce, histogram, identity, reduce, reduce_with
+from ascendcore.ops.scan import scan, scan_with
 from ascendcore.ops.shape import broadcast, broadcast_together, full, known, lanes, permute, reshape, uniform
 from ascendcore.ops.sort import sort
 from ascendcore.ops.sync import (
@@ -35,12 +47,13 @@ CORE_OPS: tuple[OpSpec[..., Any], ...] = tuple(spec for spec in list(globals().v
 
 __all__ = [
     "CORE_OPS", "all_of", "alloc", "apply", "arg_reduce", "atomic", "atomic_cas", "binary", "bitcast", "branch",
-    "broadcast", "broadcast_together", "carried_params", "cast", "cast_saturating", "cast_toward_zero", "check",
-    "compare", "compile_hint", "concatenate", "constant", "copy", "core_index", "debug_barrier", "dot",
-    "extract_scalar", "extract_slice", "fixpipe", "flip", "for_loop", "full", "gather_out_to_ub", "give_turn",
-    "identity", "index_put", "index_select", "index_select_simd", "insert_slice", "iota", "known", "lanes",
-    "last_offsets", "load", "load_window", "num_programs", "pause", "permute", "program_id", "receive", "reduce",
-    "reduce_with", "reshape", "scatter_ub_to_out", "scope", "select", "send", "sort", "store", "store_window",
-    "sub_vec_id", "subview", "sync_block_all", "sync_block_set", "sync_block_wait", "take", "take_turn", "to_buffer",
+    "broadcast", "broadcast_together", "buffer_address", "carried_params", "cast", "cast_saturating",
+    "cast_toward_zero", "check", "compare", "compile_hint", "concatenate", "constant", "copy", "core_index",
+    "debug_barrier", "dot", "extract_scalar", "extract_slice", "find_buffer", "fixpipe", "flip", "for_loop", "full",
+    "gather_out_to_ub", "give_turn", "histogram", "host_call", "identity", "index_put", "index_select",
+    "index_select_simd", "insert_slice", "iota", "known", "lanes", "last_offsets", "load", "load_window",
+    "num_programs", "pause", "permute", "program_id", "receive", "reduce", "reduce_with", "reshape", "retype", "scan",
+    "scan_with", "scatter_ub_to_out", "scope", "select", "send", "sort", "store", "store_window", "sub_vec_id",
+    "subview", "sync_block_all", "sync_block_set", "sync_block_wait", "take", "take_along", "take_turn", "to_buffer",
     "to_tensor", "unary", "uniform", "where", "while_loop", "within",
 ]  # fmt: skip

@@ -56,12 +56,12 @@ def while_loop(carried: Values, condition: Region, body: Region) -> tuple[TileTy
 
 @op()
 def for_loop(
-    start: Value, stop: Value, step: Value, carried: Values, body: Region, parallel: bool = False
+    start: Value, stop: Value, step: Value, carried: Values, body: Region, hints: tuple[str, ...] = ()
 ) -> tuple[TileType, ...]:
     """For each `i` of Python's `range(start, stop, step)`, sets `carried = body(i, *carried)`.
 
-    Gives the last `carried`. `i` never wraps, and a step of 0 makes no trips. The device may share the
-    trips of a `parallel` loop between its vector cores; here they run in order.
+    Gives the last `carried`. `i` never wraps, and a step of 0 makes no trips. The `hints` are for the
+    device's compiler, such as "parallel"; here the trips always run in order.
     """
     require_kind("a loop", start, Kind.INT)
     require_type("each bound of a loop", TileType(start.dtype), start, stop, step, body.params[0])
@@ -72,7 +72,7 @@ def for_loop(
 
 @for_loop.default
 def _count_trips(
-    start: Value, stop: Value, step: Value, carried: Values, body: Region, parallel: bool = False
+    start: Value, stop: Value, step: Value, carried: Values, body: Region, hints: tuple[str, ...] = ()
 ) -> Values:
     rises = apply("gt", step, 0)
     low, high = where(rises, start, stop), where(rises, stop, start)

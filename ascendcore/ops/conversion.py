@@ -12,8 +12,9 @@ from ascendcore.ops.shape import broadcast, full, known, uniform
 def cast(tile: Value, dtype: DType) -> TileType:
     """Each lane converted to `dtype`.
 
-    To bool: whether it is not zero. To a float: the nearest, ties to even. To an integer: rounded toward zero,
-    then wrapped; NaN gives 0, and a float beyond 64-bit integers gives the nearest limit of `dtype`.
+    To bool: whether it is not zero. To a float: the nearest, ties to even; float8_e4m3fn has no infinity, and
+    stops at its limits. To an integer: rounded toward zero, then wrapped; NaN gives 0, and a float beyond 64-bit
+    integers gives the nearest limit of `dtype`.
     """
     require_kind("a cast", tile, Kind.DATA)
     require(dtype.kind in Kind.DATA, f"nothing can be cast to {dtype}")
@@ -28,6 +29,11 @@ def _fold_cast(tile: Value, dtype: DType) -> Value | None:
         return full(value, dtype, tile.type.extents)
     scalar = uniform(tile)
     return broadcast(cast(scalar, dtype), tile.type.extents) if scalar and tile.rank else None
+
+
+def in_float32(tile: Value) -> Value:
+    """A narrower float widened, and anything else as it is."""
+    return cast(tile, dtypes.float32) if tile.dtype.is_narrow_float else tile
 
 
 @op()
@@ -76,6 +82,6 @@ def _clamp(tile: Value, dtype: DType) -> Value:
         raised = apply("max", tile, max(dtype.min, source.min))
         return cast(apply("min", raised, min(dtype.max, source.max)), dtype)
     # `min` and `max + 1` are powers of two or zero, so a float holds them exactly.
-    wide = cast(tile, dtypes.float32) if source.is_narrow_float else tile
+    wide = in_float32(tile)
     raised = cast(apply("max", wide, dtype.min), dtype)
     return where(apply("ge", wide, dtype.max + 1), constant(dtype.max, dtype), raised)

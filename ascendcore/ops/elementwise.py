@@ -6,7 +6,10 @@ from ascendcore.ops._rules import require_kind, require_type
 from ascendcore.ops.creation import constant
 from ascendcore.ops.shape import broadcast_together, full, known
 
-_FLOAT_FUNCTIONS = ("exp", "exp2", "log", "log2", "sqrt", "rsqrt", "sin", "cos", "tanh", "erf", "floor", "ceil")
+_FLOAT_FUNCTIONS = """
+    exp exp2 expm1 log log2 log10 log1p sqrt rsqrt cbrt erf floor ceil trunc rint
+    sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh
+""".split()
 
 UNARY: dict[str, Kind] = {"abs": Kind.NUMBER, "not": Kind.BITS} | dict.fromkeys(_FLOAT_FUNCTIONS, Kind.FLOAT)
 """The functions of `unary`, with the kinds of element that each takes."""
@@ -15,7 +18,7 @@ BINARY: dict[str, Kind] = (
     dict.fromkeys(("add", "sub", "mul", "div", "rem", "min", "max"), Kind.NUMBER)
     | dict.fromkeys(("and", "or", "xor"), Kind.BITS)
     | dict.fromkeys(("shl", "shr"), Kind.INT)
-    | dict.fromkeys(("fmin", "fmax", "atan2"), Kind.FLOAT)
+    | dict.fromkeys(("fmin", "fmax", "atan2", "pow", "hypot", "copysign"), Kind.FLOAT)
 )
 
 COMPARE: dict[str, Kind] = dict.fromkeys(terms.COMPARISONS, Kind.DATA)

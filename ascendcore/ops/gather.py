@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ascendcore.diagnostics import require
-from ascendcore.ir import Kind, Shape, TileType, Value, Values, dtypes, op
-from ascendcore.ops._rules import INDEX, require_kind, require_type
+from ascendcore.ir import Shape, TileType, Value, Values, dtypes, op
+from ascendcore.ops._rules import INDEX, require_type
 from ascendcore.ops.control import check
 from ascendcore.ops.conversion import cast
 from ascendcore.ops.creation import constant
@@ -18,6 +18,10 @@ _DEVICE_THREADS = 1024
 _ELEMENTS = (dtypes.float16, dtypes.bfloat16, dtypes.float32)
 
 
+def _require_index(index: Value) -> None:
+    require(index.dtype in (dtypes.int32, dtypes.int64), f"the index must be int32 or int64, not {index.dtype}")
+
+
 @op(reads=("buffer",), observable=True)
 def index_select_simd(
     buffer: Value, base: Value, axis: int, index: Value, extents: Values, offsets: Values, shape: Shape
@@ -27,7 +31,7 @@ def index_select_simd(
     Lane `p` comes from position `index[p[axis]]` on `axis`, and `offsets + p` on the other axes. An index outside
     its extent is `out-of-bounds`, and gives 0. So do lanes past the other extents, silently.
     """
-    require_kind("an index", index, Kind.INT)
+    _require_index(index)
     require(len(extents) == len(offsets) == len(shape), "the shapes and offsets must have one entry for each axis")
     require(0 <= axis < len(shape) - 1, f"dim must be an axis before the last of {len(shape)}, not {axis}")
     require(index.shape == (shape[axis],), f"the index must be 1-D, not {index.type}")
@@ -62,7 +66,7 @@ def _load_selected(
 
 def _check_indexed(buffer: Value, base: Value, index: Value, boundary: Value, rank: int, *per_axis: Values) -> None:
     require(pointee(buffer) in _ELEMENTS, f"the elements must be float16, bfloat16 or float32, not {pointee(buffer)}")
-    require(index.dtype in (dtypes.int32, dtypes.int64), f"the index must be int32 or int64, not {index.dtype}")
+    _require_index(index)
     for entries in per_axis:
         require(len(entries) == rank, f"the strides and offsets need {rank} entries each, not {len(entries)}")
         require_type("each stride and offset", INDEX, base, boundary, *entries)

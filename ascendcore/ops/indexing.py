@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from ascendcore.diagnostics import require
-from ascendcore.ir import Shape, TileType, Value, Values, dtypes, op
-from ascendcore.ops._rules import INDEX, require_axis, require_type
+from ascendcore.ir import Kind, Shape, TileType, Value, Values, dtypes, op
+from ascendcore.ops._rules import INDEX, require_axis, require_kind, require_type, without_axis
 from ascendcore.ops.control import check
 from ascendcore.ops.conversion import cast
 from ascendcore.ops.elementwise import all_of, apply, where, within
@@ -151,3 +151,21 @@ def _take_from_both(first: Value, second: Value, axis: int) -> Value:
     there = [*here[:axis], apply("sub", here[axis], first.shape[axis]), *here[axis + 1 :]]
     in_first = broadcast(apply("lt", there[axis], 0), shape)
     return where(in_first, take_at(first, here, shape), take_at(second, there, shape))
+
+
+@op(observable=True)
+def take_along(tile: Value, index: Value, axis: int) -> TileType:
+    """Lane `p` is `tile[p]`, with `index[p]` on `axis`. An index outside `tile` is `out-of-bounds`, and gives 0."""
+    require_kind("an index", index, Kind.INT)
+    fits = index.rank == tile.rank and without_axis(index, axis).extents == without_axis(tile, axis).extents
+    require(fits, f"the index must have the shape of {tile.type} on every axis but {axis}, not {index.type}")
+    return index.type.of(tile.dtype)
+
+
+@take_along.default
+def _take_at_index(tile: Value, index: Value, axis: int) -> Value:
+    coordinates = [positions(index.shape, each) for each in range(index.rank)]
+    picked = coordinates[axis] = cast(index, dtypes.int64)
+    text = f"index {{}} is outside axis {axis} of a tile of shape {list(tile.shape)}"
+    check(within(picked, tile.shape[axis]), "out-of-bounds", text, (picked,))
+    return take_at(tile, coordinates, index.shape)

@@ -12,6 +12,8 @@ from ascendcore.ops.shape import full
 
 _ACCUMULATORS = {
     dtypes.int8: dtypes.int32,
+    dtypes.float8_e4m3fn: dtypes.float32,
+    dtypes.float8_e5m2: dtypes.float32,
     dtypes.float16: dtypes.float32,
     dtypes.bfloat16: dtypes.float32,
     dtypes.float32: dtypes.float32,

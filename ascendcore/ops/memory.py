@@ -19,10 +19,12 @@ def accessed_type(buffer: Value, offsets: Value, mask: Value | None) -> TileType
 
 
 @op(reads=("buffer",), observable=True)
-def load(buffer: Value, offsets: Value, mask: Value | None = None, other: Value | None = None) -> TileType:
+def load(
+    buffer: Value, offsets: Value, mask: Value | None = None, other: Value | None = None, volatile: bool = False
+) -> TileType:
     """`buffer[offsets]` in the lanes where `mask` holds, and `other`, or else 0, in the rest.
 
-    A live lane outside the buffer's storage is `out-of-bounds`, and gives 0.
+    A live lane outside the buffer's storage is `out-of-bounds`, and gives 0. A loop may poll a `volatile` load.
     """
     loaded = accessed_type(buffer, offsets, mask)
     require_type("other", loaded, other)

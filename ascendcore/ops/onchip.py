@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import attrs
 
-from ascendcore.diagnostics import require
+from ascendcore.diagnostics import Refusal, require
 from ascendcore.ir import DType, Shape, TileType, Value, Values, dtypes, op, region
 from ascendcore.ops._rules import INDEX, require_type
 from ascendcore.ops.control import branch, check
@@ -143,7 +143,8 @@ def fixpipe(tile: Value, split_axis: int | None, buffer: Value, origin: Origin, 
     require(tile.rank == len(view.shape) == 2, f"fixpipe moves a matrix into a 2-D buffer, not {tile.type}")
     whole = tuple(extent * (_VECTOR_CORES if axis == split_axis else 1) for axis, extent in enumerate(view.shape))
     require(tile.shape == whole, f"this buffer takes a tile of shape {list(whole)}, not {tile.type}")
-    require(tile.dtype is pointee(buffer), f"fixpipe does not convert {tile.dtype} to {pointee(buffer)}")
+    if tile.dtype is not pointee(buffer):
+        raise Refusal(f"how fixpipe converts {tile.dtype} to {pointee(buffer)} is not documented", code="unsupported")
     require(view.shape[1] * tile.dtype.size % 32 == 0, "each row that fixpipe writes must be a multiple of 32 bytes")
     is_whole_blocks = split_axis != 1 or tile.dtype.size != 4 or view.shape[1] % 32 == 0
     require(is_whole_blocks, "a column split of 32-bit elements needs a multiple of 32 columns in the buffer")

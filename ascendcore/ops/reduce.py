@@ -5,7 +5,8 @@ import math
 from ascendcore.diagnostics import require
 from ascendcore.ir import DType, Kind, Number, Region, Runs, TileType, Value, Values, dtypes, op, region
 from ascendcore.ops._rules import require_kind, without_axis
-from ascendcore.ops.conversion import cast
+from ascendcore.ops.control import check
+from ascendcore.ops.conversion import cast, in_float32
 from ascendcore.ops.elementwise import BINARY, apply, binary, where
 from ascendcore.ops.shape import lanes, reshape
 
@@ -31,7 +32,9 @@ def reduce_with(tiles: Values, axis: int, combine: Region) -> tuple[TileType, ..
     given = [result.type for result in combine.results]
     names = [", ".join(map(str, types)) for types in (scalars, given)]
     require(given == scalars, f"the combine function must return ({names[0]}), not ({names[1]})")
-    require(all(step.is_pure for step in combine.ops), "the combine function must compute from its arguments alone")
+    for step in combine.walk():
+        is_action = step.spec.effects.writes or not (step.results or step.regions or step.spec is check)
+        require(not is_action, f"a combine function runs any number of times, so it cannot {step.name}")
     return tuple(without_axis(tile, axis) for tile in tiles)
 
 
@@ -46,12 +49,14 @@ def reduce(fn: str, tile: Value, axis: int) -> TileType:
     return without_axis(tile, axis)
 
 
+def combining(fn: str, dtype: DType) -> Region:
+    return region(lambda a, b: [binary(fn, a, b)], TileType(dtype), TileType(dtype), runs=Runs.REPEATEDLY)
+
+
 @reduce.default
 def _reduce_with_binary(fn: str, tile: Value, axis: int) -> Value:
-    wide = cast(tile, dtypes.float32) if tile.dtype.is_narrow_float else tile
-    scalar = TileType(wide.dtype)
-    combine = region(lambda a, b: [binary(fn, a, b)], scalar, scalar, runs=Runs.REPEATEDLY)
-    (total,) = reduce_with((wide,), axis, combine)
+    wide = in_float32(tile)
+    (total,) = reduce_with((wide,), axis, combining(fn, wide.dtype))
     return cast(apply(fn, identity(fn, wide.dtype), total), tile.dtype)
 
 
@@ -70,3 +75,16 @@ def _first_match(fn: str, tile: Value, axis: int) -> Value:
     matches = apply("eq", tile, reshape(best, (*shape[:axis], 1, *shape[axis + 1 :])))
     first = reduce("min", where(matches, lanes(shape, axis), extent), axis)
     return where(apply("lt", first, extent), first, 0)
+
+
+@op()
+def histogram(vector: Value, bins: int) -> TileType:
+    """How many lanes of a 1-D int64 tile hold each of `range(bins)`, as int32. Other values are not counted."""
+    require(vector.rank == 1 and vector.dtype is dtypes.int64, f"histogram counts a 1-D tile, not {vector.type}")
+    return TileType(dtypes.int32, (bins,))
+
+
+@histogram.default
+def _count_matches(vector: Value, bins: int) -> Value:
+    matches = apply("eq", vector, cast(lanes((bins, 1), 0), dtypes.int64))
+    return reduce("add", cast(matches, dtypes.int32), 1)

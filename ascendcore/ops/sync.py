@@ -2,7 +2,7 @@
 
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.ir import Region, TileType, Value, Values, dtypes, inline, op
-from ascendcore.ops._rules import INDEX, require_type
+from ascendcore.ops._rules import BOOL, INDEX, require_type
 
 CUBE, VECTOR = "cube", "vector"
 EVENTS = 16
@@ -87,8 +87,8 @@ def give_turn(receiver: str) -> None:
 
 
 @op(observable=True)
-def take_turn(sender: str) -> None:
-    """Waits for a `give_turn` from each `sender` core, unless that would be a deadlock.
+def take_turn(sender: str, may_skip: bool) -> None:
+    """Waits for a `give_turn` from each `sender` core, unless it `may_skip` and that would be a deadlock.
 
     Turns keep the cores in source order where they can, as the synchronisation that the device's compiler adds does.
     """
@@ -96,5 +96,6 @@ def take_turn(sender: str) -> None:
 
 
 @op(observable=True)
-def pause() -> None:
-    """Lets other cores run. It stands in each loop that may be polling memory."""
+def pause(is_idle: Value) -> None:
+    """Lets other cores run. It ends each trip of a loop that may be polling; one that `is_idle` got nowhere."""
+    require_type("is_idle", BOOL, is_idle)

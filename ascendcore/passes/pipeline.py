@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+import attrs
+
 from ascendcore import ops
 from ascendcore.ir import Kernel
 from ascendcore.passes.accumulate import fold_accumulators
@@ -21,8 +23,10 @@ def lower(kernel: Kernel, backend: str, implemented: Collection[str]) -> Kernel:
     kernel = remove_dead_code(saturate_hinted_casts(kernel))
     if "send" in implemented:
         kernel = apply_defaults(kernel, backend, {*implemented, "scope", "dot"})  # the split goes by these two
-        kernel = pause_polling_loops(split_cores(kernel, has_two_vector_cores))
+        kernel = split_cores(pause_polling_loops(kernel), has_two_vector_cores)
     kernel = apply_defaults(kernel, backend, implemented)
+    if any(op.spec is ops.host_call for op in kernel.body.walk()):
+        kernel = attrs.evolve(kernel, cores=kernel.cores or (0,))
     kernel = remove_dead_code(widen_narrow_floats(kernel))
     if "dot" in implemented:
         kernel = remove_dead_code(fold_accumulators(kernel))

@@ -8,9 +8,10 @@ from ascendcore.diagnostics import Refusal
 from ascendcore.ir import Kernel, Op, OpSpec, Region, Value, Values
 from ascendcore.ops.sync import BARRIERS, CUBE, VECTOR
 from ascendcore.passes.liveness import Liveness
-from ascendcore.passes.writes import written_buffers
+from ascendcore.passes.timeline import Timeline
 
 CONTROL = (ops.branch, ops.for_loop, ops.while_loop)
+_PER_CORE = (ops.sub_vec_id, ops.core_index, ops.atomic, ops.atomic_cas)
 
 
 class Placement:
@@ -32,8 +33,11 @@ class Placement:
         self._homes: dict[Op, frozenset[str]] = {}
         self._aliases: dict[Value, Value] = {}
         self._sources: dict[Value, tuple[Op, int]] = {}
-        # A `dot` outside any scope is on the device's cube, which sees what both vector cores wrote before it.
-        self._shared = written_buffers(kernel) if has_two_vector_cores and _has_loose_dot(kernel.body) else ()
+        self._timeline = Timeline(kernel)
+        self._releases = {kind: list(self._releasing(kind)) for kind in (CUBE, VECTOR)}
+        # The device may give a read outside any scope to the cube, which sees what both vector cores wrote before it.
+        has_cube_work = any(op.spec is ops.dot or op.args.get("core") == CUBE for op in self._timeline.ops)
+        self._joins_to_read = has_two_vector_cores and has_cube_work
         self._place(kernel.body, None)
         for op, homes in self._homes.items():
             for kind in homes if not op.is_pure else ():
@@ -59,19 +63,37 @@ class Placement:
             else:
                 homes = self._homes[op] = self._homes_of(op, scope)
                 steps, kind = [op], around if around in homes or not homes or op.spec in CONTROL else min(homes)
-            if scope is None and any(op.args[name] in self._shared for name in op.spec.effects.reads):
+            if scope is None and op.spec.effects.reads and self._joins_to_read:
                 yield from self._turn(op, VECTOR, VECTOR)
             if kind != around:
                 steps = [*self._turn(op, around, kind), *steps, *self._turn(op, kind, around)]
             yield from steps
 
     def _turn(self, at: Op, giver: str, taker: str) -> list[Op]:
-        def step(spec: OpSpec[..., Any], home: str, **args: str) -> Op:
+        def step(spec: OpSpec[..., Any], home: str, **args: object) -> Op:
             op = Op(spec, args, (), at.location)
             self._homes[op] = frozenset({home})
             return op
 
-        return [step(ops.give_turn, giver, receiver=taker), step(ops.take_turn, taker, sender=giver)]
+        may_skip = giver == taker or any(self._timeline.may_follow(at, op) for op in self._releases[taker])
+        return [step(ops.give_turn, giver, receiver=taker), step(ops.take_turn, taker, sender=giver, may_skip=may_skip)]
+
+    def _releasing(self, kind: str) -> Iterator[Op]:
+        """The ops with which this kind of core might end a wait of the other."""
+        every_op, definition = self._timeline.ops, self._liveness.definition
+
+        def event(op: Op) -> object:
+            source = definition(op.args["event"])
+            return source.args["value"] if source and source.spec is ops.constant else None
+
+        awaited = {event(op) for op in every_op if op.spec is ops.sync_block_wait and op.args["sender"] == kind}
+        polls = any(op.spec is ops.pause for op in every_op)
+        for op in every_op:
+            if op.spec is ops.sync_block_set and op.args["sender"] == kind:
+                if awaited and (event(op) in (None, *awaited) or None in awaited):
+                    yield op
+            elif op.spec is ops.sync_block_all or (polls and op.spec.effects.writes):
+                yield op
 
     def _homes_of(self, op: Op, scope: str | None) -> frozenset[str]:
         """Empty for an op that runs wherever it is needed."""
@@ -83,11 +105,14 @@ class Placement:
             return frozenset({scope} if scope in kinds else kinds)
         homes = {scope} if scope else set()
         if op.spec in CONTROL:
+            joins = self._joins_to_read
+            self._joins_to_read = joins and not any(map(self._differs_by_core, self._inputs(op)))
             for region in op.regions:
                 carried = region.params[len(region.params) - len(op.args.get("carried", ())) :]
                 self._sources |= {param: (op, k) for k, param in enumerate(carried)}
                 self._place(region, scope)
                 homes.update(*(self._homes[step] for step in self.steps[region]))
+            self._joins_to_read = joins
         return frozenset(homes or (() if op.is_pure else {VECTOR}))
 
     def _inputs(self, op: Op) -> Values:
@@ -134,12 +159,7 @@ class Placement:
             if value in self._sources and value not in seen:
                 seen.add(value)
                 op, k = self._sources[value]
-                if op.spec in (ops.sub_vec_id, ops.core_index) and self._homes[op] != {CUBE}:
+                if op.spec in _PER_CORE and self._homes[op] != {CUBE}:
                     return True
                 pending += (*self._inputs(op), *self._feeds(op, k))
         return False
-
-
-def _has_loose_dot(region: Region) -> bool:
-    loose = (op for op in region.ops if op.spec is not ops.scope or op.args["core"] is None)
-    return any(op.spec is ops.dot or any(map(_has_loose_dot, op.regions)) for op in loose)

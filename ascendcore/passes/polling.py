@@ -1,6 +1,6 @@
-"""Finds the loops that may be waiting for another program, and makes them let it run."""
+"""Finds the loops that may be waiting for another program or core, and makes them let it run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -13,31 +13,55 @@ from ascendcore.passes.writes import written_buffers
 
 
 def pause_polling_loops(kernel: Kernel) -> Kernel:
+    """A `while` polls if its condition depends on memory that someone else may change."""
     loops = [op for op in kernel.body.walk() if op.spec is ops.while_loop]
     if not loops:
         return kernel
     liveness, written = Liveness(kernel), written_buffers(kernel)
 
-    def polls(op: Op, outside: set[Value]) -> bool:
-        if op.spec in (ops.atomic, ops.atomic_cas):
-            return liveness.is_used(op.result)
-        # Reading one address again and again makes sense only if someone else writes it.
-        return op.spec is ops.load and op.args["buffer"] in written and op.args["offsets"] in outside
+    def polls(op: Op) -> bool:
+        buffers = [op.args[name] for name in op.spec.effects.reads]
+        is_chosen = any(buffer not in kernel.body.params for buffer in buffers)
+        return bool(op.args.get("volatile")) or not written.isdisjoint(buffers) or (is_chosen and bool(written))
 
-    def is_polling(loop: Op) -> bool:
-        return any(polls(op, set(liveness.captures(part))) for part in loop.regions for op in part.walk())
-
-    polling = set(filter(is_polling, loops))
+    polling = {loop for loop in loops if any(map(polls, _deciding_ops(loop, liveness)))}
 
     def rule(op: Op, args: Mapping[str, Any]) -> Values | None:
         if op not in polling:
             return None
+        params = op.args["condition"].params
+        tested = [
+            k for k, param in enumerate(params) if liveness.is_used(param) and not param.rank and param.dtype.is_int
+        ]
 
         def trip(*carried: Value) -> Values:
-            ops.pause()
-            return inline(args["body"], *carried)
+            results = inline(args["body"], *carried)
+            ops.pause(ops.all_of(*(ops.apply("eq", carried[k], results[k]) for k in tested)))
+            return results
 
         body = region(trip, *(value.type for value in args["carried"]), runs=Runs.REPEATEDLY)
         return ops.while_loop(args["carried"], args["condition"], body)
 
-    return attrs.evolve(rewrite(kernel, rule), cores=kernel.cores or (0,)) if polling else kernel
+    return attrs.evolve(rewrite(kernel, rule), cores=(0,)) if polling else kernel
+
+
+def _deciding_ops(loop: Op, liveness: Liveness) -> Iterator[Op]:
+    """The ops inside `loop` on which its condition depends."""
+    inside = {op for part in loop.regions for op in part.walk()}
+    next_trip = {
+        param: result
+        for part in loop.regions
+        for param, result in zip(part.params, loop.args["body"].results, strict=True)
+    }
+    pending, seen = list(loop.args["condition"].results), set()
+    while pending:
+        value = pending.pop()
+        if value in seen:
+            continue
+        seen.add(value)
+        if value in next_trip:
+            pending.append(next_trip[value])
+        elif (op := liveness.definition(value)) and op in inside:
+            yield op
+            pending += op.operands
+            pending += (result for part in op.regions for result in part.results)

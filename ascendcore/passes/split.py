@@ -17,7 +17,8 @@ _EVENTS = (ops.sync_block_set, ops.sync_block_wait)
 def split_cores(kernel: Kernel, has_two_vector_cores: bool) -> Kernel:
     """A kernel whose cores never wait or differ is left alone: its source order is a schedule of them."""
     specs = {op.spec for op in kernel.body.walk()}
-    if not has_two_vector_cores and specs.isdisjoint((*_EVENTS, ops.sync_block_all)):
+    waits = {*_EVENTS, ops.sync_block_all, *([ops.pause] if ops.scope in specs else [])}
+    if not has_two_vector_cores and specs.isdisjoint(waits):
         return kernel
     placement, builder = Placement(kernel, has_two_vector_cores), Builder(kernel.location, kernel.names)
     with builder.inside(OpenRegion(param.type for param in kernel.body.params)) as body:

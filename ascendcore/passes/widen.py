@@ -11,7 +11,7 @@ from ascendcore.ir import DType, Kernel, Kind, Op, Value, dtypes
 from ascendcore.ir.rewrite import rewrite
 from ascendcore.ops import apply, bitcast, cast, where
 
-_ARITHMETIC = (ops.unary, ops.binary, ops.compare, ops.reduce, ops.dot, ops.sort)
+_ARITHMETIC = (ops.unary, ops.binary, ops.compare, ops.reduce, ops.scan, ops.dot, ops.sort)
 
 
 def widen_narrow_floats(kernel: Kernel) -> Kernel:

@@ -115,7 +115,9 @@ def _recomputed(*tiles: Value | None) -> list[Any]:
     return [tile and replay[tile] for tile in tiles]
 
 
-def _load(window: _Window, buffer: Value, offsets: Value, mask: Value | None, other: Value | None) -> Value:
+def _load(
+    window: _Window, buffer: Value, offsets: Value, mask: Value | None, other: Value | None, volatile: bool
+) -> Value:
     zero = ops.constant(0, pointee(buffer))
     padding = zero if other is None else ops.uniform(other)
 

@@ -113,3 +113,23 @@ def test_a_program_may_wait_for_a_later_one(poll):
     order = np.zeros(20, np.int32)
     last_goes_first[(20,)](np.zeros(1, np.int32), order, poll)
     same(order, np.arange(20)[::-1])
+
+
+@triton.jit
+def meet(flags, alias, out):
+    tl.store(flags + tl.program_id(0), 1)
+    seen = 0
+    while seen < tl.num_programs(0):
+        seen += tl.load(alias + seen, volatile=True)
+    tl.store(out + tl.program_id(0), seen)
+
+
+def test_polling_through_an_alias_at_a_moving_address():
+    flags, out = np.zeros(9, np.int32), np.zeros(9)
+    meet[(9,)](flags, flags, out)
+    same(out, [9] * 9)
+
+
+def test_more_programs_than_can_poll_at_once():
+    with fails("unsupported", "512 programs that poll"):
+        last_goes_first[(600,)](np.zeros(1, np.int32), np.zeros(600, np.int32), "atomic")

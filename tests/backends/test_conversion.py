@@ -1,3 +1,4 @@
+import ml_dtypes
 import numpy as np
 import pytest
 import torch
@@ -8,7 +9,17 @@ from support import INTEGERS, bfloat16, mapped, same
 
 pytestmark = pytest.mark.usefixtures("backend")
 
-NARROW = [(np.float16, torch.float16), (bfloat16, torch.bfloat16)]
+NARROW = [
+    (np.float16, torch.float16),
+    (bfloat16, torch.bfloat16),
+    (ml_dtypes.float8_e4m3fn, torch.float8_e4m3fn),
+    (ml_dtypes.float8_e5m2, torch.float8_e5m2),
+]
+
+
+def every_pattern(dtype):
+    size = np.dtype(dtype).itemsize
+    return np.arange(256**size, dtype=f"u{size}")
 
 
 @triton.jit
@@ -18,17 +29,23 @@ def itself(x):
 
 @pytest.mark.parametrize(("dtype", "torch_dtype"), NARROW)
 def test_every_narrow_float_widens_exactly(dtype, torch_dtype):
-    bits = np.arange(2**16, dtype=np.uint16)
+    bits = every_pattern(dtype)
     (got,) = mapped(itself, (bits.view(dtype),), [np.float32])
     same(got, torch.from_numpy(bits).view(torch_dtype).float())
 
 
 @pytest.mark.parametrize(("dtype", "torch_dtype"), NARROW)
 def test_float32_rounds_to_nearest_even_around_every_narrow_float(dtype, torch_dtype):
-    values = torch.arange(2**16).to(torch.uint16).view(torch_dtype).double()
+    values = torch.from_numpy(every_pattern(dtype)).view(torch_dtype).double()
     ties = ((values[1:] + values[:-1]) / 2).float()
     x = torch.cat(
-        [values.float(), ties, ties.nextafter(ties * 2), ties.nextafter(ties * 0), torch.tensor([65520, 3.4e38])]
+        [
+            values.float(),
+            ties,
+            ties.nextafter(ties * 2),
+            ties.nextafter(ties * 0),
+            torch.tensor([465, 61440, 65520, 3.4e38, -torch.inf]),
+        ]
     )
     (got,) = mapped(itself, (x.numpy(),), [dtype])
     same(got.astype(np.float32), x.to(torch_dtype).float())

@@ -82,3 +82,17 @@ def test_joining_splitting_and_permuting():
     a, b = np.arange(6), np.arange(10, 16)
     both, woven = np.concatenate([a, b]), np.stack([a, b], 1).reshape(2, 3, 2)
     same(mapped(rearranged, (a, b), [int] * 4), [both[::2], both[1::2], a[::-1], woven.transpose(2, 0, 1).ravel()[::2]])
+
+
+@triton.jit
+def picked(x, index):
+    rows = x.reshape(2, 3)
+    counts = tl.histogram(index, 6, mask=x != 40)
+    return tl.gather(rows, index.reshape(2, 3), 1).ravel(), counts, tl.join(tl.topk(x, 3), 0.0).ravel()
+
+
+def test_gather_histogram_and_topk():
+    x, index = np.float32([10, 50, 30, 40, 20, 60]), np.int32([2, 0, 0, 1, 1, 2])
+    same(mapped(picked, (x, index), [int] * 3), [[30, 10, 10, 20, 20, 60], [2, 1, 2, 0, 0, 0], [60, 0, 50, 0, 40, 0]])
+    with fails("out-of-bounds", "index 3 is outside axis 1", at="tl.gather"):
+        mapped(picked, (x, index + 1), [int] * 3)

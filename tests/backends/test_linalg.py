@@ -52,3 +52,18 @@ def test_an_accumulator_that_is_still_needed_is_not_overwritten():
     x, out = np.arange(64, dtype=np.float32).reshape(8, 8) % 5, np.zeros((3, 8, 8), np.float32)
     accumulate[(1,)](x, out, 3)
     same(out, [x + 3 * x.T @ x, x + 2 * x.T @ x, x + x @ x.T])
+
+
+@triton.jit
+def scaled_product(a, a_scale, b, b_scale, out):
+    left, right = tl.load(a + tile(2, 64)), tl.load(b + tile(64, 3))
+    scales = tl.load(a_scale + tile(2, 2)), tl.load(b_scale + tile(3, 2))
+    tl.store(out + tile(2, 3), tl.dot_scaled(left, scales[0], "bf16", right, scales[1], "bf16"))
+
+
+def test_dot_scaled():
+    rng = np.random.default_rng(0)
+    a, a_scale, b, b_scale = (rng.integers(-3, 4, shape, np.int8) for shape in ((2, 64), (2, 2), (64, 3), (3, 2)))
+    out = np.zeros((2, 3), np.float32)
+    scaled_product[(1,)](a.astype(bfloat16), a_scale, b.astype(bfloat16), b_scale, out)
+    same(out, (a * 2.0 ** a_scale.repeat(32, 1)) @ (b * 2.0 ** b_scale.repeat(32, 1).T))

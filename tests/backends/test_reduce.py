@@ -87,3 +87,19 @@ def test_a_signalling_nan_is_skipped_too():
     x = np.float32([2, 0, 1])
     x.view(np.uint32)[1] = 0x7F800001
     same(mapped(past_garbage, (x,), [np.float32] * 2), [[2, 0.5, 1], [2, 2, 2]])
+
+
+@triton.jit
+def euclid(a, b):
+    while b != 0:
+        a, b = b, a % b
+    return a
+
+
+@triton.jit
+def common_divisor(x):
+    return (tl.reduce(x, 0, euclid),)
+
+
+def test_a_combine_function_with_a_loop():
+    assert mapped(common_divisor, (np.int32([84, 630, 126, 294, 42000]),), [np.int32])[0][0] == 42

@@ -146,8 +146,8 @@ def test_a_barrier_across_the_launch(mode):
 
 
 def test_a_barrier_that_one_program_misses():
-    with fails("deadlock", "barrier 'all_vector'", "3 cores are at this barrier", at="sync_block_all"):
-        rotate[(4,)](np.arange(4), 1, 2, "all_vector")
+    with fails("deadlock", "barrier 'all_vector'", "1 of 50000 programs have ended", at="sync_block_all"):
+        rotate[(50000,)](np.arange(50000), 1, 2, "all_vector")
 
 
 @triton.jit
@@ -165,25 +165,26 @@ def test_a_barrier_between_the_two_vector_cores():
 
 
 @triton.jit
-def halves_then_product(x, scratch, out):
+def halves_then_product(x, scratch, alias, out):
     half = al.sub_vec_id() * 8 + tile(2, 4)
+    if al.sub_vec_id() == 0:
+        tl.store(out, tl.load(out) + 1)
     tl.store(scratch + half, tl.load(x + half) + 1)
-    both = tl.load(scratch + tile(4, 4))
+    both = tl.load(alias + tile(4, 4))
     product = al.extract_slice(tl.dot(both, both), (al.sub_vec_id() * 2, 0), (2, 4), (1, 1))
     tl.store(out + half, product)
 
 
 def test_a_dot_outside_any_scope_sees_both_halves():
     x, out = np.arange(16, dtype=np.float32).reshape(4, 4), np.zeros((4, 4), np.float32)
-    halves_then_product[(1,)](x, np.zeros_like(x), out)
+    halves_then_product[(1,)](x, *[np.zeros_like(x)] * 2, out)
     same(out, (x + 1) @ (x + 1))
 
 
 @triton.jit
 def flag_in_memory(flag, out):
-    al.sub_vec_id()
     with al.scope(core_mode="cube"):
-        while tl.atomic_add(flag, 0) < 2:
+        while tl.atomic_add(flag, 0) < 1:
             pass
         tl.store(out, 1)
     tl.atomic_add(flag, 1)
@@ -213,3 +214,44 @@ def test_a_mode_that_is_no_literal_keyword_is_ignored_as_on_the_device(capsys):
     positional_mode[(1,)](counts)
     assert counts[0] == 2
     assert "warning[device-differs]" in capsys.readouterr().err
+
+
+@triton.jit
+def work_queue(ticket, done, out, n):
+    with al.scope(core_mode="cube"):
+        mine = tl.atomic_add(ticket, 1)
+        while mine < n:
+            tl.store(done + mine, 1)
+            mine = tl.atomic_add(ticket, 1)
+    tl.store(out, tl.sum(tl.load(done + tl.arange(0, 1024))))
+    tl.store(ticket, 0)
+
+
+def test_a_long_atomic_loop_is_not_taken_for_a_wait():
+    out = np.zeros(1)
+    work_queue[(1,)](np.zeros(1, np.int32), np.zeros(1024, np.int32), out, 1000)
+    assert out[0] == 1000
+
+
+@triton.jit
+def never_written(flag):
+    with al.scope(core_mode="cube"):
+        al.sync_block_wait("vector", "cube", 4)
+        tl.store(flag, 1)
+    tl.device_assert(tl.load(flag) == 1)
+
+
+def test_a_deadlock_is_reported_before_what_would_follow_from_it():
+    with fails("deadlock", "the cube core waits for event 4"):
+        never_written[(1,)](np.zeros(1))
+
+
+@triton.jit
+def adds_a_product(x, out):
+    al.sub_vec_id()
+    tl.atomic_add(out + tile(2, 2), tl.dot(tl.load(x + tile(2, 2)), tl.load(x + tile(2, 2))))
+
+
+def test_an_atomic_that_the_device_may_give_to_the_cube_is_flagged(capsys):
+    adds_a_product[(1,)](np.ones(4, np.float32), np.zeros(4, np.float32))
+    assert "warning[device-differs]: this runs on both vector cores" in capsys.readouterr().err

@@ -26,10 +26,10 @@ def test_the_printer():
           %total: float32 = constant(0.0, float32)  # line 15
           %0: int32 = constant(0, int32)  # line 16
           %1: int32 = constant(1, int32)  # line 16
-          %total.1: float32 = for_loop(%0, %n, %1, [%total], False)  # line 16
+          %total.1: float32 = for_loop(%0, %n, %1, [%total], [])  # line 16
             body(%i: int32, %total.2: float32):
               %2: int64 = cast(%i, int64)  # line 17
-              %3: float32 = load(%x, %2, None, None)  # line 17
+              %3: float32 = load(%x, %2, None, None, False)  # line 17
               %total.3: float32 = binary('add', %total.2, %3)  # line 17
               yield %total.3
           store(%x, %x.1, %total.1, None)  # line 18""")

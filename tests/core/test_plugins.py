@@ -2,13 +2,13 @@ import types
 
 import numpy as np
 import pytest
+import triton.language as tl
 
 import ascendcore
 import triton
 from ascendcore import hookimpl, ops, plugins
 from ascendcore.backend import Backend, implements
 from ascendcore.diagnostics import require
-from ascendcore.dialects.triton import tensor
 from ascendcore.ir import op
 from ascendcore_codegen import cpp
 from support import FILL_SCRIPT, command, fails, mapped
@@ -38,12 +38,12 @@ def plugin(**members):
 
 @triton.jit
 def soften(x):
-    return (tensor.of(softsign(x.value, 2.0)),)
+    return (tl.tensor.of(softsign(x.value, 2.0)),)
 
 
 @triton.jit
 def mystify(x):
-    return (tensor.of(mystery(x.value)),)
+    return (tl.tensor.of(mystery(x.value)),)
 
 
 X = np.float32([-6, 0, 2])

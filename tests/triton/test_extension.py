@@ -30,7 +30,13 @@ def test_hints_stay_in_the_ir_and_only_overflow_mode_changes_a_value():
     out = np.zeros(4, np.int32)
     text = hinted[(1,)](np.int32([300, -300, 5, -5]), out, multibuffer=False).asm["ttir"]
     same(out, [127, -128, 5, -5])
-    for kept in ("'tiling', [1, 2]", "'multi_buffer', 2", "debug_barrier('VV_ALL')", ", True)", "multibuffer=False"):
+    for kept in (
+        "'tiling', [1, 2]",
+        "'multi_buffer', 2",
+        "debug_barrier('VV_ALL')",
+        "['parallel', 'bind_sub_block']",
+        "multibuffer=False",
+    ):
         assert kept in text
 
 
@@ -104,3 +110,16 @@ def test_explicit_buffers_must_fit_the_chip():
     with ascendcore.use(chip="Ascend910_9599"):
         two_buffers[(1,)](out, True)
     same(out, [30000, 30000])
+
+
+@triton.jit
+def needed_again(out, trips):
+    kept = bl.to_buffer(tl.full((30000,), 1, tl.int32))
+    for _ in range(trips):
+        tl.store(out, tl.sum(kept.to_tensor()))
+        bl.to_buffer(tl.full((30000,), 2, tl.int32))
+
+
+def test_a_buffer_that_the_next_trip_reads_is_still_alive():
+    with fails("ub-overflow", "240000 bytes of UB"):
+        needed_again[(1,)](np.zeros(1), 2)

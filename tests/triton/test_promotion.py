@@ -5,7 +5,7 @@ import pytest
 
 from support import load_module
 
-TYPES = "int1 int8 uint8 int32 uint32 int64 float16 bfloat16 float32 float64".split()
+TYPES = "int1 int8 uint8 int32 uint32 int64 float16 bfloat16 float32 float64 float8e4nv float8e5".split()
 
 CASES = {
     "int8 + int32": "int32",
@@ -26,6 +26,10 @@ CASES = {
     "float16 / float16": "float32",
     "bfloat16 % 2": "float32",
     "tl.fdiv(float16, float16)": "float16",
+    "float8e5 + float8e5": "float8e5",
+    "float8e5 * float8e4nv": "float16",
+    "tl.dot(float8e5[:, None], float8e4nv[None, :])": "float32",
+    "tl.cumsum(uint8)": "uint32",
     "int8 / int8": "float32",
     "float32 + float64": "float64",
     "uint8 < 300": "int1",

@@ -66,6 +66,8 @@ COMPILE = {
     "with al.scope(core_mode='cube'):\n    return #": "not allowed inside",
     "v = []\nif n > 5:\n    v.append(1) #": "no attribute 'append'",
     "v = [k for k in range(n)]": "cannot run at run time",
+    "b = bl.to_buffer(lane)\nfor i in range(n): #\n    b = bl.to_buffer(lane + i)": "made in a loop",
+    "al.compile_hint(lane, 'overflow_mode', 'clip')": "no overflow_mode",
     "v = missing": "'missing' is not defined",
     "v = tl.cidv(n, 2)": "cidv",
     "v = 1 // 0": "ZeroDivisionError",
@@ -92,7 +94,7 @@ UNSUPPORTED = {
     "v = tl.load(x + al.sub_vec_id())\nwith al.scope(core_mode='cube'):\n    tl.store(x, v) #": "differs between",
     "v = tl.zeros((1,) * 70, tl.int8)": "at most 20 axes",
     "for i in tl.static_range(300):\n    if n == i: #\n        return": "nested more than 64 deep",
-    "v = lane.to(tl.float8e5)": "fp8e5",
+    "v = lane.to(tl.float8e4b15)": "fp8e4b15",
     "for i in tl.static_range(10**12): #\n    pass": "at most 65536 trips",
 }
 

@@ -1,5 +1,1 @@
-"""The Triton-Ascend dialect. A plugin wraps its own op for kernels with `to_tensor(x).value` and `tensor.of`."""
-
-from ascendcore.dialects.triton.tensor import tensor, to_tensor
-
-__all__ = ["tensor", "to_tensor"]
+"""The Triton-Ascend dialect. `modules` says which of these modules stand behind each import path."""

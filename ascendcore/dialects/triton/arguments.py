@@ -1,5 +1,6 @@
 """Sorts a launch's arguments into what is compiled in and what is passed at run time."""
 
+import sys
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -11,7 +12,7 @@ from ascendcore.backend import Buffer
 from ascendcore.backend.buffers import as_buffer
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.triton import promotion, types
-from ascendcore.dialects.triton.memory import in_memory
+from ascendcore.dialects.triton.pointers import in_memory
 from ascendcore.dialects.triton.tensor import tensor
 from ascendcore.frontend import JitFunction
 from ascendcore.ir import DType, Number, Value, dtypes
@@ -58,7 +59,8 @@ def _as_declared(name: str, value: Number, dtype: DType) -> Number:
 class Arguments:
     """Each argument has a form: all that the IR depends on. The forms of a launch are its key in the cache."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, dtypes_are_tensors: bool) -> None:
+        self._dtypes_are_tensors = dtypes_are_tensors
         self.passed: list[Number | Buffer] = []
         self.params: list[tuple[str, DType]] = []
 
@@ -67,6 +69,8 @@ class Arguments:
         return _Static(value, _key(name, value))
 
     def runtime(self, name: str, value: object, declared: DType | None = None) -> Hashable:
+        if self._dtypes_are_tensors and type(value).__module__ == "torch" and type(value).__name__ == "dtype":
+            value = sys.modules["torch"].empty(0, dtype=value)
         if buffer := as_buffer(name, value):
             self._pass(name, buffer, dtypes.buffer_of(in_memory(buffer.dtype)))
             return _Pointer(buffer.dtype)

@@ -3,6 +3,7 @@
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.triton import types
+from ascendcore.dialects.triton.pointers import cast_pointer
 from ascendcore.dialects.triton.tensor import static, tensor, to_tensor
 from ascendcore.ir import DType
 
@@ -30,7 +31,7 @@ def cast(
         if dtype.scalar == source.dtype:
             return source if source.buffer else tensor.of(source.value)
         if source.dtype.is_ptr() or dtype.scalar.is_ptr():
-            raise Refusal(f"ascendcore cannot cast {source.dtype} to {dtype.scalar} yet", code="unsupported")
+            return cast_pointer(source, dtype.scalar)
     tile, target = source.value, number_type(dtype)
     if static(bitcast, "bitcast"):
         return tensor.of(ops.bitcast(tile, target))

@@ -1,7 +1,6 @@
 """Calls of device code. Four are built in; a plugin gives the meaning of any other."""
 
 import enum
-import functools
 import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -15,7 +14,7 @@ from ascendcore.frontend.merge import describe
 from ascendcore.ir.builder import current
 from ascendcore.plugins import registry
 
-__all__ = ["CORE", "MODE", "builtin", "custom", "custom_semantic", "int64", "is_builtin", "register_custom_op"]
+__all__ = ["CORE", "MODE", "custom", "custom_semantic", "int64", "register_custom_op"]
 
 C = TypeVar("C", bound=type)
 
@@ -34,7 +33,7 @@ def _index_select(
     other: object = None, out: object = None,
 ) -> tensor:  # fmt: skip
     require(out is not None, "__builtin_index_select needs out=")
-    operands = gather.indexed(src, index, bound, dim, src_stride, end_offset, start_offset)
+    operands = gather.indexed(src, index, bound, dim, src_stride, end_offset, start_offset, is_dynamic=True)
     return tensor.of(ops.index_select(*operands, gather.padding(src, other), to_tensor(out).numbers))
 
 
@@ -95,7 +94,9 @@ def _meaning(name: str) -> Callable[..., Any]:
 
 
 def custom(name: str, *args: object, **kwargs: Any) -> Any:
-    result, out = _meaning(name)(*args, **kwargs), kwargs.get("out")
+    meaning = _meaning(name)
+    result = meaning(*args, **kwargs)
+    out = kwargs.get("out", inspect.signature(meaning).bind(*args, **kwargs).arguments.get("out"))
     if isinstance(out, tuple | list) and len(out) == 1:
         (out,) = out
     require(describe(result) == describe(out), f"{name} gives {describe(result)}, but out= is {describe(out)}")
@@ -104,15 +105,3 @@ def custom(name: str, *args: object, **kwargs: Any) -> Any:
 
 def custom_semantic(name: str, *args: object, _semantic: object = None, **kwargs: Any) -> Any:
     return custom(name, *args, **kwargs)
-
-
-def builtin(fn: Callable[..., Any]) -> Callable[..., Any]:
-    """Marks a plain function that builds ops. The device passes it a `_semantic`, which nothing here needs."""
-    extra = {"_semantic": None} if "_semantic" in inspect.signature(fn).parameters else {}
-    marked = functools.update_wrapper(functools.partial(fn, **extra), fn)
-    vars(marked)["is_builtin"] = True
-    return marked
-
-
-def is_builtin(fn: object) -> bool:
-    return bool(getattr(fn, "is_builtin", False))

@@ -9,6 +9,7 @@ from ascendcore.diagnostics import require
 from ascendcore.dialects.triton.indexing import indices
 from ascendcore.dialects.triton.memory import address, as_element, loaded
 from ascendcore.dialects.triton.shape import ravel
+from ascendcore.dialects.triton.spellings import also_spelled
 from ascendcore.dialects.triton.tensor import index as as_index
 from ascendcore.dialects.triton.tensor import static_int, static_ints, tensor, to_tensor
 from ascendcore.ir import Value, Values, dtypes
@@ -44,10 +45,18 @@ def index_select_simd(
 
 
 def indexed(
-    pointer: tensor, index: tensor, boundary: object, dim: object, strides: Any, ends: Any, starts: Any
+    pointer: tensor,
+    index: tensor,
+    boundary: object,
+    dim: object,
+    strides: Any,
+    ends: Any,
+    starts: Any,
+    *,
+    is_dynamic: bool = False,
 ) -> tuple[Value, Value, Value, Value, int, Values, Values, Values]:
     """The operands that all the indexed ops begin with."""
-    bound = as_index(static_int(boundary, "index_boundary"), "index_boundary")
+    bound = as_index(boundary if is_dynamic else static_int(boundary, "index_boundary"), "index_boundary")
     per_axis = indices(strides, "the strides"), indices(ends, "end_offset"), indices(starts, "start_offset")
     return *_scalar_address(pointer), to_tensor(index).numbers, bound, static_int(dim, "dim"), *per_axis
 
@@ -56,15 +65,8 @@ def padding(pointer: tensor, other: object) -> Value:
     return as_element(0 if other is None else other, address(pointer)[0], ())
 
 
-_WHEEL_NAMES = {"index_tile": "index", "index_shape": "end_offset", "offsets": "start_offset"}
-
-
-def gather_out_to_ub(*args: Any, **kwargs: Any) -> tensor:
-    """The wheel has other names for three of the parameters."""
-    return _gather_out_to_ub(*args, **{_WHEEL_NAMES.get(name, name): value for name, value in kwargs.items()})
-
-
-def _gather_out_to_ub(
+@also_spelled(index_tile="index", index_shape="end_offset", offsets="start_offset")
+def gather_out_to_ub(
     src: tensor, index: tensor, index_boundary: object, dim: object, src_stride: object, end_offset: object,
     start_offset: object, other: object = None,
 ) -> tensor:  # fmt: skip

@@ -17,6 +17,7 @@ def compile_hint(ptr: tensor, hint_name: str, hint_val: object = None) -> None:
         raise Refusal("the bits that the hint bitwise_mask reads depend on the device's tiling", code="unsupported")
     value = static_ints(hint_val, "a hint") if isinstance(hint_val, tuple | list) else static(hint_val, "a hint")
     require(isinstance(value, bool | int | str | tuple | None), f"a hint cannot have the value {value!r}")
+    require(hint_name != "overflow_mode" or value in ("trunc", "saturate"), f"there is no overflow_mode {value!r}")
     # On a buffer, it goes with the handle.
     ops.compile_hint(ptr.ir_values[0] if isinstance(ptr, Traced) else to_tensor(ptr).value, hint_name, value)
 
@@ -34,7 +35,9 @@ def parallel(
     loop_unroll_factor: int | None = None,
     bind_sub_block: bool = False,
 ) -> RuntimeRange:
-    return attrs.evolve(control.range(arg1, arg2, step), parallel=True)
+    return attrs.evolve(
+        control.range(arg1, arg2, step), hints=("parallel", "bind_sub_block") if bind_sub_block else ("parallel",)
+    )
 
 
 def debug_barrier() -> None:

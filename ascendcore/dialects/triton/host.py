@@ -2,13 +2,9 @@
 
 from typing import Any
 
-from ascendcore.diagnostics import KernelError
-
-__all__ = ["CompilationError", "__version__", "cdiv", "next_power_of_2"]
+__all__ = ["__version__", "cdiv", "next_power_of_2", "set_allocator"]
 
 __version__ = "3.5.0"
-
-CompilationError = KernelError
 
 
 def cdiv(x: Any, y: Any) -> Any:
@@ -17,3 +13,7 @@ def cdiv(x: Any, y: Any) -> Any:
 
 def next_power_of_2(n: int) -> int:
     return 1 << int(n - 1).bit_length() if n > 0 else 0
+
+
+def set_allocator(allocator: object) -> None:
+    """No kernel here needs a workspace from the host."""

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from ascendcore import ops
 from ascendcore.diagnostics import require
-from ascendcore.dialects.triton.tensor import index, static, static_axis, static_ints, tensor, to_tensor
+from ascendcore.dialects.triton.spellings import also_spelled
+from ascendcore.dialects.triton.tensor import index, static, static_axis, static_int, static_ints, tensor, to_tensor
 from ascendcore.ir import Values
 
-__all__ = ["extract_slice", "flip", "get_element", "insert_slice", "sort"]
+__all__ = ["extract_slice", "flip", "gather", "get_element", "insert_slice", "sort", "topk"]
 
 
 def indices(entries: Sequence[object], what: str) -> Values:
@@ -31,6 +32,7 @@ def insert_slice(ful: tensor, sub: tensor, offsets: Sequence[object], sizes: obj
     return tensor.of(ops.insert_slice(tile, part, indices(offsets, "offsets"), static_ints(strides, "strides")))
 
 
+@also_spelled(ptr="x")
 def sort(x: tensor, dim: object = None, descending: object = False) -> tensor:
     tile = to_tensor(x).numbers
     last = tile.rank - 1
@@ -39,7 +41,20 @@ def sort(x: tensor, dim: object = None, descending: object = False) -> tensor:
     return tensor.of(ops.flip(rising, last) if static(descending, "descending") else rising)
 
 
+@also_spelled(x="ptr")
 def flip(ptr: tensor, dim: object = -1) -> tensor:
     tile = to_tensor(ptr)
     axis = static_axis(-1 if dim is None else dim, len(tile.shape))
     return tile.rearranged(lambda value: ops.flip(value, axis))
+
+
+def gather(src: tensor, index: tensor, axis: object) -> tensor:
+    tile = to_tensor(src).numbers
+    return tensor.of(ops.take_along(tile, to_tensor(index).numbers, static_axis(axis, tile.rank)))
+
+
+def topk(x: tensor, k: object, dim: object = None) -> tensor:
+    falling, count = sort(x, dim, descending=True), static_int(k, "k")
+    *outer, extent = falling.shape
+    require(1 <= count <= extent, f"k must be from 1 to {extent}, not {count}")
+    return extract_slice(falling, (0,) * len(x.shape), (*outer, count), (1,) * len(x.shape))

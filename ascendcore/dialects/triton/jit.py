@@ -1,84 +1,129 @@
 """`@triton.jit`, and launches."""
 
+import abc
 import functools
 import inspect
 import operator
-from collections.abc import Callable, Hashable, Mapping
+import types as python_types
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import attrs
 
 from ascendcore import runtime
+from ascendcore.backend import Buffer
 from ascendcore.diagnostics import Refusal, unknown_name
 from ascendcore.dialects.triton import types
 from ascendcore.dialects.triton.arguments import Arguments, in_kernel
 from ascendcore.dialects.triton.options import LAUNCH_OPTIONS
 from ascendcore.dialects.triton.rules import TRITON
+from ascendcore.frames import at_the_kernels_line
 from ascendcore.frontend import JitFunction, Trace
-from ascendcore.ir import DType, Kernel, TileType, Values, format_kernel
+from ascendcore.ir import DType, Kernel, Number, TileType, Values, format_kernel
 
-__all__ = ["JITFunction", "jit"]
+__all__ = ["CompiledKernel", "JITFunction", "KernelInterface", "constexpr_function", "jit"]
+__tracebackhide__ = True
 
 _MAX_GRID_EXTENT = 2**31 - 1
 _MAX_PROGRAMS = 2**40
 
 
+class KernelInterface(abc.ABC):
+    """What can be launched as `kernel[grid](...)`: a jit function, or a wrapper of one."""
+
+    arg_names: list[str]
+
+    @abc.abstractmethod
+    def run(self, *args: Any, grid: object, warmup: bool, **kwargs: Any) -> Any:
+        """With `warmup`, only compile."""
+
+    def __getitem__(self, grid: object) -> Callable[..., Any]:
+        return functools.partial(self.run, grid=grid, warmup=False)
+
+    def warmup(self, *args: Any, grid: object, **kwargs: Any) -> Any:
+        """A dtype may stand for a tensor."""
+        return self.run(*args, grid=grid, warmup=True, **kwargs)
+
+
+@attrs.frozen
+class KernelParam:
+    num: int
+    name: str
+    default: object
+    is_constexpr: bool
+    do_not_specialize: bool
+    declared: DType | None
+
+    @classmethod
+    def of(cls, num: int, parameter: inspect.Parameter, unspecialized: Sequence[object]) -> "KernelParam":
+        annotation = parameter.annotation
+        if isinstance(annotation, str):
+            annotation = getattr(types, annotation.rpartition(".")[2], None)
+        declared = annotation.ir if type(annotation) is types.dtype else None
+        is_listed = num in unspecialized or parameter.name in unspecialized
+        return cls(num, parameter.name, parameter.default, annotation is types.constexpr, is_listed, declared)
+
+    @property
+    def has_default(self) -> bool:
+        return self.default is not inspect.Parameter.empty
+
+
 @attrs.frozen
 class CompiledKernel:
-    """What a launch returns."""
+    """What a launch or a warm-up returns. Launching it again needs no constexpr arguments."""
 
     _kernel: Kernel
+    _function: "JITFunction"
+    _constants: Mapping[str, object]
+    n_regs = n_spills = 0
+
+    @property
+    def name(self) -> str:
+        return self._kernel.name
 
     @property
     def asm(self) -> dict[str, str]:
         return {"ttir": format_kernel(self._kernel)}
 
+    @property
+    def metadata(self) -> object:
+        return python_types.SimpleNamespace(**{"name": self.name, "shared": 1, "num_warps": 4, **self._kernel.options})
 
-def _is_constexpr(parameter: inspect.Parameter) -> bool:
-    annotation = parameter.annotation
-    return annotation is types.constexpr or (isinstance(annotation, str) and "constexpr" in annotation)
+    def _init_handles(self) -> None:
+        """Triton's tutorials call this to load the binary."""
+
+    def __getitem__(self, grid: object) -> Callable[..., "CompiledKernel"]:
+        def launch(*args: object, stream: object = None) -> CompiledKernel:
+            every = self._function.arg_names
+            names = every if len(args) == len(every) else [name for name in every if name not in self._constants]
+            return self._function.run(
+                grid=grid, warmup=False, **{**self._constants, **dict(zip(names, args, strict=False))}
+            )
+
+        return launch
 
 
-def _declared_type(parameter: inspect.Parameter) -> DType | None:
-    annotation = parameter.annotation
-    if isinstance(annotation, str):
-        annotation = getattr(types, annotation.rpartition(".")[2], None)
-    return annotation.ir if type(annotation) is types.dtype else None
-
-
-class JITFunction(JitFunction):
-    def __init__(self, fn: Callable[..., Any]) -> None:
+class JITFunction(JitFunction, KernelInterface):
+    def __init__(self, fn: Callable[..., Any], do_not_specialize: Sequence[object] | None = None, **_: object) -> None:
+        """The options guide the device's compiler. No argument is specialised here, listed or not."""
         super().__init__(fn, TRITON)
-        parameters = self.signature.parameters
-        self.arg_names = list(parameters)
-        self._constexprs = {name for name, parameter in parameters.items() if _is_constexpr(parameter)}
-        self._declared = {name: _declared_type(parameter) for name, parameter in parameters.items()}
+        parameters = self.signature.parameters.values()
+        self.params = [KernelParam.of(num, each, do_not_specialize or ()) for num, each in enumerate(parameters)]
+        self.arg_names = [param.name for param in self.params]
         self._traces: dict[Hashable, Trace] = {}
 
-    def __getitem__(self, grid: object) -> Callable[..., CompiledKernel]:
-        return functools.partial(self._launch, grid)
-
-    def _launch(self, grid: object, /, *args: object, **kwargs: object) -> CompiledKernel:
-        try:
-            options = {name: kwargs.pop(name) for name in list(kwargs) if name not in self._declared}
-            given = self._bind(args, kwargs, options)
-            extents = _grid_extents(grid(dict(given)) if callable(grid) else grid)
-            arguments = Arguments()
-            forms = {
-                name: arguments.static(name, value)
-                if name in self._constexprs
-                else arguments.runtime(name, value, self._declared[name])
-                for name, value in given.items()
-            }
-        except Refusal as refusal:
-            raise refusal.at(self.location) from None
-        key = (*forms.values(), repr(options))
-        trace = self._traces.get(key)
-        if trace is None or not trace.is_current():
-            params = [(name, TileType(dtype)) for name, dtype in arguments.params]
-            trace = self._traces[key] = self.trace(params, functools.partial(_in_kernel, forms), options)
-        runtime.launch(trace.kernel, extents, arguments.passed)
-        return CompiledKernel(trace.kernel)
+    def run(self, /, *args: Any, grid: object, warmup: bool, **kwargs: Any) -> CompiledKernel:
+        with at_the_kernels_line():
+            try:
+                options = {name: kwargs.pop(name) for name in list(kwargs) if name not in self.signature.parameters}
+                given = self._bind(args, kwargs, options)
+                kernel, passed = self._specialize(given, options, warmup=warmup)
+                extents = (0, 0, 0) if warmup else _grid_extents(grid(dict(given)) if callable(grid) else grid)
+            except Refusal as refusal:
+                raise refusal.at(self.location) from None
+            if not warmup:
+                runtime.launch(kernel, extents, passed)
+        return CompiledKernel(kernel, self, {each.name: given[each.name] for each in self.params if each.is_constexpr})
 
     def _bind(self, args: tuple[object, ...], kwargs: dict[str, object], options: dict[str, object]) -> dict[str, Any]:
         for name in options.keys() - LAUNCH_OPTIONS:
@@ -89,6 +134,23 @@ class JITFunction(JitFunction):
             raise Refusal(f"bad launch: {error}", hint=f"its parameters are {', '.join(self.arg_names)}") from None
         bound.apply_defaults()
         return bound.arguments
+
+    def _specialize(
+        self, given: Mapping[str, object], options: Mapping[str, object], *, warmup: bool
+    ) -> tuple[Kernel, list[Number | Buffer]]:
+        arguments = Arguments(dtypes_are_tensors=warmup)
+        forms = {
+            param.name: arguments.static(param.name, given[param.name])
+            if param.is_constexpr
+            else arguments.runtime(param.name, given[param.name], param.declared)
+            for param in self.params
+        }
+        key = (*forms.values(), repr(options))
+        trace = self._traces.get(key)
+        if trace is None or not trace.is_current():
+            params = [(name, TileType(dtype)) for name, dtype in arguments.params]
+            trace = self._traces[key] = self.trace(params, functools.partial(_in_kernel, forms), options)
+        return trace.kernel, arguments.passed
 
 
 def _in_kernel(forms: Mapping[str, Hashable], params: Values) -> dict[str, object]:
@@ -102,22 +164,15 @@ def _grid_extents(grid: Any) -> tuple[int, int, int]:
     except (TypeError, ValueError):
         raise Refusal(f"a grid is a tuple of 1 to 3 integers, not {grid!r}", hint="write kernel[(n,)](...)") from None
     if not (grid and min(x, y, z) >= 0 and max(x, y, z) <= _MAX_GRID_EXTENT and x * y * z <= _MAX_PROGRAMS):
-        raise Refusal(
-            f"a grid has 1 to 3 extents from 0 to {_MAX_GRID_EXTENT}, and at most 2**40 programs, not {grid!r}"
-        )
+        limits = f"extents from 0 to {_MAX_GRID_EXTENT}, and at most 2**40 programs"
+        raise Refusal(f"a grid has 1 to 3 {limits}, not {grid!r}")
     return x, y, z
 
 
-def jit(
-    fn: Callable[..., Any] | None = None,
-    *,
-    version: object = None,
-    repr: object = None,
-    launch_metadata: object = None,
-    do_not_specialize: object = None,
-    do_not_specialize_on_alignment: object = None,
-    debug: object = None,
-    noinline: object = None,
-) -> Any:
-    """The options guide the device's compiler, and change no value."""
-    return JITFunction if fn is None else JITFunction(fn)
+def jit(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
+    return functools.partial(JITFunction, **options) if fn is None else JITFunction(fn, **options)
+
+
+def constexpr_function(fn: Callable[..., Any]) -> Callable[..., Any]:
+    """Any plain function already runs at compile time."""
+    return fn

@@ -13,7 +13,7 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _of_floats(fn: str) -> Callable[[object], tensor]:
+def of_floats(fn: str) -> Callable[[object], tensor]:
     def function(x: object) -> tensor:
         tile = to_tensor(x)
         require(tile.dtype.is_floating(), f"{fn} is for floats, not {tile.dtype}", "convert it with .to(tl.float32)")
@@ -23,8 +23,8 @@ def _of_floats(fn: str) -> Callable[[object], tensor]:
     return function
 
 
-exp, exp2, log, log2, sqrt, rsqrt = map(_of_floats, ("exp", "exp2", "log", "log2", "sqrt", "rsqrt"))
-sin, cos, tanh, erf, floor = map(_of_floats, ("sin", "cos", "tanh", "erf", "floor"))
+exp, exp2, log, log2, sqrt, rsqrt = map(of_floats, ("exp", "exp2", "log", "log2", "sqrt", "rsqrt"))
+sin, cos, tanh, erf, floor = map(of_floats, ("sin", "cos", "tanh", "erf", "floor"))
 sqrt_rn = sqrt
 
 
@@ -69,7 +69,7 @@ def fma(x: object, y: object, z: object) -> tensor:
 
 def umulhi(x: object, y: object) -> tensor:
     """The high half of the product of two 32-bit or two 64-bit integers, taken as unsigned."""
-    a, b = promoted(to_tensor(x), to_tensor(y))
+    a, b = promoted(x, y)
     require(a.dtype.is_int and a.dtype.bits >= 32, f"umulhi is for 32-bit and 64-bit integers, not {a.dtype}")
 
     def halves(tile: Value) -> tuple[tensor, tensor]:

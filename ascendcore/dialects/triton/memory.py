@@ -3,17 +3,13 @@
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.triton import types
+from ascendcore.dialects.triton.blocks import BlockPointer
 from ascendcore.dialects.triton.shape import broadcast, fitted
 from ascendcore.dialects.triton.tensor import tensor, to_tensor, truth
-from ascendcore.ir import DType, Shape, Value, dtypes
+from ascendcore.ir import Shape, Value
 from ascendcore.ops.memory import pointee
 
 __all__ = ["load", "store"]
-
-
-def in_memory(element: DType) -> DType:
-    """Triton reads and writes a bool as an int8."""
-    return dtypes.int8 if element is dtypes.bool_ else element
 
 
 def address(pointer: object) -> tuple[Value, Value]:
@@ -40,7 +36,7 @@ def as_element(value: object, buffer: Value, shape: Shape) -> Value:
 
 
 def load(
-    pointer: tensor,
+    pointer: tensor | BlockPointer,
     mask: object = None,
     other: object = None,
     boundary_check: tuple[int, ...] = (),
@@ -50,6 +46,10 @@ def load(
     volatile: bool = False,
     care_padding: bool = True,
 ) -> tensor:
+    if isinstance(pointer, BlockPointer):
+        require(mask is None and other is None, "a block pointer takes boundary_check, not mask and other")
+        (pointers, inside), padding = pointer.lanes(boundary_check), pointer.padding(padding_option or "")
+        return load(pointers, inside, None if inside is None else padding)
     address(pointer)
     require(not boundary_check and not padding_option, "boundary_check and padding_option are for block pointers")
     require(mask is not None or other is None, "`other` needs a mask")
@@ -60,18 +60,24 @@ def load(
         if isinstance(other, tensor) and other.shape:
             other = other.broadcast(pointer.shape)
     buffer, offsets = address(pointer)
-    padding = None if other is None else as_element(other, buffer, pointer.shape)
-    return loaded(pointer, ops.load(buffer, offsets, as_mask(mask, pointer.shape), padding))
+    filler = None if other is None else as_element(other, buffer, pointer.shape)
+    return loaded(pointer, ops.load(buffer, offsets, as_mask(mask, pointer.shape), filler, bool(volatile)))
 
 
 def store(
-    pointer: tensor,
+    pointer: tensor | BlockPointer,
     value: object,
     mask: object = None,
     boundary_check: tuple[int, ...] = (),
     cache_modifier: str = "",
     eviction_policy: str = "",
 ) -> None:
+    if isinstance(pointer, BlockPointer):
+        require(mask is None, "a block pointer takes boundary_check, not a mask")
+        tile, (pointers, inside) = to_tensor(value), pointer.lanes(boundary_check)
+        fits = tile.shape in ((), pointers.shape) and tile.dtype == pointer.element
+        require(fits, f"{tile} cannot be stored through {pointer}", "convert it with .to(pointer.dtype.element_ty)")
+        return store(pointers, tile, inside)
     buffer, offsets = address(pointer)
     require(not boundary_check, "boundary_check is for block pointers")
-    ops.store(buffer, offsets, as_element(value, buffer, pointer.shape), as_mask(mask, pointer.shape))
+    return ops.store(buffer, offsets, as_element(value, buffer, pointer.shape), as_mask(mask, pointer.shape))

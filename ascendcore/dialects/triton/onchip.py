@@ -32,6 +32,8 @@ class buffer(Traced):
     handle: Value
     origin: Values
     view: View
+    loop_depth: int
+    """An allocation in a loop is one memory for all trips, so it cannot be carried from one to the next."""
 
     @property
     def operands(self) -> tuple[Value, Values, View]:
@@ -44,6 +46,10 @@ class buffer(Traced):
     @property
     def shape(self) -> Shape:
         return self.view.shape
+
+    @property
+    def type(self) -> types.block_type:
+        return types.block_type(self.dtype, self.shape)
 
     @property
     def space(self) -> address_space:
@@ -64,7 +70,7 @@ class buffer(Traced):
     def type_name(self) -> str:
         view = self.view
         part = "" if view.shape == view.whole else f", a part of {list(view.whole)} with strides {list(view.strides)}"
-        return f"buffer<{self.dtype}{list(view.shape)} in {view.space}{part}>"
+        return f"buffer<{self.dtype}{list(view.shape)} in {view.space}{part}{', made in a loop' * self.loop_depth}>"
 
     __repr__ = type_name
 
@@ -90,7 +96,7 @@ def alloc(etype: types.dtype, shape: object, _address_space: object = None, is_m
     require_shape(extents)
     view = View(space.name, extents, extents, (1,) * len(extents))
     handle, base = ops.alloc(current().unique_number(), element, view.space, math.prod(extents), view.banks)
-    return buffer(handle, (base, *(ops.constant(0, dtypes.int64),) * len(extents)), view)
+    return buffer(handle, (base, *(ops.constant(0, dtypes.int64),) * len(extents)), view, current().loop_depth)
 
 
 def to_buffer(tensor: object, space: object = None, bind_buffer: object = None) -> buffer:
@@ -115,7 +121,7 @@ def subview(src: buffer, offsets: Sequence[object], sizes: object, strides: obje
     if len(constants) == len(offsets):
         _check_constant_subview(src, constants, shape, steps)
     scaled = tuple(outer * inner for outer, inner in zip(view.strides, steps, strict=True))
-    return buffer(src.handle, origin, attrs.evolve(view, shape=shape, strides=scaled))
+    return attrs.evolve(src, origin=origin, view=attrs.evolve(view, shape=shape, strides=scaled))
 
 
 def _check_constant_subview(src: buffer, offsets: Sequence[int], shape: Shape, steps: Shape) -> None:

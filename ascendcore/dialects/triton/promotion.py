@@ -52,6 +52,9 @@ def _of_tensors(a: DType, b: DType, dividing: bool) -> DType:
             return winner
     if dtypes.bfloat16 in (a, b):
         return a if a is b else dtypes.float32
+    if a.is_float or b.is_float:
+        require(a.is_float and b.is_float, f"{a} and {b} have no common type", "cast the 8-bit float")
+        return a if a is b else dtypes.float16
     same_sign = (a.kind is Kind.SIGNED) == (b.kind is Kind.SIGNED)
     require(same_sign or not dividing, f"{a} and {b} differ in sign, so they cannot be divided", "cast one of them")
     return max(a, b, key=lambda dtype: (dtype.bits, dtype.kind is not Kind.SIGNED))

@@ -7,11 +7,12 @@ from ascendcore import ops
 from ascendcore.diagnostics import require
 from ascendcore.dialects.triton import math, types
 from ascendcore.dialects.triton.shape import expand_dims, ravel, reshape
-from ascendcore.dialects.triton.tensor import static, static_axis, tensor, to_tensor
-from ascendcore.ir import Runs, TileType, Value, dtypes, region
+from ascendcore.dialects.triton.tensor import require_shape, static, static_axis, static_int, tensor, to_tensor, truth
+from ascendcore.ir import Region, Runs, TileType, Value, dtypes, region
 from ascendcore.ir.builder import current
+from ascendcore.ops.reduce import REDUCTIONS
 
-__all__ = ["argmax", "argmin", "max", "min", "reduce", "reduce_or", "softmax", "sum", "xor_sum"]
+__all__ = ["argmax", "argmin", "histogram", "max", "min", "reduce", "reduce_or", "softmax", "sum", "xor_sum"]
 
 
 def _along(
@@ -31,14 +32,27 @@ def _by(fn: str, input: tensor, axis: object, keep_dims: object) -> tensor:
     return _along([input], axis, keep_dims, lambda which, tile: [ops.reduce(fn, tile, which)])[0]
 
 
-def reduce(input: Any, axis: object, combine_fn: Callable[..., Any], keep_dims: object = False) -> Any:
+def combine_region(combine_fn: Callable[..., Any], tiles: Sequence[Value]) -> Region:
     def combine(*scalars: Value) -> list[Value]:
         result = combine_fn(*map(tensor.of, scalars))
         return [to_tensor(part).numbers for part in (result if isinstance(result, tuple | list) else (result,))]
 
+    scalars = [TileType(tile.dtype) for tile in tiles]
+    return region(combine, *scalars, *scalars, runs=Runs.REPEATEDLY)
+
+
+def _as_named_reduction(combine: Region) -> str | None:
+    """The function of a region that is one plain op, which backends do faster and narrow floats more exactly."""
+    if len(combine.ops) != 1 or (only := combine.ops[0]).spec is not ops.binary or only.results != combine.results:
+        return None
+    return only.args["fn"] if only.args["fn"] in REDUCTIONS and set(only.operands) == set(combine.params) else None
+
+
+def reduce(input: Any, axis: object, combine_fn: Callable[..., Any], keep_dims: object = False) -> Any:
     def build(which: int, *tiles: Value) -> Sequence[Value]:
-        scalars = [TileType(tile.dtype) for tile in tiles]
-        return ops.reduce_with(tiles, which, region(combine, *scalars, *scalars, runs=Runs.REPEATEDLY))
+        combine = combine_region(combine_fn, tiles)
+        fn = _as_named_reduction(combine)
+        return [ops.reduce(fn, tiles[0], which)] if fn else ops.reduce_with(tiles, which, combine)
 
     if isinstance(input, tuple | list):
         return tuple(_along(input, axis, keep_dims, build))
@@ -70,7 +84,7 @@ def _extreme(fn: str, input: tensor, axis: object, indices: object, keep_dims: o
     passes_nan = static(propagate_nan, "propagate_nan") not in (False, None, types.PropagateNan.NONE)
 
     def build(which: int, tile: Value) -> list[Value]:
-        widens = tile.dtype is dtypes.bfloat16 or (tile.dtype is dtypes.float16 and not with_indices)
+        widens = tile.dtype is dtypes.bfloat16 or (tile.dtype.is_narrow_float and not with_indices)
         dtype = dtypes.float32 if widens else tile.dtype
         tile = ops.cast(tile, dtypes.uint8 if dtype is dtypes.bool_ else dtype)
         skips_nan = dtype.is_float and (with_indices or not passes_nan)
@@ -114,3 +128,10 @@ def softmax(x: tensor, dim: object = None, keep_dims: object = False, ieee_round
     axis = 0 if dim is None else dim
     grown = math.exp(x - max(x, axis, keep_dims=keep_dims))
     return math.fdiv(grown, sum(grown, axis, keep_dims))
+
+
+def histogram(input: tensor, num_bins: object, mask: object = None) -> tensor:
+    require(to_tensor(input).dtype.is_int(), f"histogram counts integers, not {input}")
+    bins, values = static_int(num_bins, "num_bins"), ops.cast(input.value, dtypes.int64)
+    require_shape((bins,))
+    return tensor.of(ops.histogram(values if mask is None else ops.where(truth(mask), values, -1), bins))

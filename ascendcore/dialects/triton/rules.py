@@ -8,7 +8,6 @@ import numpy as np
 
 from ascendcore import ops
 from ascendcore.diagnostics import require
-from ascendcore.dialects.modules import NotBuilt
 from ascendcore.dialects.triton import (
     atomics,
     control,
@@ -20,18 +19,19 @@ from ascendcore.dialects.triton import (
     math,
     memory,
     reduce,
+    scan,
     shape,
     types,
 )
+from ascendcore.dialects.triton.blocks import BlockPointer
 from ascendcore.dialects.triton.tensor import static, tensor, to_tensor, truth
 from ascendcore.frontend import Dialect, Traced
 from ascendcore.ir import Value
 
 _METHODS: dict[str, Callable[..., object]] = {
-    **{name: NotBuilt(f"tensor.{name}") for name in "advance associative_scan cumprod cumsum gather histogram".split()},
     **{
         name: getattr(family, name)
-        for family in (shape, math, reduce, indexing, gather, memory, atomics, extra_math)
+        for family in (shape, math, reduce, indexing, gather, memory, atomics, extra_math, scan)
         for name in family.__all__
     },
     **{name: getattr(elementwise, name) for name in ("sigmoid", "logical_and", "logical_or")},
@@ -61,7 +61,6 @@ class _Triton(Dialect):
         id(min): _extreme(min, elementwise.minimum),
         id(max): _extreme(max, elementwise.maximum),
         id(float): lambda thing: float(static(thing, "the argument of float()")),
-        id(print): NotBuilt("print"),
     }
 
     def unwrap(self, thing: object) -> object:
@@ -75,6 +74,8 @@ class _Triton(Dialect):
                 return shape.trans(thing)
             if name in _METHODS:
                 return functools.partial(_METHODS[name], thing)
+        elif isinstance(thing, BlockPointer) and name in memory.__all__:
+            return functools.partial(_METHODS[name], thing)
         elif name == "value" and not hasattr(thing, name):  # of a constexpr, which is already unwrapped
             return thing
         elif name in ("to", "dtype", "logical_and", "logical_or") and _is_number(thing):

@@ -15,7 +15,7 @@ from ascendcore.ir import DType, Kind, Shape, dtypes
 __all__ = [
     "TRITON_MAX_TENSOR_NUMEL", "PropagateNan", "bfloat16", "block_type", "const", "constexpr", "dtype", "float8e4b8",
     "float8e4b15", "float8e4nv", "float8e5", "float8e5b16", "float16", "float32", "float64", "get_int_dtype", "int1",
-    "int8", "int16", "int32", "int64", "pointer_type", "uint8", "uint16", "uint32", "uint64",
+    "int8", "int16", "int32", "int64", "pointer_type", "uint8", "uint16", "uint32", "uint64", "void",
 ]  # fmt: skip
 
 TRITON_MAX_TENSOR_NUMEL = 1 << 20
@@ -23,6 +23,8 @@ TRITON_MAX_TENSOR_NUMEL = 1 << 20
 _IR_TYPES = {
     "int1": dtypes.bool_,
     **{name: ir for name, ir in dtypes.BY_NAME.items() if ir.is_int},
+    "fp8e4nv": dtypes.float8_e4m3fn,
+    "fp8e5": dtypes.float8_e5m2,
     "fp16": dtypes.float16,
     "bf16": dtypes.bfloat16,
     "fp32": dtypes.float32,
@@ -34,7 +36,7 @@ _PREDICATES: dict[str, set[str]] = {
     **{f"is_{name}": {name} for name in (*_IR_TYPES, *_FP8)},
     "is_bool": {"int1"},
     "is_fp8": {*_FP8},
-    "is_standard_floating": {name for name, ir in _IR_TYPES.items() if ir.is_float},
+    "is_standard_floating": {name for name, ir in _IR_TYPES.items() if ir.is_float} - {*_FP8},
     "is_floating": {name for name, ir in _IR_TYPES.items() if ir.is_float} | {*_FP8},
     "is_int": {name for name, ir in _IR_TYPES.items() if ir.kind in Kind.BITS},
     "is_int_signed": {name for name, ir in _IR_TYPES.items() if ir.kind is Kind.SIGNED},
@@ -60,7 +62,7 @@ class dtype:
         if self.name in _IR_TYPES:
             return _IR_TYPES[self.name]
         if self.name in _FP8:
-            raise Refusal(f"{self} is valid on some devices, but ascendcore does not have it yet", code="unsupported")
+            raise Refusal(f"{self} is a type of some GPUs, but not on Ascend or here", code="unsupported")
         raise Refusal(f"expected a number type, not {self}")
 
     @property
@@ -131,10 +133,10 @@ uint8, uint16, uint32, uint64 = map(dtype, ("uint8", "uint16", "uint32", "uint64
 float16, bfloat16, float32, float64 = map(dtype, ("fp16", "bf16", "fp32", "fp64"))
 float8e4nv, float8e5, float8e4b15, float8e4b8, float8e5b16 = map(dtype, _FP8)
 
-FROM_IR = {  # these very objects, since kernels compare types with `is`
-    each.ir: each
-    for each in (int1, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32, float64)
-}
+void = dtype("void")
+
+# These very objects, since kernels compare types with `is`.
+FROM_IR = {each.ir: each for each in list(globals().values()) if isinstance(each, dtype) and each.name in _IR_TYPES}
 
 
 def get_int_dtype(bitwidth: int, signed: bool) -> dtype:

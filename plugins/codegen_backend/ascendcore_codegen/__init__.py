@@ -22,6 +22,9 @@ _FAMILIES = (
     "sort",
     "sync",
     "onchip",
+    "scan",
+    "pointers",
+    "host",
 )
 
 

@@ -21,6 +21,9 @@ _FAMILIES = (
     "sort",
     "sync",
     "onchip",
+    "scan",
+    "pointers",
+    "host",
 )
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ascendcore.backend import Block, Buffer, Context, Core, Launch, implements
 from ascendcore.diagnostics import Diagnostic
-from ascendcore.ir import Shape, Value
+from ascendcore.ir import DType, Shape, Value
 
 Array: TypeAlias = NDArray[Any]
 Arrays: TypeAlias = tuple[Array, ...]
@@ -34,12 +34,19 @@ class Run:
     """What stays the same when a batch is split."""
 
     launch: Launch
-    memories: list[Memory]
-    """By handle: the launch's buffers, then those on chip."""
+    stable: list[bool]
+    memories: dict[tuple[int, DType], Memory]
+    """By handle and element type. On-chip buffers have negative handles."""
     private: frozenset[Value]
     """The values whose arrays `insert_slice` may overwrite."""
     core: Core | None = None
     """In a kernel whose cores wait for each other, a batch is one core of one program."""
+
+    def memory(self, handle: int, element: DType) -> Memory:
+        if (handle, element) not in self.memories:
+            buffer = self.launch.buffers[handle].retyped(element)
+            self.memories[handle, element] = Memory(buffer, self.stable[handle], buffer.storage())
+        return self.memories[handle, element]
 
 
 @attrs.frozen
@@ -56,6 +63,11 @@ class Batch:
 
 
 Ctx: TypeAlias = Context[Batch]
+
+
+def accessed(ctx: Ctx, handle: int) -> Memory:
+    """The memory behind one handle of the op's `buffer`."""
+    return ctx.state.run.memory(handle, ctx.op.args["buffer"].dtype.pointee)
 
 
 def pick(array: Array, rows: Array | slice) -> Array:

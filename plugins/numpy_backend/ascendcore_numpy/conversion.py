@@ -4,10 +4,13 @@ from ascendcore.ir import DType, dtypes
 from ascendcore_numpy.batch import Array, Ctx, hook
 
 _INT64_END = 2.0**63
+_E4M3_MAX = 448
 
 
 @hook
 def cast(ctx: Ctx, tile: Array, dtype: DType) -> Array:
+    if dtype is dtypes.float8_e4m3fn:
+        tile = np.clip(tile, -_E4M3_MAX, _E4M3_MAX)
     if not (dtype.is_int and ctx.op.args["tile"].dtype.is_float):
         return tile.astype(dtype.numpy)
     if np.abs(tile).max() < _INT64_END:

@@ -44,8 +44,13 @@ def _shift(fn: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Arra
     return shift
 
 
+_SAME_NAMES = """
+    abs exp exp2 expm1 log log2 log10 log1p sqrt cbrt floor ceil trunc rint
+    sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh
+"""
+
 _UNARY: dict[str, Callable[[Array], Array]] = {
-    **{name: getattr(np, name) for name in "abs exp exp2 log log2 sqrt sin cos tanh floor ceil".split()},
+    **{name: getattr(np, name) for name in _SAME_NAMES.split()},
     "not": np.invert,
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "erf": erf,
@@ -60,13 +65,13 @@ UFUNCS: dict[str, np.ufunc] = {
     "and": np.bitwise_and,
     "or": np.bitwise_or,
     "xor": np.bitwise_xor,
-    "atan2": np.arctan2,
 }
 
 BINARY: dict[str, Callable[[Array, Array], Array]] = {
     **UFUNCS,
     "fmin": _skipping_nan(np.minimum),
     "fmax": _skipping_nan(np.maximum),
+    **{name: getattr(np, name) for name in ("atan2", "pow", "hypot", "copysign")},
     "div": _divide,
     "rem": _remainder,
     "shl": _shift(np.left_shift),

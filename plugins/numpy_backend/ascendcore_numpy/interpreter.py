@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+import attrs
 import numpy as np
 
 from ascendcore import ops
 from ascendcore.backend import Core, Launch, Walker, run_cores
 from ascendcore.ir import Region, Runs, Value
-from ascendcore_numpy.batch import Batch, Memory, Run
+from ascendcore_numpy.batch import Batch, Run
 
 # A batch should be large enough to hide Python's cost for each op, and small enough to stay in the cache.
 _ELEMENTS_PER_BATCH = 1 << 18
@@ -25,13 +26,14 @@ class Interpreter:
             arguments = [
                 np.array([value], param.dtype.numpy) for value, param in zip(launch.arguments, params, strict=True)
             ]
-        elements = [param.dtype.pointee for param in params if param.dtype.pointee]
-        buffers = zip(launch.buffers, launch.stable(walker.written_params), elements, strict=True)
-        memories = [Memory(buffer, stable, buffer.storage(element)) for buffer, stable, element in buffers]
+        shared = Run(launch, launch.stable(walker.written_params), {}, self._private)
 
         def run(first: int, end: int, core: Core | None = None) -> None:
             with np.errstate(all="ignore"):
-                walker.run(Batch(Run(launch, list(memories), self._private, core), np.arange(first, end)), arguments)
+                walker.run(
+                    Batch(attrs.evolve(shared, memories={}, core=core) if core else shared, np.arange(first, end)),
+                    arguments,
+                )
 
         if walker.kernel.cores:
             run_cores(walker.kernel, launch, lambda core: run(core.program, core.program + 1, core))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ascendcore.backend import faults
-from ascendcore_numpy.batch import Array, Ctx, at, expand, first_true, hook
+from ascendcore_numpy.batch import Array, Ctx, accessed, at, expand, first_true, hook
 
 
 def accesses(
@@ -19,7 +19,8 @@ def accesses(
     buffer = buffer.reshape(*buffer.shape, *(1,) * (offsets.ndim - buffer.ndim))
     numbers = np.unique(buffer).tolist() if buffer.size > 1 else [buffer.item()]
     for number in numbers:
-        argument, storage = batch.run.memories[number].buffer, batch.run.memories[number].storage
+        memory = accessed(ctx, number)
+        argument, storage = memory.buffer, memory.storage
         places = offsets - argument.start if argument.start else offsets
         live = np.ones((1,) * offsets.ndim, bool) if mask is None else mask
         live = live & (buffer == number) if len(numbers) > 1 else live

@@ -14,5 +14,5 @@ def alloc(ctx: Ctx, key: int, dtype: DType, space: str, size: int, banks: int) -
     else:
         storage = np.zeros(programs * each, dtype.numpy)
     buffer = Buffer(space, dtype, storage.ctypes.data, 0, len(storage), writable=True, owner=storage)
-    run.memories.append(Memory(buffer, stable=False, storage=storage))
-    return np.array([len(run.memories) - 1], np.int32), np.arange(programs) * each
+    run.memories[~key, dtype] = Memory(buffer, stable=False, storage=storage)
+    return np.array([~key], np.int32), np.arange(programs) * each

@@ -1,5 +1,3 @@
-import math
-
 import numpy as np
 
 from ascendcore import ops
@@ -19,17 +17,32 @@ def reduce(ctx: Ctx, fn: str, tile: Array, axis: int) -> Array:
     return reduced
 
 
+def as_lines(ctx: Ctx, tiles: Arrays, axis: int) -> list[Array]:
+    """Each tile as a matrix with `axis` along its rows, program after program."""
+    shape, programs = ctx.op.args["tiles"][0].shape, len(ctx.state)
+    return [np.moveaxis(expand(tile, shape, programs), axis + 1, -1).reshape(-1, shape[axis]) for tile in tiles]
+
+
+def combine_lanes(ctx: Ctx, combine: Block, earlier: list[Array], later: list[Array]) -> list[Array]:
+    """Each pair of lanes stands in for a program, so that one run of the region combines them all."""
+    shape, batch = earlier[0].shape, ctx.state
+    rows = np.arange(len(batch)).repeat(earlier[0].size // len(batch))
+    results = on_rows(combine, batch, rows)(*(line.ravel() for line in (*earlier, *later)))
+    return [expand(result, (), len(rows)).reshape(shape) for result in results]
+
+
 @hook
 def reduce_with(ctx: Ctx, tiles: Arrays, axis: int, combine: Block) -> Arrays:
-    """Combines neighbours until one lane is left. Each pair stands in for a program, so the region runs on all."""
-    batch, shape = ctx.state, ctx.op.args["tiles"][0].shape
-    outer = ctx.op.results[0].shape
-    lines = [np.moveaxis(expand(tile, shape, len(batch)), axis + 1, -1).reshape(-1, shape[axis]) for tile in tiles]
-    while (pairs := lines[0].shape[1] // 2) > 0:
-        rows = np.arange(len(batch)).repeat(math.prod(outer) * pairs)
-        sides = [line[:, side : 2 * pairs : 2].ravel() for side in (0, 1) for line in lines]
-        combined = (
-            expand(result, (), len(rows)).reshape(-1, pairs) for result in on_rows(combine, batch, rows)(*sides)
-        )
-        lines = [np.hstack((new, old[:, 2 * pairs :])) for new, old in zip(combined, lines, strict=True)]
-    return tuple(line.reshape(len(batch), *outer) for line in lines)
+    """Combines neighbours until one lane is left."""
+    lines = as_lines(ctx, tiles, axis)
+    while (paired := lines[0].shape[1] // 2 * 2) > 0:
+        combined = combine_lanes(ctx, combine, *([line[:, side:paired:2] for line in lines] for side in (0, 1)))
+        lines = [np.hstack((new, old[:, paired:])) for new, old in zip(combined, lines, strict=True)]
+    return tuple(line.reshape(len(ctx.state), *ctx.op.results[0].shape) for line in lines)
+
+
+@hook
+def histogram(ctx: Ctx, vector: Array, bins: int) -> Array:
+    vector = expand(vector, ctx.op.args["vector"].shape)
+    cells = (vector + bins * np.arange(len(vector))[:, None])[vector.view(np.uint64) < bins]
+    return np.bincount(cells, minlength=len(vector) * bins).reshape(-1, bins).astype(np.int32)

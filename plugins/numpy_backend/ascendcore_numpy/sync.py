@@ -57,5 +57,5 @@ def take_turn(ctx: Ctx) -> None:
 
 
 @hook
-def pause(ctx: Ctx) -> None:
-    _core(ctx).pause()
+def pause(ctx: Ctx, is_idle: Array) -> None:
+    _core(ctx).pause(is_idle.item())

@@ -8,7 +8,7 @@ import numpy as np
 
 from ascendcore.backend import Block
 from ascendcore.ir import Shape
-from ascendcore_numpy.batch import Array, Arrays, Ctx, expand, hook, shared
+from ascendcore_numpy.batch import Array, Arrays, Ctx, accessed, expand, hook, shared
 
 _LANES_PER_PIECE = 1000  # a piece costs about as much as this many lanes of an index array
 _MAX_STRIDE = 2**31  # keeps the reach of a window far from wrapping
@@ -35,7 +35,7 @@ def _pieces(
     cuts = (np.flatnonzero(np.logical_or.reduce(varying)) + 1).tolist() if varying else []
     if len(cuts) * _LANES_PER_PIECE > programs * math.prod(shape):
         return None
-    memory = ctx.state.run.memories[number]
+    memory = accessed(ctx, number)
     rows = expand(rows, shape[: rows.ndim - 1], programs)
     pieces = []
     for first, end in itertools.pairwise((0, *cuts, programs)):
@@ -87,7 +87,7 @@ def load_window(
     parts = [piece.memory[piece.index] for piece in pieces]
     if parts and parts[0].shape == (programs, *shape):
         is_view = isinstance(pieces[0].index, slice)
-        return parts[0].copy() if is_view and not ctx.state.run.memories[number].stable else parts[0]
+        return parts[0].copy() if is_view and not accessed(ctx, number).stable else parts[0]
     tile = np.empty((programs, *shape), other.dtype)
     tile[...] = other.reshape(-1, *(1,) * len(shape))
     for piece, part in zip(pieces, parts, strict=True):
@@ -113,7 +113,7 @@ def store_window(
     number, shape = shared(buffer), ctx.op.args["tile"].shape
     mask = None if mask is None or mask.all() else mask
     programs = max(map(len, (rows, tile, *starts, *stops, *(() if mask is None else (mask,)))))
-    usable = number is not None and exact.all() and ctx.state.run.memories[number].buffer.writable
+    usable = number is not None and exact.all() and accessed(ctx, number).buffer.writable
     pieces = _pieces(ctx, number, shape, rows, strides, starts, stops, programs) if usable else None
     if pieces is None or not all(_is_plain(piece, mask) for piece in pieces):
         otherwise(tile)

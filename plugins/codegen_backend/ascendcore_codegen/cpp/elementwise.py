@@ -7,7 +7,24 @@ from ascendcore_codegen.cpp.tiles import Tile
 
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-_CHEAP = frozenset({*_OPERATORS, "not", "abs", "floor", "ceil", "min", "max", "fmin", "fmax", "shl", "shr"})
+_CHEAP = frozenset(
+    {
+        *_OPERATORS,
+        "not",
+        "abs",
+        "floor",
+        "ceil",
+        "trunc",
+        "rint",
+        "copysign",
+        "min",
+        "max",
+        "fmin",
+        "fmax",
+        "shl",
+        "shr",
+    }
+)
 
 
 def _cost(fn: str) -> int:

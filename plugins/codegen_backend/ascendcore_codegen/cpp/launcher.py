@@ -14,7 +14,7 @@ from ascendcore_codegen.cpp.translation import RUNTIME, translate
 
 _FAULTED, _OUT_OF_MEMORY = 1, 2
 _WORK_WORTH_A_THREAD = 1 << 16
-_BUFFER = struct.Struct("@Pqqi??2x")
+_BUFFER = struct.Struct("@PqqiB??x")
 
 _Host = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_int, ctypes.c_int64, ctypes.c_void_p)
 
@@ -29,6 +29,7 @@ class _Launch(ctypes.Structure):
         ("scratch_bytes", ctypes.c_int64),
         ("arguments", ctypes.c_char_p),
         ("buffers", ctypes.c_char_p),
+        ("buffer_count", ctypes.c_int64),
         ("faults", ctypes.POINTER(ctypes.c_int64)),
         ("fault_width", ctypes.c_int64),
         ("core", ctypes.c_int64),
@@ -78,10 +79,19 @@ class Compiled:
         request = _Launch(
             kernel=self._kernel,
             grid=launch.grid,
+            buffer_count=len(launch.buffers),
             scratch_bytes=self._translation.scratch_bytes,
             arguments=self._arguments.pack(*launch.arguments),
             buffers=b"".join(
-                _BUFFER.pack(buffer.address, buffer.start, buffer.stop, number, buffer.writable, stable[number])
+                _BUFFER.pack(
+                    buffer.address,
+                    buffer.start,
+                    buffer.stop,
+                    number,
+                    buffer.dtype.size,
+                    buffer.writable,
+                    stable[number],
+                )
                 for number, buffer in enumerate(launch.buffers)
             ),
         )

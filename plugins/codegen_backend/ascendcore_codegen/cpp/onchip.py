@@ -23,5 +23,5 @@ def alloc(ctx: Ctx, key: int, dtype: DType, size: int, banks: int) -> tuple[Tile
     else:
         memory = function.allocate(f"{name}_memory", dtype, (count,)).memory.pointer
         function.code.line(f"__builtin_memset({memory}, 0, {count * dtype.size});")
-    buffer = function.declare(name, handle.dtype, Expr(f"{{{memory}, 0, {count}, -1, true, false}}"))
+    buffer = function.declare(name, handle.dtype, Expr(f"{{{memory}, 0, {count}, -1, {dtype.size}, true, false}}"))
     return Tile.scalar(handle.dtype, buffer), Tile.scalar(dtypes.int64, literal(0, dtypes.int64))

@@ -73,3 +73,13 @@ def reduce_with(ctx: Ctx, tiles: tuple[Tile, ...], axis: int, combine: Block) ->
             assign_together(function, so_far, combine(*so_far, *lanes))
     function.work += ctx.op.args["tiles"][0].size
     return tuple(totals)
+
+
+@hook
+def histogram(ctx: Ctx, vector: Tile, bins: int) -> Tile:
+    function, result = begin(ctx), ctx.op.result
+    counts = function.copy(Tile(result.dtype, result.shape, lambda _: ZERO), function.name_of(result, "counts"))
+    with function.each_lane(vector.shape) as index, function.block():
+        value = function.declare("value", vector.dtype, vector.at(index))
+        function.code.line(f"if (ac::within({value}, {bins})) ++{counts.at((value,))};")
+    return owned(ctx, result, counts)

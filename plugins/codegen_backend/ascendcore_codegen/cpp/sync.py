@@ -34,14 +34,14 @@ def sync_block_all(ctx: Ctx) -> None:
     begin(ctx).request(lambda core, *_: core.sync_block_all(ctx.op))
 
 
-def _bytes_and_address(tile: Tile) -> tuple[int, str]:
+def bytes_and_address(tile: Tile) -> tuple[int, str]:
     return math.prod(tile.shape) * size_of(tile.dtype), tile.memory.pointer if tile.shape else f"&{tile.expr}"
 
 
 @hook
 def send(ctx: Ctx, tile: Tile) -> None:
     function = begin(ctx)
-    sent = _bytes_and_address(function.packed(tile, "sent"))
+    sent = bytes_and_address(function.packed(tile, "sent"))
     function.request(lambda core, size, address: core.send(ctx.op, ctypes.string_at(address, size)), *sent)
 
 
@@ -49,7 +49,7 @@ def send(ctx: Ctx, tile: Tile) -> None:
 def receive(ctx: Ctx) -> Tile:
     function, result = begin(ctx), ctx.op.result
     tile = function.allocate(function.name_of(result, "received"), result.dtype, result.shape)
-    function.request(lambda core, size, to: ctypes.memmove(to, core.receive(ctx.op), size), *_bytes_and_address(tile))
+    function.request(lambda core, size, to: ctypes.memmove(to, core.receive(ctx.op), size), *bytes_and_address(tile))
     return tile
 
 
@@ -64,5 +64,5 @@ def take_turn(ctx: Ctx) -> None:
 
 
 @hook
-def pause(ctx: Ctx) -> None:
-    begin(ctx).request(lambda core, *_: core.pause())
+def pause(ctx: Ctx, is_idle: Tile) -> None:
+    begin(ctx).request(lambda core, idle, _: core.pause(bool(idle)), is_idle.expr)

@@ -13,6 +13,7 @@ _LEVELS = (
     {"*": 2, "/": 2, "+": 3, "-": 3} | dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), 4) | dict.fromkeys("&|^", 5)
 )
 _BUFFER_BYTES = 32
+_ODD_NAMES = {dtypes.bfloat16: "bf16", dtypes.float8_e4m3fn: "e4m3", dtypes.float8_e5m2: "e5m2"}
 
 
 @attrs.frozen
@@ -59,7 +60,7 @@ def linear(*terms: tuple[Expr, object]) -> Expr:
 def type_name(dtype: DType) -> str:
     if dtype.kind in Kind.BOOL | Kind.BUFFER:
         return "bool" if dtype.kind is Kind.BOOL else "ac::Buffer"
-    return f"{'bf' if dtype is dtypes.bfloat16 else dtype.name[0]}{dtype.bits}"
+    return _ODD_NAMES.get(dtype, f"{dtype.name[0]}{dtype.bits}")
 
 
 def size_of(dtype: DType) -> int:

@@ -5,6 +5,7 @@
 #include "ascendcore/dot.hpp"
 #include "ascendcore/math.hpp"
 #include "ascendcore/memory.hpp"
+#include "ascendcore/narrow.hpp"
 #include "ascendcore/program.hpp"
 #include "ascendcore/scalars.hpp"
 #include "ascendcore/sort.hpp"

@@ -20,6 +20,7 @@ struct Launch {
   i64 scratch_bytes;
   const ac::Argument* arguments;
   const ac::Buffer* buffers;
+  i64 buffer_count;
   // A row for each site: whether it is an error, the lowest program that reached it or -1, and that one's values.
   i64* faults;
   i64 fault_width;
@@ -91,7 +92,7 @@ class Job {
   void work(bool is_caller) {
     static thread_local Scratch scratch;
     Worker worker{{}, this, 0, is_caller};
-    worker.arguments = launch_.arguments, worker.buffers = launch_.buffers;
+    worker.arguments = launch_.arguments, worker.buffers = launch_.buffers, worker.buffer_count = launch_.buffer_count;
     worker.scratch = scratch.reserve(launch_.scratch_bytes + 1);
     worker.work_until_poll = work_between_polls;
     worker.on_fault = on_fault, worker.on_poll = on_poll, worker.on_request = on_request;

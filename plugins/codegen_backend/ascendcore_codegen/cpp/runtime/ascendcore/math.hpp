@@ -52,23 +52,21 @@ AC_INLINE f32 exp2(f32 x) {
 #define AC_FROM_LIBM(name) \
   AC_INLINE f32 name(f32 x) { return __builtin_##name##f(x); } \
   AC_INLINE f64 name(f64 x) { return __builtin_##name(x); }
-AC_FROM_LIBM(sqrt)
-AC_FROM_LIBM(floor)
-AC_FROM_LIBM(ceil)
-AC_FROM_LIBM(log)
-AC_FROM_LIBM(log2)
-AC_FROM_LIBM(sin)
-AC_FROM_LIBM(cos)
-AC_FROM_LIBM(tanh)
-AC_FROM_LIBM(erf)
+AC_FROM_LIBM(sqrt) AC_FROM_LIBM(cbrt) AC_FROM_LIBM(floor) AC_FROM_LIBM(ceil) AC_FROM_LIBM(trunc) AC_FROM_LIBM(rint)
+AC_FROM_LIBM(expm1) AC_FROM_LIBM(log) AC_FROM_LIBM(log2) AC_FROM_LIBM(log10) AC_FROM_LIBM(log1p) AC_FROM_LIBM(erf)
+AC_FROM_LIBM(sin) AC_FROM_LIBM(cos) AC_FROM_LIBM(tan) AC_FROM_LIBM(asin) AC_FROM_LIBM(acos) AC_FROM_LIBM(atan)
+AC_FROM_LIBM(sinh) AC_FROM_LIBM(cosh) AC_FROM_LIBM(tanh) AC_FROM_LIBM(asinh) AC_FROM_LIBM(acosh) AC_FROM_LIBM(atanh)
+#undef AC_FROM_LIBM
+
+#define AC_FROM_LIBM(name, function) \
+  AC_INLINE f32 name(f32 a, f32 b) { return __builtin_##function##f(a, b); } \
+  AC_INLINE f64 name(f64 a, f64 b) { return __builtin_##function(a, b); }
+AC_FROM_LIBM(rem, fmod) AC_FROM_LIBM(atan2, atan2) AC_FROM_LIBM(pow, pow) AC_FROM_LIBM(hypot, hypot)
+AC_FROM_LIBM(copysign, copysign)
 #undef AC_FROM_LIBM
 
 AC_INLINE f64 exp(f64 x) { return __builtin_exp(x); }
 AC_INLINE f64 exp2(f64 x) { return __builtin_exp2(x); }
-AC_INLINE f32 rem(f32 a, f32 b) { return __builtin_fmodf(a, b); }
-AC_INLINE f64 rem(f64 a, f64 b) { return __builtin_fmod(a, b); }
-AC_INLINE f32 atan2(f32 y, f32 x) { return __builtin_atan2f(y, x); }
-AC_INLINE f64 atan2(f64 y, f64 x) { return __builtin_atan2(y, x); }
 template <class T> AC_INLINE T rsqrt(T x) { return 1 / sqrt(x); }
 
 }  // namespace ac

@@ -10,11 +10,19 @@ struct Buffer {
   void* first;
   i64 start, stop;
   i32 number;
+  u8 element_size;
   bool writable;
   bool stable;  // the kernel writes to nothing that overlaps it
 
   AC_INLINE bool holds(i64 offset) const { return (offset >= start) & (offset < stop); }
   template <class T> AC_INLINE T* at(i64 offset) const { return static_cast<T*>(first) + offset; }
+  AC_INLINE i64 byte(i64 offset) const { return i64(first) + offset * element_size; }
+  AC_INLINE i64 bytes() const { return (stop - start) * element_size; }
+
+  AC_INLINE Buffer with_size(u8 size) const {
+    const i64 origin = i64(first) & -i64(size), low = (byte(start) + size - 1) / size, high = byte(stop) / size;
+    return {reinterpret_cast<void*>(origin), low - origin / size, high - origin / size, number, size, writable, stable};
+  }
 };
 
 union Argument {
@@ -27,6 +35,7 @@ struct Program {
   i32 core;  // -1 on the cube, or the number of a vector core
   const Argument* arguments;
   const Buffer* buffers;
+  i64 buffer_count;
   char* scratch;
   i64 work_until_poll;
   // These come from the host, and return true if the program must stop.
@@ -42,6 +51,12 @@ struct Program {
 
   // Each trip of a loop calls this with a rough count of its operations.
   AC_INLINE bool is_cancelled(i64 work) { return AC_UNLIKELY((work_until_poll -= work) < 0) && on_poll(*this); }
+
+  i64 find_buffer(i64 address) const {
+    i64 k = 0;
+    while (k < buffer_count - 1 && !within(address - buffers[k].byte(buffers[k].start), buffers[k].bytes())) ++k;
+    return k;
+  }
 
   template <class T> AC_INLINE T* tile(i64 offset) const { return reinterpret_cast<T*>(scratch + offset); }
 };

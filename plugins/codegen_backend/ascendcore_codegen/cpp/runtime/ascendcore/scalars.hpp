@@ -26,6 +26,8 @@ using f64 = double;
 // These hold bits only. Arithmetic on them goes through f32.
 enum class f16 : u16 {};
 enum class bf16 : u16 {};
+enum class e4m3 : u8 {};
+enum class e5m2 : u8 {};
 
 namespace ac {
 
@@ -96,33 +98,6 @@ template <class Int, class Float> AC_INLINE Int to_int(Float x) {
   if constexpr (has_upper_half) x = select<Float>((x >= end) & !above, x - 2 * end, x);
   const Int wrapped = Int(i64(select<Float>((x >= -end) & (x < end), x, 0)));
   return select(above, greatest<Int>, select(x < -end, least<Int>, wrapped));
-}
-
-AC_INLINE f32 widen(bf16 x) { return bitcast<f32>(u32(x) << 16); }
-
-AC_INLINE f32 widen(f16 x) {
-  constexpr u32 rebias = (127 - 15) << 23;
-  const u32 size = u32(x) & 0x7fff;
-  const u32 normal = (size << 13) + select(size >= 0x7c00, 2 * rebias, rebias);
-  const u32 subnormal = bitcast<u32>(f32(i32(size)) * 0x1p-24f);
-  return bitcast<f32>(select(size < 0x400, subnormal, normal) | (u32(x) & 0x8000) << 16);
-}
-
-// The top bits of `bits`, rounded to nearest even.
-AC_INLINE u32 shift_rounding(u32 bits, int count) { return (bits + (1u << (count - 1)) - 1 + (bits >> count & 1)) >> count; }
-
-AC_INLINE bf16 to_bf16(f32 x) {
-  const u32 bits = bitcast<u32>(x);
-  return bf16(select(x != x, bits >> 16 | 0x40, shift_rounding(bits, 16)));
-}
-
-AC_INLINE f16 to_f16(f32 x) {
-  const f32 size = abs(x);
-  const u32 normal = lesser(0x7c00u, shift_rounding(bitcast<u32>(size) - ((127 - 15) << 23), 13));
-  // Next to 0.5, an f32 has the spacing of a subnormal f16, so the addition does the rounding.
-  const u32 subnormal = bitcast<u32>(size + 0.5f) - bitcast<u32>(0.5f);
-  const u32 magnitude = select(x != x, 0x7e00u, select(size < 0x1p-14f, subnormal, normal));
-  return f16(magnitude | (bitcast<u32>(x) >> 16 & 0x8000));
 }
 
 }  // namespace ac

@@ -1,4 +1,4 @@
-"""What a chip cannot do of a kernel."""
+"""What the device would refuse of a kernel, or would do differently."""
 
 import collections
 from collections.abc import Iterator
@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from ascendcore import ops
 from ascendcore.chips import CHIPS, Chip
 from ascendcore.diagnostics import Diagnostic
-from ascendcore.ir import Kernel, Op, dtypes
+from ascendcore.ir import Kernel, Op, Region, Value, dtypes
+from ascendcore.passes.timeline import Timeline
 
 _BLOCK_BYTES = 32
+_A5_TYPES = (dtypes.float64, dtypes.float8_e4m3fn, dtypes.float8_e5m2)
 
 
 def missing_ops(kernel: Kernel, chip: Chip) -> Iterator[Diagnostic]:
@@ -26,21 +28,22 @@ def missing_ops(kernel: Kernel, chip: Chip) -> Iterator[Diagnostic]:
 def _restriction(op: Op) -> tuple[str, tuple[str, ...]]:
     if op.spec is ops.sort and op.result.dtype in (dtypes.int32, dtypes.int64):
         return f"sort of {op.result.dtype}", ("A5",)
-    if op.spec in (ops.load, ops.store) and op.args["buffer"].dtype.pointee is dtypes.float64:
-        return "float64", ("A5",)
+    if op.spec in (ops.load, ops.store) and (element := op.args["buffer"].dtype.pointee) in _A5_TYPES:
+        return element.name, ("A5",)
     return op.name, op.spec.chips
 
 
 def overflows(kernel: Kernel, chip: Chip) -> Iterator[Diagnostic]:
     """Explicit buffers that cannot fit, even if each takes memory only from its first use to its last."""
-    every_op = list(kernel.body.walk())
-    allocations = {op.results[0]: op for op in every_op if op.spec is ops.alloc}
-    uses = collections.defaultdict(list)
-    for time, op in enumerate(every_op):
-        for buffer in op.operands:
-            if buffer in allocations:
-                uses[buffer].append(time)
-    spans = {op: (uses[buffer][0], uses[buffer][-1]) if buffer in uses else None for buffer, op in allocations.items()}
+    timeline = Timeline(kernel)
+    allocations = {op.results[0]: op for op in timeline.ops if op.spec is ops.alloc}
+    uses: dict[Value, list[int]] = collections.defaultdict(list)
+    for op in timeline.ops:
+        for buffer in filter(allocations.__contains__, op.operands):
+            times = uses[buffer]
+            times.append(timeline.time[op])
+            times += (loop[-1] for loop in timeline.loops_around(op) if times[0] < loop.start)  # the next trip needs it
+    spans = {op: (min(uses[each]), max(uses[each])) if each in uses else None for each, op in allocations.items()}
     for op, span in spans.items():
         space = op.args["space"]
         alive = [
@@ -58,3 +61,22 @@ def overflows(kernel: Kernel, chip: Chip) -> Iterator[Diagnostic]:
 
 def _bytes(allocation: Op) -> int:
     return -(-int(allocation.args["size"] * allocation.args["dtype"].size) // _BLOCK_BYTES) * _BLOCK_BYTES
+
+
+def loose_ops(region: Region) -> Iterator[Op]:
+    """The ops that are in no scope of a core."""
+    for op in region.ops:
+        if op.spec is not ops.scope or op.args["core"] is None:
+            yield op
+            for inner in op.regions:
+                yield from loose_ops(inner)
+
+
+def doubled_products(kernel: Kernel) -> Iterator[Diagnostic]:
+    """Both vector cores run what is in no scope, but the device gives an atomic of a `dot` to its one cube core."""
+    if any(op.spec is ops.sub_vec_id for op in kernel.body.walk()):
+        products = {op.result for op in loose_ops(kernel.body) if op.spec is ops.dot}
+        for op in loose_ops(kernel.body):
+            if op.spec is ops.atomic and op.args["tile"] in products:
+                text = "this runs on both vector cores here, but the device may run it once, on the cube"
+                yield Diagnostic("device-differs", text, op.location, 'put it in a scope(core_mode="cube")')

@@ -1,0 +1,165 @@
+"""The wrappers that choose a kernel's constants. Times on a CPU say nothing of an NPU, so nothing is timed."""
+
+import functools
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any
+
+from ascendcore import config as configuration
+from ascendcore.backend.buffers import as_buffer
+from ascendcore.diagnostics import AscendcoreError, KernelError, Refusal
+from ascendcore.dialects.triton.comparison import compare_runs
+from ascendcore.dialects.triton.jit import JITFunction, KernelInterface
+
+__all__ = ["Autotuner", "Config", "Heuristics", "autotune", "heuristics"]
+__tracebackhide__ = True
+
+
+class Config:
+    def __init__(
+        self,
+        kwargs: dict[str, Any],
+        num_warps: int = 4,
+        num_stages: int = 3,
+        num_ctas: int = 1,
+        maxnreg: int | None = None,
+        pre_hook: Callable[[dict[str, Any]], object] | None = None,
+        **options: object,
+    ) -> None:
+        self.kwargs, self.pre_hook, self.maxnreg, self._options = kwargs, pre_hook, maxnreg, options
+        self.num_warps, self.num_stages, self.num_ctas = num_warps, num_stages, num_ctas
+
+    def all_kwargs(self) -> dict[str, Any]:
+        usual = {"num_warps": self.num_warps, "num_stages": self.num_stages, "num_ctas": self.num_ctas}
+        return {**usual, **self._options, **self.kwargs}
+
+    def __repr__(self) -> str:
+        return ", ".join(f"{name}: {value}" for name, value in {**self.kwargs, **self.all_kwargs()}.items())
+
+
+class _Wrapper(KernelInterface):
+    def __init__(self, fn: Any) -> None:
+        self.fn, self.arg_names = fn, fn.arg_names
+        self.__name__ = self._jit_function.__name__  # type: ignore[attr-defined]
+
+    @property
+    def _jit_function(self) -> JITFunction:
+        inner = self.fn
+        while not isinstance(inner, JITFunction):
+            inner = inner.fn
+        return inner
+
+    def _named(self, args: Sequence[object]) -> dict[str, Any]:
+        return dict(zip(self.arg_names, args, strict=False))
+
+
+class Heuristics(_Wrapper):
+    def __init__(
+        self, fn: Any, arg_names: Sequence[str], values: Mapping[str, Callable[[dict[str, Any]], object]]
+    ) -> None:
+        super().__init__(fn)
+        self.values = values
+
+    def run(self, /, *args: Any, **kwargs: Any) -> Any:
+        for name, rule in self.values.items():
+            kwargs[name] = rule({**self._named(args), **kwargs})
+        return self.fn.run(*args, **kwargs)
+
+
+class Autotuner(_Wrapper):
+    """Takes the first config that survives pruning and compiles."""
+
+    def __init__(
+        self,
+        fn: Any,
+        arg_names: Sequence[str],
+        configs: Sequence[Config],
+        key: Sequence[str],
+        reset_to_zero: Sequence[str] | None = None,
+        restore_value: Sequence[str] | None = None,
+        pre_hook: Callable[..., object] | None = None,
+        post_hook: Callable[..., object] | None = None,
+        prune_configs_by: Mapping[str, Any] | None = None,
+        *_timing: object,
+        **_options: object,
+    ) -> None:
+        super().__init__(fn)
+        self.configs, self.keys = list(configs) or [Config({})], key
+        self.reset_to_zero, self.pre_hook = reset_to_zero or [], pre_hook or self._zero
+        self.cache: dict[Hashable, Config] = {}
+        self._pruning, self._is_automatic = prune_configs_by or {}, not configs
+        self._compared: set[Hashable] = set()
+
+    def run(self, /, *args: Any, **kwargs: Any) -> Any:
+        named = {**self._named(args), **kwargs}
+        self._require_tiling(named)
+        dtypes = (str(value.dtype) for value in named.values() if hasattr(value, "dtype"))
+        key = (*(named[name] for name in self.keys if name in named), *dtypes)
+        if key not in self.cache:
+            self.cache[key] = next(self._viable(args, kwargs))
+            if len(self.configs) > 1 and not kwargs["warmup"]:  # as after the device's trial runs
+                self.pre_hook({**named, **self.cache[key].all_kwargs()}, reset_only=True)
+        if configuration.settings().autotune == "all" and key not in self._compared and not kwargs["warmup"]:
+            buffers = [buffer for name, value in named.items() if (buffer := as_buffer(name, value))]
+            runs = {repr(each): functools.partial(self._run, each, args, kwargs) for each in self._viable(args, kwargs)}
+            compare_runs(runs, buffers, self._jit_function.location)
+            self._compared.add(key)
+        self.best_config = self.cache[key]
+        return self._run(self.best_config, args, kwargs)
+
+    def _run(self, config: Config, args: Sequence[object], kwargs: dict[str, Any]) -> Any:
+        if both := sorted(config.kwargs.keys() & kwargs.keys()):
+            raise Refusal(f"{both[0]!r} is given by the launch and by a config").at(self._jit_function.location)
+        chosen = {**config.all_kwargs(), **kwargs}
+        if config.pre_hook and not kwargs["warmup"]:
+            config.pre_hook({**self._named(args), **chosen})
+        return self.fn.run(*args, **chosen)
+
+    def _viable(self, args: Sequence[object], kwargs: dict[str, Any]) -> Iterator[Config]:
+        """The device's tuner also passes over a config that does not compile."""
+        failures, configs = [], self._pruned(self._named(args), kwargs)
+        for config in configs:
+            try:
+                self._run(config, args, {**kwargs, "warmup": True})
+            except KernelError as error:
+                if error.code != "compile":
+                    raise
+                failures.append(error)
+            else:
+                yield config
+        if len(failures) == len(configs):
+            raise failures[0] if failures else AscendcoreError(f"pruning left no config of {self.__name__}")
+
+    def _pruned(self, positional: dict[str, Any], kwargs: dict[str, Any]) -> list[Config]:
+        configs, top_k = self.configs, self._pruning.get("top_k", 1.0)
+        if len(configs) == 1:
+            return configs
+        if early := self._pruning.get("early_config_prune"):
+            configs = list(early(configs, positional, **kwargs))
+        kept = int(len(self.configs) * top_k) if isinstance(top_k, float) else top_k
+        if (model := self._pruning.get("perf_model")) and len(configs) > kept:
+            return sorted(configs, key=lambda config: model(**{**config.all_kwargs(), **positional, **kwargs}))[:kept]
+        return configs
+
+    def _zero(self, named: Mapping[str, Any], reset_only: bool = False) -> None:
+        for name in self.reset_to_zero:
+            target = named[name]
+            (target.detach() if hasattr(target, "detach") else target)[...] = 0
+
+    def _require_tiling(self, named: Mapping[str, object]) -> None:
+        if self._is_automatic and self.fn is self._jit_function:
+            for param in self.fn.params:
+                if param.is_constexpr and not param.has_default and param.name not in named:
+                    text = f"ascendcore does not generate tilings, so {param.name!r} has no value"
+                    raise Refusal(text, code="unsupported", hint="list a config").at(self.fn.location)
+
+
+def autotune(
+    configs: Sequence[Config], key: Sequence[str], prune_configs_by: Any = None, *rest: Any, **options: Any
+) -> Any:
+    names = ("reset_to_zero", "restore_value", "pre_hook", "post_hook")
+    options |= dict(zip(names, rest, strict=False))
+    return lambda fn: Autotuner(fn, fn.arg_names, configs, key, prune_configs_by=prune_configs_by, **options)
+
+
+def heuristics(values: Mapping[str, Callable[[dict[str, Any]], object]]) -> Callable[[Any], Heuristics]:
+    return lambda fn: Heuristics(fn, fn.arg_names, values)

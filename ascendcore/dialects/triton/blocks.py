@@ -1,0 +1,106 @@
+"""Block pointers and tensor descriptors. Both name a window of a strided array, and become plain pointers."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import attrs
+
+from ascendcore import ops
+from ascendcore.diagnostics import require
+from ascendcore.dialects.triton import types
+from ascendcore.dialects.triton.indexing import indices
+from ascendcore.dialects.triton.tensor import require_shape, static_axis, static_ints, tensor, to_tensor
+from ascendcore.frontend import Traced
+from ascendcore.ir import Shape, Values, dtypes
+from ascendcore.ops.indexing import positions
+from ascendcore.ops.memory import pointee
+
+__all__ = ["advance", "make_block_ptr"]
+
+
+def per_axis(entries: Any, what: str, rank: int) -> Values:
+    values = indices(entries if isinstance(entries, tuple | list) else (entries,), what)
+    require(len(values) == rank, f"{what} needs {rank} entries, as block_shape has, not {len(values)}")
+    return values
+
+
+@attrs.frozen(eq=False, repr=False)
+class BlockPointer(Traced):
+    base: tensor
+    block_shape: Shape
+    extents: Values
+    strides: Values
+    offsets: Values
+
+    @classmethod
+    def of(cls, base: object, shape: object, strides: object, block_shape: object) -> Self:
+        """At the start of the array."""
+        pointer, block = to_tensor(base), static_ints(block_shape, "block_shape")
+        require(pointer.buffer and not pointer.shape, f"the base must be one pointer, not {pointer}")
+        require_shape(block)
+        start = (ops.constant(0, dtypes.int64),) * len(block)
+        return cls(
+            pointer, block, per_axis(shape, "shape", len(block)), per_axis(strides, "strides", len(block)), start
+        )
+
+    @property
+    def element(self) -> types.dtype:
+        assert self.base.buffer is not None
+        return types.FROM_IR[pointee(self.base.buffer)]
+
+    @property
+    def dtype(self) -> types.pointer_type:
+        return types.pointer_type(types.block_type(self.element, self.block_shape))
+
+    type = dtype
+
+    @property
+    def ir_values(self) -> Values:
+        return *self.offsets, *self.extents, *self.strides, *self.base.ir_values
+
+    def with_ir_values(self, values: Values) -> Self:
+        rank = len(self.block_shape)
+        offsets, extents, strides = (values[k * rank : (k + 1) * rank] for k in range(3))
+        base = self.base.with_ir_values(values[3 * rank :])
+        return attrs.evolve(self, base=base, extents=extents, strides=strides, offsets=offsets)
+
+    def type_name(self) -> str:
+        return str(self.dtype)
+
+    __repr__ = type_name
+
+    def advance(self, offsets: object) -> Self:
+        steps = per_axis(offsets, "offsets", len(self.block_shape))
+        return attrs.evolve(
+            self, offsets=tuple(ops.apply("add", *pair) for pair in zip(self.offsets, steps, strict=True))
+        )
+
+    def lanes(self, boundary_check: object) -> tuple[tensor, tensor | None]:
+        """A pointer for each lane, and which lanes are inside the array on the checked axes."""
+        shape, address, inside = self.block_shape, self.base.value, []
+        checked = {static_axis(axis, len(shape)) for axis in static_ints(boundary_check or (), "boundary_check")}
+        for axis, (offset, extent, stride) in enumerate(zip(self.offsets, self.extents, self.strides, strict=True)):
+            position = ops.apply("add", offset, positions(shape, axis))
+            address = ops.apply("add", address, ops.apply("mul", position, stride))
+            inside += [ops.within(position, extent)] if axis in checked else []
+        pointers = tensor(ops.broadcast(address, shape), types.pointer_type(self.element), self.base.buffer)
+        return pointers, tensor.of(ops.broadcast(ops.all_of(*inside), shape)) if inside else None
+
+    def padding(self, option: str) -> float:
+        require(option in ("", "zero", "nan"), f'padding_option is "zero" or "nan", not {option!r}')
+        require(option != "nan" or self.element.is_floating(), f"{self.element} cannot be padded with NaN")
+        return math.nan if option == "nan" else 0
+
+
+def make_block_ptr(
+    base: tensor, shape: object, strides: object, offsets: object, block_shape: object, order: Sequence[int]
+) -> BlockPointer:
+    pointer, axes = BlockPointer.of(base, shape, strides, block_shape), static_ints(order, "order")
+    require(sorted(axes) == list(range(len(pointer.block_shape))), f"order must list each axis once, not {list(axes)}")
+    return pointer.advance(offsets)
+
+
+def advance(base: BlockPointer, offsets: object) -> BlockPointer:
+    require(isinstance(base, BlockPointer), f"advance moves a block pointer, not {base}")
+    return base.advance(offsets)

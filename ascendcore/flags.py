@@ -1,0 +1,12 @@
+"""The config keys that are also options, of the command and of pytest, as arguments for argparse."""
+
+from typing import Any
+
+FLAGS: dict[str, dict[str, Any]] = {
+    "backend": {"metavar": "NAME", "help": "the backend that runs the kernels (default: numpy)"},
+    "chip": {"metavar": "NAME", "help": "the chip to stand in for (default: Ascend910B1)"},
+    "autotune": {"metavar": "first|all", "help": "with `all`, run every config of a tuned kernel and compare them"},
+    "warn": {"metavar": "CODE", "action": "append", "help": "report CODE and go on"},
+    "error": {"metavar": "CODE", "action": "append", "help": "stop at CODE"},
+    "ignore": {"metavar": "CODE", "action": "append", "help": "say nothing about CODE"},
+}

@@ -1,0 +1,159 @@
+"""`torch.npu`: one device, whose work is always finished by the time that a call returns."""
+
+import contextlib
+import sys
+import time
+import types
+from typing import Any, Self
+
+import torch
+
+from ascendcore import config
+from ascendcore.diagnostics import AscendcoreError
+
+__all__ = [
+    "Event", "Stream", "current_device", "current_stream", "default_stream", "device", "device_count", "empty_cache",
+    "get_amp_supported_dtype", "get_device_name", "get_device_properties", "get_rng_state", "init", "is_available",
+    "is_bf16_supported", "is_current_stream_capturing", "is_initialized", "manual_seed", "manual_seed_all", "matmul",
+    "max_memory_allocated", "max_memory_reserved", "mem_get_info", "memory_allocated", "memory_reserved",
+    "reset_peak_memory_stats", "set_compile_mode", "set_device", "set_rng_state", "set_stream", "stream", "synchronize",
+    "utils",
+]  # fmt: skip
+
+_NOMINAL_MEMORY = 64 << 30
+
+utils = sys.modules[__name__]
+matmul = types.SimpleNamespace(allow_hf32=False)
+
+
+def index_of(which: Any) -> int:
+    index = which if isinstance(which, int | None) else torch.device(which).index
+    if index not in (None, -1, 0):
+        raise AscendcoreError(f"there is no NPU {index}: ascendcore stands in for one device, npu:0")
+    return 0
+
+
+def _nothing(*_: object, **__: object) -> None:
+    pass
+
+
+init = synchronize = empty_cache = reset_peak_memory_stats = set_compile_mode = set_stream = _nothing
+
+
+def _zero(*_: object, **__: object) -> int:
+    return 0
+
+
+current_device = memory_allocated = memory_reserved = max_memory_allocated = max_memory_reserved = _zero
+
+
+def is_available() -> bool:
+    return True
+
+
+is_initialized = is_bf16_supported = is_available
+
+
+def is_current_stream_capturing() -> bool:
+    return False
+
+
+_is_in_bad_fork = is_current_stream_capturing
+
+
+def device_count() -> int:
+    return 1
+
+
+def set_device(device: object) -> None:
+    index_of(device)
+
+
+def device(device: object) -> contextlib.nullcontext[None]:
+    index_of(device)
+    return contextlib.nullcontext()
+
+
+def get_device_name(device: object = None) -> str:
+    return config.settings().chip.name
+
+
+def get_device_properties(device: object = None) -> types.SimpleNamespace:
+    chip = config.settings().chip
+    cores = {"cube_core_num": chip.cube_cores, "vector_core_num": chip.vector_cores}
+    return types.SimpleNamespace(
+        name=chip.name, total_memory=_NOMINAL_MEMORY, multi_processor_count=chip.vector_cores, **cores
+    )
+
+
+def mem_get_info(device: object = None) -> tuple[int, int]:
+    return _NOMINAL_MEMORY, _NOMINAL_MEMORY
+
+
+def get_amp_supported_dtype() -> list[Any]:
+    return [torch.float16, torch.bfloat16]
+
+
+def manual_seed(seed: int) -> None:
+    """The device draws from the CPU's generator."""
+    torch.default_generator.manual_seed(int(seed))
+
+
+manual_seed_all = manual_seed
+
+
+def get_rng_state(device: object = None) -> Any:
+    return torch.get_rng_state()
+
+
+def set_rng_state(new_state: Any, device: object = None) -> None:
+    torch.set_rng_state(new_state)
+
+
+class Event:
+    __init__ = wait = synchronize = _nothing
+    _time = 0.0
+
+    def record(self, stream: object = None) -> None:
+        self._time = time.perf_counter()
+
+    def query(self) -> bool:
+        return True
+
+    def elapsed_time(self, end_event: "Event") -> float:
+        """In milliseconds of this CPU."""
+        return 1000 * (end_event._time - self._time)
+
+
+class Stream:
+    __init__ = synchronize = wait_event = wait_stream = __exit__ = _nothing
+    npu_stream = device_index = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    @property
+    def device(self) -> Any:
+        return torch.device("npu", 0)
+
+    def query(self) -> bool:
+        return True
+
+    def record_event(self, event: Event | None = None) -> Event:
+        event = event or Event()
+        event.record()
+        return event
+
+
+_STREAM: Stream = Stream()
+
+
+def current_stream(device: object = None) -> Stream:
+    return _STREAM
+
+
+default_stream = current_stream
+
+
+def stream(stream: object) -> contextlib.nullcontext[None]:
+    return contextlib.nullcontext()

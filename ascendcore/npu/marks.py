@@ -1,0 +1,38 @@
+"""Which tensors pose as being on an NPU. The mark is on the storage, so views share it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+_MARK = "_ascendcore_npu"
+
+
+def tensors_in(things: Any) -> Iterator[Any]:
+    for thing in things:
+        if isinstance(thing, torch.Tensor):
+            yield thing
+        elif isinstance(thing, tuple | list) and thing and isinstance(thing[0], torch.Tensor):
+            yield from tensors_in(thing)
+
+
+def storage_of(tensor: Any) -> Any:
+    try:
+        return tensor.untyped_storage()
+    except (RuntimeError, NotImplementedError):  # sparse, or inside a transform
+        return None
+
+
+def is_marked(tensor: Any) -> bool:
+    return hasattr(storage_of(tensor), _MARK)
+
+
+def mark(tensor: Any) -> Any:
+    if (storage := storage_of(tensor)) is not None and storage.device.type == "cpu":
+        setattr(storage, _MARK, True)
+    return tensor
+
+
+def names_npu(device: Any) -> bool:
+    """A bare index means the accelerator."""
+    return type(device) is int or (isinstance(device, str | torch.device) and str(device).startswith("npu"))

@@ -1,0 +1,96 @@
+"""The torch function mode that turns "npu" into the CPU on the way in, and marks the results on the way out."""
+
+import contextvars
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils import _device as default_device
+
+from ascendcore.backend.buffers import expose
+from ascendcore.npu import device
+from ascendcore.npu.marks import is_marked, mark, names_npu, storage_of, tensors_in
+
+__tracebackhide__ = True
+
+Tensor = torch.Tensor
+
+differentiating_npu: contextvars.ContextVar[bool] = contextvars.ContextVar("differentiating_npu", default=False)
+
+
+def _moved(tensor: Any, to_npu: bool, converted: Any) -> Any:
+    """`converted`, which came from `tensor`, on its new side. Crossing always copies."""
+    if to_npu != is_marked(tensor) and storage_of(converted) is storage_of(tensor):
+        converted = converted.clone()
+    return mark(converted) if to_npu else converted
+
+
+def _to(tensor: Any, *args: Any, **kwargs: Any) -> Any:
+    target = kwargs.get("device", kwargs.get("other", args[0] if args else None))
+    if isinstance(target, Tensor):
+        return _moved(tensor, is_marked(target), tensor.to(*args, **kwargs))
+    if names_npu(target):
+        device.index_of(target)
+        args, kwargs = (args, {**kwargs, "device": "cpu"}) if "device" in kwargs else (("cpu", *args[1:]), kwargs)
+    stays = is_marked(tensor) and not isinstance(target, str | torch.device)
+    return _moved(tensor, stays or names_npu(target), tensor.to(*args, **kwargs))
+
+
+def _data_ptr(tensor: Any) -> int:
+    if (storage := storage_of(tensor)) is not None and tensor.is_cpu:
+        expose(storage)
+    return int(tensor.data_ptr())
+
+
+_SPECIAL: dict[object, Callable[..., Any]] = {
+    Tensor.to: _to,
+    Tensor.type_as: _to,
+    Tensor.cpu: lambda tensor, *args, **kwargs: _moved(tensor, False, tensor.cpu(*args, **kwargs)),
+    Tensor.device.__get__: lambda tensor: torch.device("npu", 0) if is_marked(tensor) else tensor.device,
+    Tensor.is_cpu.__get__: lambda tensor: tensor.is_cpu and not is_marked(tensor),
+    Tensor.get_device: lambda tensor: 0 if is_marked(tensor) else tensor.get_device(),
+    Tensor.data_ptr: _data_ptr,
+    Tensor.pin_memory: lambda tensor, *_, **__: tensor.clone(),
+    Tensor.record_stream: lambda *_: None,
+}
+_MAY_ALIAS = (torch.as_tensor, torch.asarray)
+_DIFFERENTIATES = (Tensor.backward, torch.autograd.backward, torch.autograd.grad)
+_ONLY_PARSES = (torch.device, torch._C._nn._parse_to)
+
+
+class NpuMode(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if special := _SPECIAL.get(func):
+            return special(*args, **kwargs)
+        if func in _ONLY_PARSES:
+            return func(*args, **kwargs)
+        inputs, target = list(tensors_in((*args, *kwargs.values()))), kwargs.get("device")
+        if target is None and default_device.CURRENT_DEVICE and func in default_device._device_constructors():
+            target = default_device.CURRENT_DEVICE
+        on_npu = any(map(is_marked, inputs)) if target is None else names_npu(target)
+        if names_npu(target):
+            device.index_of(target)
+            kwargs = {**kwargs, "device": "cpu"}
+        if kwargs.get("pin_memory"):
+            kwargs = {**kwargs, "pin_memory": False}
+        if func in _DIFFERENTIATES:
+            token = differentiating_npu.set(on_npu)
+            try:
+                return _marked(func(*args, **kwargs), inputs) if on_npu else func(*args, **kwargs)
+            finally:
+                differentiating_npu.reset(token)
+        result = func(*args, **kwargs)
+        if func in _MAY_ALIAS and on_npu != any(map(is_marked, inputs)):
+            result = result.clone()
+        return _marked(result, inputs) if on_npu else result
+
+
+def _marked(result: Any, inputs: list[Any]) -> Any:
+    """A result that shares an input's storage stays on that input's side."""
+    for tensor in tensors_in(result if isinstance(result, tuple | list) else (result,)):
+        storage = storage_of(tensor)
+        if all(storage is not storage_of(each) for each in inputs):
+            mark(tensor)
+    return result

@@ -1,0 +1,21 @@
+"""The top of `torch_npu`."""
+
+import torch  # noqa: F401 - importing it is what adds the device
+
+from ascendcore.dialects.modules import NotBuilt
+
+__all__ = ["__getattr__", "__version__", "_autoload"]
+
+__version__ = "0+ascendcore"
+
+
+def _autoload() -> None:
+    """torch calls this if the real package is installed."""
+
+
+def __getattr__(name: str) -> NotBuilt:
+    if name.startswith(("npu_", "_npu_")):
+        return NotBuilt(
+            f"torch_npu.{name}", "is one of the vendor's operators", "compute it with torch, or skip the test"
+        )
+    raise AttributeError(f"ascendcore's torch_npu has no attribute {name!r}")
