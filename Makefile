@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PROJECTS := . plugins/numpy_backend plugins/codegen_backend
+PROJECTS := . plugins/numpy_backend plugins/codegen_backend plugins/symbolic
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: demo test lint

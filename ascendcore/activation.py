@@ -13,11 +13,13 @@ from typing import Any
 
 from ascendcore import config
 from ascendcore.diagnostics import AscendcoreError
+from ascendcore.dialects.asc import modules as asc
 from ascendcore.dialects.modules import NotBuilt
+from ascendcore.dialects.pypto import modules as pypto
 from ascendcore.dialects.triton import modules as triton
 from ascendcore.npu import modules as torch_npu
 
-MODULES = triton.MODULES | torch_npu.MODULES
+MODULES = triton.MODULES | asc.MODULES | pypto.MODULES | torch_npu.MODULES
 
 _STARTUP = os.path.join(os.path.dirname(__file__), "startup")
 
@@ -64,7 +66,7 @@ def _add_npu() -> None:
 
 
 def activate() -> None:
-    """From now on, `triton` and `torch_npu` are ascendcore's in this process, even if the real ones are installed."""
+    """From now on, `triton`, `asc`, `pypto` and `torch_npu` are ours in this process, installed or not."""
     if any(isinstance(finder, _Finder) for finder in sys.meta_path):
         return
     for name in sorted(MODULES.keys() & sys.modules.keys()):

@@ -25,9 +25,17 @@ LEVELS: dict[str, Level] = {
     "grid-limit": Level.ERROR,
     "ub-overflow": Level.ERROR,
     "configs-differ": Level.ERROR,
+    "race": Level.ERROR,
+    "int-overflow": Level.ERROR,
+    "unpaired-event": Level.ERROR,
     "rounded-copy": Level.WARNING,
     "empty-grid": Level.WARNING,
     "device-differs": Level.WARNING,
+    "ub-at-risk": Level.WARNING,
+    "undefined-value": Level.WARNING,
+    "outside-view": Level.WARNING,
+    "masked-access": Level.WARNING,
+    "unproved": Level.WARNING,
 }
 """Every code, with the level that it has unless the user sets another."""
 

@@ -18,9 +18,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """Before any conftest.py, which may import `triton` or `torch_npu`."""
-    flags = {key: getattr(early_config.known_args_namespace, f"ascend_{key}") for key in FLAGS}
-    if not any(flags.values()):
+    options = vars(early_config.known_args_namespace)
+    if not any(value for name, value in options.items() if name.startswith("ascend_")):  # a plugin's count too
         return
+    flags = {key: options[f"ascend_{key}"] for key in FLAGS}
     from ascendcore import AscendcoreError, runtime, scripts  # noqa: PLC0415
 
     try:

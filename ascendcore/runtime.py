@@ -47,12 +47,15 @@ def use(backend: str | None = None, **settings: object) -> Iterator[None]:
         yield
 
 
-def launch(kernel: Kernel, grid: tuple[int, int, int], arguments: Sequence[Number | Buffer]) -> None:
+def launch(
+    kernel: Kernel, grid: tuple[int, int, int], arguments: Sequence[Number | Buffer], listed: Sequence[Buffer] = ()
+) -> None:
+    """`listed` are further buffers, whose addresses the arguments hold."""
     buffers = tuple(argument for argument in arguments if isinstance(argument, Buffer))
     numbers = tuple(buffers.index(argument) if isinstance(argument, Buffer) else argument for argument in arguments)
     if kernel not in _known:
         _known[kernel] = _Known(any(op.spec is ops.find_buffer for op in kernel.body.walk()))
-    others = reachable_by_address() if _known[kernel].reaches_by_address else []
+    others = [*listed, *reachable_by_address()] if _known[kernel].reaches_by_address else []
     request = Launch(grid, numbers, (*buffers, *others), len(buffers), config.settings())
     for diagnostic in (*kernel.notes, *_chip_faults(kernel, request.settings), *_grid_faults(kernel, request)):
         request.report(diagnostic)

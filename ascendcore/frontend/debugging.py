@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from ascendcore import ops
 from ascendcore.frames import run_at
 from ascendcore.frontend.dialect import Traced
-from ascendcore.frontend.merge import Unavailable, flatten, map_traced
+from ascendcore.frontend.structure import Unavailable, flatten, map_traced
 from ascendcore.ir import Kind, Value
 from ascendcore.ir.builder import current
 

@@ -1,12 +1,14 @@
 """What the front end needs to know about a language."""
 
 import abc
+import ast
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self
 
 import attrs
 
 from ascendcore.ir import Region, Value, Values
+from ascendcore.ir.builder import current
 
 
 class Traced(abc.ABC):
@@ -23,6 +25,11 @@ class Traced(abc.ABC):
     @abc.abstractmethod
     def type_name(self) -> str:
         """The type as users know it. Control flow can merge two objects only if theirs are equal."""
+
+    def assigned_to(self, name: str) -> None:
+        """Told of each variable that comes to hold this object."""
+        for value in self.ir_values:
+            current().name(value, name)
 
 
 @attrs.frozen
@@ -48,6 +55,13 @@ class Enclosure:
 class Dialect(abc.ABC):
     replacements: Mapping[int, Callable[..., object]]
     """What to call in place of a function such as Python's `range`, by the function's `id`."""
+
+    def admit(self, node: ast.expr | ast.stmt) -> None:  # noqa: B027
+        """Refuses syntax that the front end knows and this language lacks. Dead code never comes here."""
+
+    def is_mutable(self, thing: object) -> bool:
+        """Whether a kernel may assign to its items and attributes. Such an object keeps them in cells."""
+        return False
 
     @abc.abstractmethod
     def unwrap(self, thing: object) -> object:

@@ -11,8 +11,9 @@ from ascendcore import ops
 from ascendcore.diagnostics import AscendcoreError, KernelError, Location, Refusal, require
 from ascendcore.frontend.debugging import Template, break_at_run_time, print_at_run_time
 from ascendcore.frontend.dialect import Dialect, RuntimeRange, Traced
-from ascendcore.frontend.merge import Fork, Unavailable, flatten
+from ascendcore.frontend.merge import Fork
 from ascendcore.frontend.source import Source
+from ascendcore.frontend.structure import Unavailable, flatten, map_traced
 from ascendcore.ir import Value
 from ascendcore.ir.builder import current
 
@@ -66,6 +67,7 @@ class Expressions:
         outer = builder.location
         here = builder.location = Location(self.source.file, node.lineno, self.source.name, self._caller)
         try:
+            self.dialect.admit(node)
             yield
         except KernelError:
             raise
@@ -97,13 +99,16 @@ class Expressions:
         match target:
             case ast.Name(name):
                 held = self.variables[name] = convert(self.dialect.unwrap(thing))
-                for value in flatten(held):
-                    current().name(value, name)
+                map_traced(lambda traced: traced.assigned_to(name), held)
             case ast.Tuple(targets) | ast.List(targets):
                 members = list(thing)
                 require(len(members) == len(targets), f"{len(members)} values cannot be unpacked into {len(targets)}")
                 for each, member in zip(targets, members, strict=True):
                     self.bind(each, member, convert)
+            case ast.Attribute(owner, name) if self.dialect.is_mutable(changed := self.evaluate(owner)):
+                setattr(changed, name, thing)
+            case ast.Subscript(owner, index) if self.dialect.is_mutable(changed := self.evaluate(owner)):
+                changed[self.evaluate(index)] = thing
             case _:
                 raise Refusal(f"only variables can be assigned to in a kernel, not `{ast.unparse(target)}`")
 
@@ -214,9 +219,9 @@ class Expressions:
         if isinstance(condition, bool):
             return self.evaluate(if_true if condition else if_false)
         fork = Fork(self.dialect, condition)
-        with current().inside(fork.then):
+        with fork.side(True):
             first = self.evaluate(if_true)
-        with current().inside(fork.otherwise):
+        with fork.side(False):
             second = self.evaluate(if_false)
         (chosen,) = fork.join([("the result", first, second)])
         if isinstance(chosen, Unavailable):

@@ -9,6 +9,7 @@ from typing import Any
 import attrs
 
 from ascendcore.diagnostics import AscendcoreError, Location, Refusal, require
+from ascendcore.frontend.cells import Path
 from ascendcore.frontend.dialect import Dialect
 from ascendcore.frontend.source import Source
 from ascendcore.frontend.statements import Statements
@@ -70,7 +71,7 @@ class JitFunction:
     ) -> Trace:
         """Build the kernel. `arguments` makes the function's arguments from the values of the run-time `params`."""
         builder = Builder(self.location)
-        with builder.inside(OpenRegion(type for _, type in params)) as body:
+        with builder.inside(OpenRegion(type for _, type in params)) as body, Path().taken():
             for value, (name, _) in zip(body.params, params, strict=True):
                 builder.name(value, name)
             self._run(arguments(body.params), caller=None)

@@ -1,57 +1,18 @@
-"""Passes Python objects through regions, which know only flat tuples of IR values."""
+"""Finds one object to stand for the two that a variable may hold where run-time paths meet."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
-
-import attrs
+import contextlib
+from collections.abc import Iterator, Sequence
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal
-from ascendcore.frontend.dialect import Dialect, Traced
-from ascendcore.ir import Value, Values
+from ascendcore.frontend.cells import Path
+from ascendcore.frontend.dialect import Dialect
+from ascendcore.frontend.structure import Unavailable, describe, flatten, is_same, like, unflatten
+from ascendcore.ir import Value
 from ascendcore.ir.builder import OpenRegion, current
 
 ANYTHING = object()
 """Stands for an object that will never be read, such as a variable on a path that has returned."""
-
-
-@attrs.frozen
-class Unavailable:
-    """What a variable holds when no one object can stand for it. Reading it is an error."""
-
-    reason: str
-
-
-def map_traced(change: Callable[[Traced], object], thing: object) -> object:
-    if isinstance(thing, tuple | list):
-        return _like(thing, [map_traced(change, member) for member in thing])
-    return change(thing) if isinstance(thing, Traced) else thing
-
-
-def _like(sequence: Any, members: list[object]) -> object:
-    return getattr(sequence, "_make", type(sequence))(members)
-
-
-def flatten(thing: object) -> Values:
-    values: list[Value] = []
-    map_traced(lambda traced: values.extend(traced.ir_values), thing)
-    return tuple(values)
-
-
-def unflatten(template: object, values: Iterator[Value]) -> Any:
-    return map_traced(lambda traced: traced.with_ir_values(tuple(next(values) for _ in traced.ir_values)), template)
-
-
-def is_same(a: object, b: object) -> bool:
-    if isinstance(a, tuple | list) and isinstance(b, tuple | list):
-        return len(a) == len(b) and all(map(is_same, a, b))
-    return a is b or (type(a) is type(b) and not isinstance(a, Traced) and (a == b) is True)
-
-
-def describe(thing: object) -> str:
-    if isinstance(thing, tuple | list):
-        return f"({', '.join(map(describe, thing))})"
-    return thing.type_name() if isinstance(thing, Traced) else repr(thing)
 
 
 def unify(dialect: Dialect, a: object, b: object) -> tuple[object, object] | None:
@@ -61,7 +22,7 @@ def unify(dialect: Dialect, a: object, b: object) -> tuple[object, object] | Non
     if isinstance(a, tuple | list) and isinstance(b, tuple | list) and len(a) == len(b):
         pairs = [pair for members in zip(a, b, strict=True) if (pair := unify(dialect, *members))]
         fits = len(pairs) == len(a)
-        return (_like(a, [x for x, _ in pairs]), _like(a, [y for _, y in pairs])) if fits else None
+        return (like(a, [x for x, _ in pairs]), like(a, [y for _, y in pairs])) if fits else None
     first, second = dialect.lift(a), dialect.lift(b)
     if first is None or second is None or first.type_name() != second.type_name():
         return None
@@ -71,20 +32,34 @@ def unify(dialect: Dialect, a: object, b: object) -> tuple[object, object] | Non
 
 
 class Fork:
-    """A run-time `if`. Build inside `then` and `otherwise`, then `join` what each side ended with."""
+    """A run-time `if`. Build inside `side(True)` and `side(False)`, then `join` what each side ended with."""
 
     def __init__(self, dialect: Dialect, condition: Value) -> None:
         self._dialect = dialect
         self._condition = condition
-        self.then, self.otherwise = OpenRegion(), OpenRegion()
+        self._regions = {True: OpenRegion(), False: OpenRegion()}
+        self._paths = {True: Path(), False: Path()}
+
+    @contextlib.contextmanager
+    def side(self, holds: bool) -> Iterator[None]:
+        with current().inside(self._regions[holds]), self._paths[holds].taken():
+            yield
 
     def join(self, labelled: Sequence[tuple[str, object, object]]) -> list[object]:
-        """One object for each `(label, then's object, otherwise's object)`."""
-        pairs = [self._reconcile(*entry) for entry in labelled]
+        """One object for each `(label, then's object, otherwise's object)`. Cells are merged too."""
+        then, otherwise = self._paths.values()
+        cells = list(dict.fromkeys((*then.changed, *otherwise.changed)))
+        entries = [
+            *((label, a, b) if a is b else (label, then.frozen(a), otherwise.frozen(b)) for label, a, b in labelled),
+            *((str(cell), then.held(cell), otherwise.held(cell)) for cell in cells),
+        ]
+        pairs = [self._reconcile(*entry) for entry in entries]
         firsts, seconds = [a for a, _ in pairs], [b for _, b in pairs]
-        results = ops.branch(self._condition, self.then.close(flatten(firsts)), self.otherwise.close(flatten(seconds)))
-        joined: list[object] = unflatten(firsts, iter(results))
-        return joined
+        sides = self._regions[True].close(flatten(firsts)), self._regions[False].close(flatten(seconds))
+        joined: list[object] = unflatten(firsts, iter(ops.branch(self._condition, *sides)))
+        for cell, thing in zip(cells, joined[len(labelled) :], strict=True):
+            cell.set(thing)
+        return joined[: len(labelled)]
 
     def _reconcile(self, label: str, a: object, b: object) -> tuple[object, object]:
         if a is ANYTHING or b is ANYTHING:

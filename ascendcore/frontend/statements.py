@@ -4,13 +4,15 @@ import ast
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
+from ascendcore.frontend.cells import Cell, Path
 from ascendcore.frontend.dialect import Enclosure, RuntimeRange, Traced
 from ascendcore.frontend.expressions import OPERATORS, Expressions, not_allowed
-from ascendcore.frontend.merge import ANYTHING, Fork, Unavailable, describe, flatten, is_same, unflatten, unify
+from ascendcore.frontend.merge import ANYTHING, Fork, unify
+from ascendcore.frontend.structure import Unavailable, describe, flatten, is_same, unflatten
 from ascendcore.ir import Region, Runs, TileType, Value, Values, dtypes
 from ascendcore.ir.builder import OpenRegion, current
 
@@ -20,6 +22,7 @@ MAX_UNROLLED_TRIPS = 65536
 _RETURNED, _RESULT = "whether the function has returned", "the returned value"
 
 _Step: TypeAlias = Callable[[], None]
+_Place: TypeAlias = str | Cell[Any]
 
 
 class Statements(Expressions):
@@ -110,9 +113,9 @@ class Statements(Expressions):
             self._run(then if condition else otherwise)
             return
         fork, before, ends = Fork(self.dialect, condition), self.variables, []
-        for region, steps in ((fork.then, then), (fork.otherwise, otherwise)):
+        for holds, steps in ((True, then), (False, otherwise)):
             self.variables = dict(before)
-            with current().inside(region):
+            with fork.side(holds):
                 self._run(steps)
             ends.append(self.variables)
         live = [end for end in ends if end[_RETURNED] is not True]
@@ -126,23 +129,31 @@ class Statements(Expressions):
         self.variables = {name: before[name] for name in names if name in before}
         self._rebind(changed, joined)
 
-    def _rebind(self, names: Iterable[str], things: Iterable[object]) -> None:
-        for name, thing in zip(names, things, strict=True):
-            if name.isidentifier():
-                self.bind(ast.Name(name), thing)
+    def _rebind(self, places: Iterable[_Place], things: Iterable[object]) -> None:
+        for place, thing in zip(places, things, strict=True):
+            if isinstance(place, Cell):
+                place.set(thing)
+            elif place.isidentifier():
+                self.bind(ast.Name(place), thing)
             else:
-                self.variables[name] = thing
+                self.variables[place] = thing
+
+    def _at_end(self, path: Path, place: _Place) -> object:
+        return path.held(place) if isinstance(place, Cell) else path.frozen(self.variables[place])
 
     def _with(self, call: ast.Call, body: Sequence[ast.stmt]) -> None:
         enclosure, before = self.evaluate(call), dict(self.variables)
         require(isinstance(enclosure, Enclosure), f"`with {ast.unparse(call.func)}` is not allowed in a kernel")
         self._enclosed += 1
-        with current().inside(OpenRegion()) as opened:
+        with current().inside(OpenRegion()) as opened, Path().taken() as path:
             self._run(self._steps(body))
         self._enclosed -= 1
-        changed = {name: thing for name, thing in self.variables.items() if thing is not before.get(name)}
-        for name, thing in changed.items():
-            if flatten(thing) and flatten(old := before.get(name)) and describe(old) != describe(thing):
+        names = [name for name, thing in self.variables.items() if thing is not before.get(name)]
+        places: list[_Place] = [*names, *path.changed]
+        changed = {place: self._at_end(path, place) for place in places}
+        for name in names:
+            old, thing = before.get(name), changed[name]
+            if flatten(thing) and flatten(old) and describe(old) != describe(thing):
                 raise Refusal(f"{name!r} is {describe(old)} before the `with` and {describe(thing)} after it")
         values = flatten([*changed.values()])
         inner = [value for value in values if not current().is_visible(value)]
@@ -177,14 +188,14 @@ class Statements(Expressions):
     def _while(self, test: ast.expr, body: Sequence[ast.stmt]) -> None:
         carried, region = self._loop_body(body, lambda: self._run(self._steps(body)))
         initial, before = flatten([*carried.values()]), dict(self.variables)
-        with current().inside(OpenRegion((value.type for value in initial), Runs.REPEATEDLY)) as opened:
+        with current().inside(OpenRegion((value.type for value in initial), Runs.REPEATEDLY)) as opened, Path().taken():
             self._take(carried, opened.params)
             holds = self.decide(test)
             condition = opened.close([holds if isinstance(holds, Value) else ops.constant(holds, dtypes.bool_)])
         self.variables = before
         self._take(carried, ops.while_loop(initial, condition, region))
 
-    def _take(self, carried: dict[str, object], values: Values) -> None:
+    def _take(self, carried: dict[_Place, object], values: Values) -> None:
         self._rebind(carried, unflatten([*carried.values()], iter(values)))
 
     def _loop_body(
@@ -193,40 +204,46 @@ class Statements(Expressions):
         trip: Callable[..., None],
         own_params: tuple[TileType, ...] = (),
         own_names: Sequence[str] = (),
-    ) -> tuple[dict[str, object], Region]:
-        """The variables that a loop carries, with their first values, and its body."""
+    ) -> tuple[dict[_Place, object], Region]:
+        """The variables and cells that a loop carries, with their first values, and its body."""
         before = self.variables
         names = (name for name in _assigned_names(body) if name in before and name not in own_names)
-        carried = {name: before[name] for name in names if not isinstance(before[name], Unavailable)}
+        carried: dict[_Place, object] = {
+            name: before[name] for name in names if not isinstance(before[name], Unavailable)
+        }
         while True:
             types = (*own_params, *(value.type for value in flatten([*carried.values()])))
             self.variables = dict(before)
             self._enclosed += 1
-            with current().inside(OpenRegion(types, Runs.REPEATEDLY)) as opened:
+            with current().inside(OpenRegion(types, Runs.REPEATEDLY)) as opened, Path().taken() as path:
                 self._take(carried, opened.params[len(own_params) :])
                 trip(*opened.params[: len(own_params)])
             self._enclosed -= 1
-            pairs = {name: self._carry(name, first) for name, first in carried.items()}
+            unset = [cell for cell in path.changed if isinstance(cell.peek(), Unavailable | None)]
+            firsts = dict(carried)
+            firsts.update((cell, cell.peek()) for cell in path.changed if cell not in (*carried, *unset))
+            pairs = {place: self._carry(place, first, self._at_end(path, place)) for place, first in firsts.items()}
             self.variables = before
-            lifted = {name: first for name, (first, _) in pairs.items()}
-            if all(is_same(carried[name], lifted[name]) for name in carried):
+            lifted = {place: first for place, (first, _) in pairs.items()}
+            if all(place in carried and is_same(carried[place], first) for place, first in lifted.items()):
+                for cell in unset:
+                    cell.set(Unavailable(f"{cell} is set only inside a run-time loop, and is used after it"))
                 return carried, opened.close(flatten([last for _, last in pairs.values()]))
-            carried = lifted  # a compile-time value turned out to change, so build the body again without it
+            carried = lifted  # a cell or a compile-time value turned out to change, so build the body again
 
-    def _carry(self, name: str, first: object) -> tuple[object, object]:
-        last = self.variables[name]
+    def _carry(self, place: _Place, first: object, last: object) -> tuple[object, object]:
         if isinstance(last, Unavailable):
             raise Refusal(last.reason)
         if pair := unify(self.dialect, first, last):
             return pair
         raise Refusal(
-            f"{name!r} is {describe(first)} before the loop and {describe(last)} after a trip",
+            f"{_label(place)} is {describe(first)} before the loop and {describe(last)} after a trip",
             hint="give it its final dtype and shape before the loop, or use another name inside",
         )
 
 
-def _label(name: str) -> str:
-    return repr(name) if name.isidentifier() else name
+def _label(place: _Place) -> str:
+    return repr(place) if isinstance(place, str) and place.isidentifier() else str(place)
 
 
 def _assigned_names(nodes: Iterable[ast.AST]) -> list[str]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ascendcore.ir import OpSpec
+from ascendcore.ops import instructions
 from ascendcore.ops.atomics import atomic, atomic_cas
 from ascendcore.ops.control import branch, carried_params, check, for_loop, while_loop
 from ascendcore.ops.conversion import bitcast, cast, cast_saturating, cast_toward_zero
@@ -43,7 +44,9 @@ from ascendcore.ops.sync import (
     take_turn,
 )
 
-CORE_OPS: tuple[OpSpec[..., Any], ...] = tuple(spec for spec in list(globals().values()) if isinstance(spec, OpSpec))
+CORE_OPS: tuple[OpSpec[..., Any], ...] = tuple(
+    spec for spec in [*globals().values(), *vars(instructions).values()] if isinstance(spec, OpSpec)
+)
 
 __all__ = [
     "CORE_OPS", "all_of", "alloc", "apply", "arg_reduce", "atomic", "atomic_cas", "binary", "bitcast", "branch",
@@ -51,9 +54,9 @@ __all__ = [
     "cast_toward_zero", "check", "compare", "compile_hint", "concatenate", "constant", "copy", "core_index",
     "debug_barrier", "dot", "extract_scalar", "extract_slice", "find_buffer", "fixpipe", "flip", "for_loop", "full",
     "gather_out_to_ub", "give_turn", "histogram", "host_call", "identity", "index_put", "index_select",
-    "index_select_simd", "insert_slice", "iota", "known", "lanes", "last_offsets", "load", "load_window",
-    "num_programs", "pause", "permute", "program_id", "receive", "reduce", "reduce_with", "reshape", "retype", "scan",
-    "scan_with", "scatter_ub_to_out", "scope", "select", "send", "sort", "store", "store_window", "sub_vec_id",
-    "subview", "sync_block_all", "sync_block_set", "sync_block_wait", "take", "take_along", "take_turn", "to_buffer",
-    "to_tensor", "unary", "uniform", "where", "while_loop", "within",
+    "index_select_simd", "insert_slice", "instructions", "iota", "known", "lanes", "last_offsets", "load",
+    "load_window", "num_programs", "pause", "permute", "program_id", "receive", "reduce", "reduce_with", "reshape",
+    "retype", "scan", "scan_with", "scatter_ub_to_out", "scope", "select", "send", "sort", "store", "store_window",
+    "sub_vec_id", "subview", "sync_block_all", "sync_block_set", "sync_block_wait", "take", "take_along", "take_turn",
+    "to_buffer", "to_tensor", "unary", "uniform", "where", "while_loop", "within",
 ]  # fmt: skip

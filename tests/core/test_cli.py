@@ -90,10 +90,12 @@ def test_backends_lists_packages_and_ops(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["numpy", "cpp"])
-@pytest.mark.parametrize("waiting", ["", "al.sync_block_wait('vector', 'cube', 0)", "tl.store(flag, 0)"])
+@pytest.mark.parametrize("waiting", ["", "al.sync_block_all('all', 0)", "tl.store(flag, 0)"])
 def test_ctrl_c_stops_an_endless_kernel(name, waiting, tmp_path):
     endless = f"""
-import threading, time
+import signal, threading, time
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits SIG_IGN
 
 @triton.jit
 def spin(flag, started):

@@ -10,7 +10,7 @@ from ascendcore.diagnostics import Refusal, require, unknown_name
 from ascendcore.dialects.triton import gather
 from ascendcore.dialects.triton.sync import PIPE
 from ascendcore.dialects.triton.tensor import tensor, to_tensor
-from ascendcore.frontend.merge import describe
+from ascendcore.frontend.structure import describe
 from ascendcore.ir.builder import current
 from ascendcore.plugins import registry
 

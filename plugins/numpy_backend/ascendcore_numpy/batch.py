@@ -35,8 +35,8 @@ class Run:
 
     launch: Launch
     stable: list[bool]
-    memories: dict[tuple[int, DType], Memory]
-    """By handle and element type. On-chip buffers have negative handles."""
+    memories: dict[tuple[int, DType | None], Memory]
+    """By handle and element type. On-chip buffers have negative handles, and stand under None as allocated."""
     private: frozenset[Value]
     """The values whose arrays `insert_slice` may overwrite."""
     core: Core | None = None
@@ -44,8 +44,10 @@ class Run:
 
     def memory(self, handle: int, element: DType) -> Memory:
         if (handle, element) not in self.memories:
-            buffer = self.launch.buffers[handle].retyped(element)
-            self.memories[handle, element] = Memory(buffer, self.stable[handle], buffer.storage())
+            is_argument = handle >= 0
+            whole = self.launch.buffers[handle] if is_argument else self.memories[handle, None].buffer
+            buffer = whole.retyped(element)
+            self.memories[handle, element] = Memory(buffer, is_argument and self.stable[handle], buffer.storage())
         return self.memories[handle, element]
 
 

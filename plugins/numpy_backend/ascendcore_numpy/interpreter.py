@@ -12,6 +12,7 @@ from ascendcore_numpy.batch import Batch, Run
 
 # A batch should be large enough to hide Python's cost for each op, and small enough to stay in the cache.
 _ELEMENTS_PER_BATCH = 1 << 18
+_SPARSENESS = 64  # one op touches little of an on-chip memory
 
 
 class Interpreter:
@@ -46,7 +47,7 @@ def _tile_sizes(region: Region) -> Iterator[int]:
     for op in region.ops:
         yield from (value.size for value in (*op.operands, *op.results))
         if op.spec is ops.alloc:
-            yield op.args["size"]
+            yield op.args["size"] // _SPARSENESS
         for inner in op.regions:
             if inner.runs is not Runs.RARELY:
                 yield from _tile_sizes(inner)

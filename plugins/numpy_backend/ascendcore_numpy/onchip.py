@@ -14,5 +14,7 @@ def alloc(ctx: Ctx, key: int, dtype: DType, space: str, size: int, banks: int) -
     else:
         storage = np.zeros(programs * each, dtype.numpy)
     buffer = Buffer(space, dtype, storage.ctypes.data, 0, len(storage), writable=True, owner=storage)
-    run.memories[~key, dtype] = Memory(buffer, stable=False, storage=storage)
+    for stale in [entry for entry in run.memories if entry[0] == ~key]:  # the batch before had its own
+        del run.memories[stale]
+    run.memories[~key, None] = Memory(buffer, stable=False, storage=storage)
     return np.array([~key], np.int32), np.arange(programs) * each

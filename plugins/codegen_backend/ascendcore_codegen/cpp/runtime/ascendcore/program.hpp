@@ -52,10 +52,15 @@ struct Program {
   // Each trip of a loop calls this with a rough count of its operations.
   AC_INLINE bool is_cancelled(i64 work) { return AC_UNLIKELY((work_until_poll -= work) < 0) && on_poll(*this); }
 
-  i64 find_buffer(i64 address) const {
+  // An argument starts from its whole storage again, since a wider type may have lost bytes at the ends.
+  AC_INLINE Buffer retyped(const Buffer& buffer, u8 size) const {
+    return (buffer.number < 0 ? buffer : buffers[buffer.number]).with_size(size);
+  }
+
+  Buffer find_buffer(i64 address, u8 size) const {
     i64 k = 0;
     while (k < buffer_count - 1 && !within(address - buffers[k].byte(buffers[k].start), buffers[k].bytes())) ++k;
-    return k;
+    return buffers[k].with_size(size);
   }
 
   template <class T> AC_INLINE T* tile(i64 offset) const { return reinterpret_cast<T*>(scratch + offset); }

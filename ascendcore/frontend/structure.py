@@ -1,0 +1,48 @@
+"""Passes Python objects through regions, which know only flat tuples of IR values."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import attrs
+
+from ascendcore.frontend.dialect import Traced
+from ascendcore.ir import Value, Values
+
+
+@attrs.frozen
+class Unavailable:
+    """What a variable holds when no one object can stand for it. Reading it is an error."""
+
+    reason: str
+
+
+def map_traced(change: Callable[[Traced], object], thing: object) -> object:
+    if isinstance(thing, tuple | list):
+        return like(thing, [map_traced(change, member) for member in thing])
+    return change(thing) if isinstance(thing, Traced) else thing
+
+
+def like(sequence: Any, members: list[object]) -> object:
+    return getattr(sequence, "_make", type(sequence))(members)
+
+
+def flatten(thing: object) -> Values:
+    values: list[Value] = []
+    map_traced(lambda traced: values.extend(traced.ir_values), thing)
+    return tuple(values)
+
+
+def unflatten(template: object, values: Iterator[Value]) -> Any:
+    return map_traced(lambda traced: traced.with_ir_values(tuple(next(values) for _ in traced.ir_values)), template)
+
+
+def is_same(a: object, b: object) -> bool:
+    if isinstance(a, tuple | list) and isinstance(b, tuple | list):
+        return len(a) == len(b) and all(map(is_same, a, b))
+    return a is b or (type(a) is type(b) and not isinstance(a, Traced) and (a == b) is True)
+
+
+def describe(thing: object) -> str:
+    if isinstance(thing, tuple | list):
+        return f"({', '.join(map(describe, thing))})"
+    return thing.type_name() if isinstance(thing, Traced) else repr(thing)

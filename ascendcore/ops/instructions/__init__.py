@@ -1,0 +1,1 @@
+"""The instructions of one core, as Ascend C has them."""

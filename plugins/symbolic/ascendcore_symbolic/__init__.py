@@ -1,0 +1,1 @@
+"""Backend `symbolic`, and the verb `prove`."""

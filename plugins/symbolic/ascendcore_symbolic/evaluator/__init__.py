@@ -1,0 +1,1 @@
+"""Evaluates PyPTO's symbolic scalars, and adds the verb `eval`."""
