@@ -26,7 +26,11 @@ class Settings:
     threads: int = 0
     """How many threads a backend may use; 0 is one for each CPU."""
     autotune: str = "first"
-    levels: Mapping[str, Level] = LEVELS
+    codegen_support_tile_tensor: bool = True
+    support_dynamic_aligned: bool = False
+    """These two are PyPTO's options, which choose the form of the device text."""
+    levels: Mapping[str, Level] = attrs.field(factory=dict)
+    """The codes that do not have their usual level."""
     origins: Mapping[str, str] = attrs.field(factory=dict)
     """Where each key that the user set was set."""
 
@@ -71,6 +75,12 @@ def _autotune(_: Settings, mode: object) -> dict[str, Any]:
     return {"autotune": mode}
 
 
+def _switch(key: str, _: Settings, value: object) -> dict[str, Any]:
+    if not isinstance(value, bool):
+        raise ValueError(f"expected true or false, not {value!r}")
+    return {key: value}
+
+
 def _levels(level: Level, settings: Settings, codes: object) -> dict[str, Any]:
     if not isinstance(codes, list | tuple):
         raise ValueError(f'expected a list of codes, such as ["out-of-bounds"], not {codes!r}')
@@ -87,6 +97,7 @@ _KEYS: dict[str, Callable[[Settings, object], dict[str, Any]]] = {
     "chip": _chip,
     "threads": _threads,
     "autotune": _autotune,
+    **{key: functools.partial(_switch, key) for key in ("codegen_support_tile_tensor", "support_dynamic_aligned")},
     "warn": functools.partial(_levels, Level.WARNING),
     "error": functools.partial(_levels, Level.ERROR),
     "ignore": functools.partial(_levels, Level.IGNORED),

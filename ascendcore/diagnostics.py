@@ -3,6 +3,7 @@
 import difflib
 import enum
 import linecache
+import re
 from collections.abc import Iterable, Iterator
 
 import attrs
@@ -42,6 +43,8 @@ LEVELS: dict[str, Level] = {
 FATAL = frozenset({"compile", "unsupported", "deadlock"})
 """The codes after which there is nothing left to run."""
 
+_IGNORE_COMMENT = re.compile(r"#\s*ascendcore:\s*ignore\[([^]]*)\]")
+
 
 @attrs.frozen
 class Location:
@@ -65,6 +68,11 @@ class Location:
             yield caller
             caller = caller.caller
 
+    def ignores(self, code: str) -> bool:
+        """Whether this line, or a call that leads to it, has the comment `# ascendcore: ignore[CODE, ...]`."""
+        lists = (codes for line in (self, *self.callers()) for codes in _IGNORE_COMMENT.findall(line.source))
+        return any(code in codes.replace(",", " ").split() for codes in lists)
+
 
 @attrs.frozen
 class Diagnostic:
@@ -74,17 +82,21 @@ class Diagnostic:
     hint: str = ""
     program: tuple[int, int, int] | None = None
     details: tuple[str, ...] = ()
+    related: tuple[Location, ...] = ()
+    """Other lines that share the fault, as the second access of a race does. An ignore comment counts there too."""
+
+    def notes(self) -> Iterator[str]:
+        """All that is said after the text and the source line."""
+        if self.program is not None:
+            yield f"in program {self.program} of {self.location.function}"
+        yield from self.details
+        yield from (f"called from {call} in {call.function}: {call.source}" for call in self.location.callers())
+        if self.hint:
+            yield f"try: {self.hint}"
 
     def render(self, level: Level) -> str:
-        where = self.location
-        lines = [f"{where}: {level}[{self.code}]: {self.text}", f"    {where.source}"]
-        if self.program is not None:
-            lines.append(f"  in program {self.program} of {where.function}")
-        lines += (f"  {detail}" for detail in self.details)
-        lines += (f"  called from {call} in {call.function}: {call.source}" for call in where.callers())
-        if self.hint:
-            lines.append(f"  try: {self.hint}")
-        return "\n".join(lines)
+        head = f"{self.location}: {level}[{self.code}]: {self.text}"
+        return "\n  ".join((head, f"  {self.location.source}", *self.notes()))
 
 
 class AscendcoreError(Exception):

@@ -38,7 +38,7 @@ class _Summary:
         self._warnings: dict[str, str] = {}
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        from ascendcore.backend.launch import warned  # noqa: PLC0415
+        from ascendcore.backend.findings import warned  # noqa: PLC0415
         from ascendcore.diagnostics import Level  # noqa: PLC0415
 
         self._warnings |= {repr(key): diagnostic.render(Level.WARNING) for key, diagnostic in warned.items()}

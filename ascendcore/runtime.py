@@ -9,9 +9,9 @@ import attrs
 
 from ascendcore import config, ops
 from ascendcore.backend import Buffer, Executable, Launch
-from ascendcore.backend.buffers import reachable_by_address
+from ascendcore.backend.buffers import NO_MEMORY_HINT, reachable_by_address
 from ascendcore.chips import MAX_PROGRAMS
-from ascendcore.diagnostics import AscendcoreError, Diagnostic
+from ascendcore.diagnostics import AscendcoreError, Diagnostic, Level, Refusal
 from ascendcore.ir import Kernel, Number
 from ascendcore.passes.device import doubled_products, missing_ops, overflows
 from ascendcore.plugins import Binding, registry
@@ -56,13 +56,24 @@ def launch(
     if kernel not in _known:
         _known[kernel] = _Known(any(op.spec is ops.find_buffer for op in kernel.body.walk()))
     others = [*listed, *reachable_by_address()] if _known[kernel].reaches_by_address else []
-    request = Launch(grid, numbers, (*buffers, *others), len(buffers), config.settings())
+    request = Launch(grid, numbers, (*buffers, *others), len(buffers), _settings())
     for diagnostic in (*kernel.notes, *_chip_faults(kernel, request.settings), *_grid_faults(kernel, request)):
         request.report(diagnostic)
     if not any(registry().hook.ascendcore_launching(kernel=kernel, launch=request)):
-        executable = _executable(kernel, chosen_backend(request.settings))
+        binding = chosen_backend(request.settings)
+        if binding.backend.needs_memory and not request.has_memory:
+            name = next(buffer.name for buffer in request.buffers if not buffer.has_memory)
+            raise Refusal(f"argument {name!r} is on meta, so it has no memory", hint=NO_MEMORY_HINT).at(kernel.location)
+        executable = _executable(kernel, binding)
         if request.programs:
             executable(request)
+
+
+def _settings() -> config.Settings:
+    settings = config.settings()
+    if errors := registry().errors(settings.backend):
+        return attrs.evolve(settings, levels={**dict.fromkeys(errors, Level.ERROR), **settings.levels})
+    return settings
 
 
 def _executable(kernel: Kernel, binding: Binding) -> Executable:

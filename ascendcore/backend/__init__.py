@@ -3,9 +3,11 @@
 from ascendcore.backend import faults
 from ascendcore.backend.buffers import Buffer
 from ascendcore.backend.cores import Core, run_cores
+from ascendcore.backend.findings import Finding, collecting, report
 from ascendcore.backend.interface import Backend, Executable, implements
 from ascendcore.backend.launch import Launch
 from ascendcore.backend.walker import Block, Context, Walker
+from ascendcore.config import Settings, settings
 
 __all__ = [
     "Backend",
@@ -14,9 +16,14 @@ __all__ = [
     "Context",
     "Core",
     "Executable",
+    "Finding",
     "Launch",
+    "Settings",
     "Walker",
+    "collecting",
     "faults",
     "implements",
+    "report",
     "run_cores",
+    "settings",
 ]

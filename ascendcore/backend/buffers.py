@@ -14,8 +14,28 @@ from ascendcore.diagnostics import Refusal, require
 from ascendcore.ir import DType, dtypes
 
 _NOT_BUILT = ("float8",)
+_FIRST_UNREAL_ADDRESS = 2**60
+_ALIGNMENT = 512
+NO_MEMORY_HINT = "allocate it on the CPU; a meta tensor can only be analysed"
 
 _exposed: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+
+
+class _Nowhere:
+    """Gives each storage that has no memory a range of addresses, above all real ones, so that aliases still show."""
+
+    def __init__(self) -> None:
+        self._addresses: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+        self._next = _FIRST_UNREAL_ADDRESS
+
+    def address(self, storage: Any) -> int:
+        if storage not in self._addresses:
+            self._addresses[storage] = self._next
+            self._next += (storage.nbytes() // _ALIGNMENT + 1) * _ALIGNMENT
+        return self._addresses[storage]
+
+
+_nowhere = _Nowhere()
 
 
 @attrs.define(eq=False)
@@ -36,6 +56,11 @@ class Buffer:
         """The addresses of the storage."""
         return range(self.address + self.start * self.dtype.size, self.address + self.stop * self.dtype.size)
 
+    @property
+    def has_memory(self) -> bool:
+        """A torch `meta` tensor has bounds and none."""
+        return self.address < _FIRST_UNREAL_ADDRESS
+
     def overlaps(self, other: "Buffer") -> bool:
         ours, theirs = self.bytes, other.bytes
         return ours.start < theirs.stop and theirs.start < ours.stop
@@ -50,6 +75,7 @@ class Buffer:
 
     def storage(self) -> NDArray[Any]:
         """The whole storage as a flat array. Offset 0 is at `-start`."""
+        require(self.has_memory, f"argument {self.name!r} is on meta, so it has no memory", NO_MEMORY_HINT)
         if not self.bytes:
             return np.empty(0, self.dtype.numpy)
         data = self.bytes.start, not self.writable
@@ -111,7 +137,7 @@ def _from_array(name: str, array: NDArray[Any]) -> Buffer:
 
 def _from_tensor(name: str, tensor: Any) -> Buffer:
     dtype = _dtype(name, str(tensor.dtype).removeprefix("torch."))
-    if not tensor.is_cpu or tensor.layout is not sys.modules["torch"].strided:
+    if not (tensor.is_cpu or tensor.is_meta) or tensor.layout is not sys.modules["torch"].strided:
         raise Refusal(
             f"argument {name!r} is not a dense tensor in CPU memory: it is {tensor.layout} on {tensor.device}",
             hint="allocate it on the CPU, or pass its .to_dense().cpu()",
@@ -121,7 +147,11 @@ def _from_tensor(name: str, tensor: Any) -> Buffer:
         is_real = storage.device.type == "cpu" and (storage.data_ptr() or not storage.nbytes())
     except (RuntimeError, NotImplementedError):
         is_real = False
-    require(is_real, f"argument {name!r} has no memory of its own", "launch outside torch's tracing and transforms")
-    address = storage.data_ptr() + first * dtype.size
+    require(
+        is_real or tensor.is_meta,
+        f"argument {name!r} has no memory of its own",
+        "launch outside torch's tracing and transforms",
+    )
+    address = (_nowhere.address(storage) if tensor.is_meta else storage.data_ptr()) + first * dtype.size
     require(address % dtype.size == 0, f"argument {name!r} is not aligned", f"pass {name}.clone()")
     return Buffer(name, dtype, address, -first, storage.nbytes() // dtype.size - first, True, tensor)

@@ -24,12 +24,22 @@ class Backend:
     """Called once for each kernel. A backend without it computes nothing."""
     emit: Callable[[Walker], Mapping[str, str]] | None = None
     """Gives source text by file name, the kernel's own file first."""
+    needs_memory: bool = True
+    """If not, it also takes launches whose arguments are torch `meta` tensors."""
+    extends: str | None = None
+    """Another backend, whose hooks, wrappers and listeners this one has besides its own."""
+    events: tuple[Callable[..., None], ...] = ()
+    """The signatures of hooks that are not ops. Any number of plugins may listen to each, with `implements`."""
+    shortcuts: tuple[str, ...] = ()
+    """The ops whose hooks announce no events. Once anyone listens, they are left to their defaults."""
+    errors: tuple[str, ...] = ()
+    """The warnings that are errors on this backend, unless the user gives them a level."""
 
 
 def implements(
     backend: str, op: str | None = None, *, wrapper: bool = False, optional: bool = False
 ) -> Callable[[F], F]:
-    """Mark a function as `backend`'s hook for the op of the same name, or for `op`.
+    """Mark a function as `backend`'s hook for the op or event of the same name, or for `op`.
 
     It takes any of the op's parameters and `ctx`. A `wrapper` is a pluggy hook wrapper around the backend's own
     hook. An `optional` hook is for another plugin's op, and is dropped if that plugin is not installed.

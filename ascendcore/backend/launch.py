@@ -1,18 +1,17 @@
 """One launch of a kernel: its grid, its arguments, and where its diagnostics go."""
 
 import math
-import sys
 from collections.abc import Collection
 
 import attrs
 
 from ascendcore.backend.buffers import Buffer
+from ascendcore.backend.findings import level_of, report, stops, warned
 from ascendcore.config import Settings
-from ascendcore.diagnostics import Diagnostic, KernelError, Level
+from ascendcore.diagnostics import Diagnostic, Location
 from ascendcore.ir import Number
 
-warned: dict[tuple[str, int, str], Diagnostic] = {}
-"""The warnings that this process has given, by file, line and code."""
+__all__ = ["Launch", "report", "warned"]
 
 
 @attrs.define
@@ -40,21 +39,17 @@ class Launch:
         written = [self.buffers[int(self.arguments[param])] for param in written_params]
         return [k < self.passed and not any(map(buffer.overlaps, written)) for k, buffer in enumerate(self.buffers)]
 
-    def is_error(self, code: str) -> bool:
-        return self.settings.levels[code] is Level.ERROR
+    @property
+    def has_memory(self) -> bool:
+        """False if an argument is a torch `meta` tensor. Such a launch can be analysed, and not run."""
+        return all(buffer.has_memory for buffer in self.buffers)
+
+    def is_error(self, code: str, *locations: Location) -> bool:
+        """Whether `report` would raise this code, at these lines."""
+        return stops(code, level_of(code, self.settings, *locations))
 
     def report(self, diagnostic: Diagnostic, program: int | None = None) -> None:
         report(
             diagnostic if program is None else attrs.evolve(diagnostic, program=self.program_ids(program)),
             self.settings,
         )
-
-
-def report(diagnostic: Diagnostic, settings: Settings) -> None:
-    """Raise an error. Print a warning, once for each line and code, and return."""
-    level, key = settings.levels[diagnostic.code], (diagnostic.location.file, diagnostic.location.line, diagnostic.code)
-    if level is Level.ERROR:
-        raise KernelError(diagnostic)
-    if level is Level.WARNING and key not in warned:
-        warned[key] = diagnostic
-        print(diagnostic.render(level), file=sys.stderr)

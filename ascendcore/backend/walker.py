@@ -1,10 +1,12 @@
 """The one walker. It calls a backend's hook for each op, and keeps the backend's value for each value of the IR."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import attrs
 
+from ascendcore.backend.masks import irregularly_masked
 from ascendcore.diagnostics import Location
 from ascendcore.ir import Kernel, Op, Region, Value, Values
 from ascendcore.ir.nodes import as_values
@@ -12,6 +14,9 @@ from ascendcore.passes.liveness import Liveness
 from ascendcore.passes.writes import written_buffers
 
 State = TypeVar("State")
+
+Listeners: TypeAlias = Mapping[str, Callable[..., object]]
+"""For each of a backend's events that anyone listens to, the call that tells them all. It takes keywords."""
 
 
 @attrs.frozen
@@ -54,8 +59,11 @@ class _Step:
 class Walker:
     """A kernel that is lowered for one backend, with its analyses and that backend's hooks."""
 
-    def __init__(self, kernel: Kernel, hooks: Mapping[str, Hook]) -> None:
+    def __init__(self, kernel: Kernel, hooks: Mapping[str, Hook], listeners: Listeners, source: Kernel) -> None:
         self.kernel = kernel
+        self.source = source
+        """The kernel as the front end built it."""
+        self.listeners = listeners
         self.liveness = Liveness(kernel)
         written = written_buffers(kernel)
         self.written_params = frozenset(k for k, param in enumerate(kernel.body.params) if param in written)
@@ -63,6 +71,11 @@ class Walker:
         self._steps = {
             region: [_Step(op, hooks[op.name], self.liveness.dying(op)) for op in region.ops] for region in regions
         }
+
+    @functools.cached_property
+    def irregularly_masked(self) -> frozenset[Op]:
+        """The accesses for which the device touches every lane, since their mask is not a range on each axis."""
+        return irregularly_masked(self.source, self.kernel)
 
     def run(self, state: object, arguments: Sequence[object]) -> None:
         """Walk the kernel once, with the backend's values for its parameters."""

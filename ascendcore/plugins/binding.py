@@ -10,7 +10,7 @@ import pluggy
 
 from ascendcore.backend import Backend, Walker
 from ascendcore.backend.interface import OPS_PROJECT
-from ascendcore.backend.walker import Hook
+from ascendcore.backend.walker import Hook, Listeners
 from ascendcore.diagnostics import AscendcoreError, unknown_name
 from ascendcore.ir import Kernel, OpSpec
 from ascendcore.passes.pipeline import lower
@@ -20,20 +20,24 @@ from ascendcore.passes.pipeline import lower
 class Binding:
     backend: Backend
     hooks: Mapping[str, Hook]
+    listeners: Listeners
 
     def lower(self, kernel: Kernel) -> Walker:
-        return Walker(lower(kernel, self.backend.name, self.hooks), self.hooks)
+        return Walker(lower(kernel, self.backend.name, self.hooks), self.hooks, self.listeners, kernel)
 
 
 def bind(backend: Backend, specs: Mapping[str, OpSpec[..., Any]], modules: Iterable[tuple[str, object]]) -> Binding:
     """`modules` may hold hooks for any backend. Each comes with the name of its plugin."""
     manager = pluggy.PluginManager(OPS_PROJECT)
     manager.add_hookspecs(type("Ops", (), {name: staticmethod(_hookspec(spec)) for name, spec in specs.items()}))
+    events = {event.__name__: pluggy.HookspecMarker(OPS_PROJECT)(event) for event in backend.events}
+    if events:
+        manager.add_hookspecs(type("Events", (), {name: staticmethod(event) for name, event in events.items()}))
     for number, (plugin, module) in enumerate(modules):
         marked = {
             name: member
             for name, member in inspect.getmembers(module, inspect.isroutine)
-            if getattr(member, "ascendcore_backend", None) == backend.name
+            if getattr(member, "ascendcore_backend", "") in (backend.name, backend.extends)
         }
         try:
             manager.register(
@@ -41,8 +45,11 @@ def bind(backend: Backend, specs: Mapping[str, OpSpec[..., Any]], modules: Itera
             )
         except pluggy.PluginValidationError as error:
             raise AscendcoreError(f"plugin {plugin!r} has a bad hook for backend {backend.name!r}: {error}") from None
-    hooks = {name: _resolve(backend, caller, specs) for name, caller in vars(manager.hook).items()}
-    return Binding(backend, {name: hook for name, hook in hooks.items() if hook})
+    callers = vars(manager.hook)
+    listeners = {name: callers[name] for name in events if callers[name].get_hookimpls()}
+    left_out = {*events, *(backend.shortcuts if listeners else ())}
+    hooks = {name: _resolve(backend, caller, specs) for name, caller in callers.items() if name not in left_out}
+    return Binding(backend, {name: hook for name, hook in hooks.items() if hook}, listeners)
 
 
 def _parameters(spec: OpSpec[..., Any]) -> tuple[str, ...]:

@@ -1,12 +1,13 @@
 """The hooks through which a plugin adds things. The hooks of ops come from their declarations instead."""
 
 import argparse
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pluggy
 
 from ascendcore.backend import Backend, Launch
+from ascendcore.config import Settings
 from ascendcore.ir import Kernel, OpSpec
 
 PROJECT = "ascendcore"
@@ -36,6 +37,11 @@ def ascendcore_custom_op(name: str) -> Callable[..., Any] | None:
 
 
 @_hookspec
+def ascendcore_runtime_calls() -> Mapping[str, Callable[..., int]] | None:
+    """Calls that symbolic scalars may make, by name. Each takes the evaluator's `Environment`, then integers."""
+
+
+@_hookspec
 def ascendcore_commands(add_command: Callable[..., argparse.ArgumentParser]) -> None:
     """Add verbs to the command line. `add_command(name, summary, run)` gives a parser for the verb's arguments."""
 
@@ -43,3 +49,8 @@ def ascendcore_commands(add_command: Callable[..., argparse.ArgumentParser]) -> 
 @_hookspec
 def ascendcore_launching(kernel: Kernel, launch: Launch) -> bool | None:
     """Called before each launch, with the kernel as the front end built it. Return True to skip running it."""
+
+
+@_hookspec
+def ascendcore_tuning(kernels: Callable[[], Mapping[str, Kernel]], settings: Settings) -> None:
+    """Called when a tuner has new arguments. `kernels()` builds each config's kernel, under the config's text."""

@@ -41,9 +41,14 @@ class Registry:
             (backend, plugin) for name in sorted(self._backends) for plugin, backend in self._backends[name].items()
         ]
 
+    def errors(self, name: str) -> list[str]:
+        """`Backend.errors`, or none if it is not installed."""
+        return [code for backend in self._backends.get(name, {}).values() for code in backend.errors]
+
     def binding(self, name: str) -> Binding:
         if name not in self._bindings:
-            self._bindings[name] = bind(self.backend(name), self.ops, self._op_modules(name))
+            backend = self.backend(name)
+            self._bindings[name] = bind(backend, self.ops, self._op_modules(backend))
         return self._bindings[name]
 
     def backend(self, name: str) -> Backend:
@@ -71,13 +76,12 @@ class Registry:
         for backend in backends.values():
             self._backends.setdefault(backend.name, {})[name] = backend
 
-    def _op_modules(self, backend: str) -> Iterator[tuple[str, object]]:
+    def _op_modules(self, backend: Backend) -> Iterator[tuple[str, object]]:
         for name, plugin in self.plugins.items():
-            modules = [plugin]
+            modules, ask = [plugin], _manager(plugin).hook.ascendcore_op_modules
             with _skipped_if_broken(name):
-                modules += (
-                    each for group in _manager(plugin).hook.ascendcore_op_modules(backend=backend) for each in group
-                )
+                for each in filter(None, (backend.extends, backend.name)):
+                    modules += (module for group in ask(backend=each) for module in group if module not in modules)
             yield from ((name, module) for module in modules)
 
 

@@ -9,6 +9,9 @@ from ascendcore.backend.buffers import as_buffer
 from ascendcore.diagnostics import AscendcoreError, KernelError, Refusal
 from ascendcore.dialects.triton.comparison import compare_runs
 from ascendcore.dialects.triton.jit import JITFunction, KernelInterface
+from ascendcore.frames import at_the_kernels_line
+from ascendcore.ir import Kernel
+from ascendcore.plugins import registry
 
 __all__ = ["Autotuner", "Config", "Heuristics", "autotune", "heuristics"]
 __tracebackhide__ = True
@@ -88,17 +91,23 @@ class Autotuner(_Wrapper):
         self.cache: dict[Hashable, Config] = {}
         self._pruning, self._is_automatic = prune_configs_by or {}, not configs
         self._compared: set[Hashable] = set()
+        self._announced: set[Hashable] = set()
 
     def run(self, /, *args: Any, **kwargs: Any) -> Any:
         named = {**self._named(args), **kwargs}
         self._require_tiling(named)
         dtypes = (str(value.dtype) for value in named.values() if hasattr(value, "dtype"))
         key = (*(named[name] for name in self.keys if name in named), *dtypes)
+        settings = configuration.settings()
+        if (occasion := (key, settings.backend, settings.chip, registry())) not in self._announced:
+            with at_the_kernels_line():
+                registry().hook.ascendcore_tuning(kernels=lambda: self._kernels(args, kwargs), settings=settings)
+            self._announced.add(occasion)
         if key not in self.cache:
             self.cache[key] = next(self._viable(args, kwargs))
             if len(self.configs) > 1 and not kwargs["warmup"]:  # as after the device's trial runs
                 self.pre_hook({**named, **self.cache[key].all_kwargs()}, reset_only=True)
-        if configuration.settings().autotune == "all" and key not in self._compared and not kwargs["warmup"]:
+        if settings.autotune == "all" and key not in self._compared and not kwargs["warmup"]:
             buffers = [buffer for name, value in named.items() if (buffer := as_buffer(name, value))]
             runs = {repr(each): functools.partial(self._run, each, args, kwargs) for each in self._viable(args, kwargs)}
             compare_runs(runs, buffers, self._jit_function.location)
@@ -113,6 +122,10 @@ class Autotuner(_Wrapper):
         if config.pre_hook and not kwargs["warmup"]:
             config.pre_hook({**self._named(args), **chosen})
         return self.fn.run(*args, **chosen)
+
+    def _kernels(self, args: Sequence[object], kwargs: dict[str, Any]) -> dict[str, Kernel]:
+        compiled = {each: self._run(each, args, {**kwargs, "warmup": True}) for each in self._viable(args, kwargs)}
+        return {repr(config): each._kernel for config, each in compiled.items()}
 
     def _viable(self, args: Sequence[object], kwargs: dict[str, Any]) -> Iterator[Config]:
         """The device's tuner also passes over a config that does not compile."""

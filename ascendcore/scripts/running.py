@@ -1,4 +1,4 @@
-"""What all verbs that run a user's script share. A plugin's verb may use it too."""
+"""Runs a user's script as Python would, with the dialects activated."""
 
 import argparse
 import importlib.util
@@ -13,9 +13,7 @@ from ascendcore.activation import activate, activate_children
 from ascendcore.diagnostics import AscendcoreError, Location, Refusal
 from ascendcore.flags import FLAGS
 
-__all__ = ["add_script_arguments", "apply_flags", "run_script"]
-
-_PACKAGE = os.path.dirname(__file__) + os.sep
+_PACKAGE = os.path.dirname(config.__file__) + os.sep
 
 
 def add_script_arguments(parser: argparse.ArgumentParser) -> None:
