@@ -9,21 +9,62 @@ from ascendcore.dialects.triton import types
 from ascendcore.dialects.triton.conversion import cast
 from ascendcore.dialects.triton.elementwise import where
 from ascendcore.dialects.triton.indexing import insert_slice
-from ascendcore.dialects.triton.math import abs, exp, exp2, fdiv, floor, log, log2, of_floats
+from ascendcore.dialects.triton.math import abs, cos, exp, exp2, fdiv, floor, log, log2, of_floats, sin, tanh
 from ascendcore.dialects.triton.tensor import promoted, tensor, to_tensor
 from ascendcore.ir import dtypes
 
 __all__ = [
-    "acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "copysign", "cosh", "div_rz", "expm1", "fast_dividef",
-    "fast_expf", "fast_logf", "float_as_int", "fmod", "hypot", "ilogb", "int_as_float", "isinf", "isnan", "ldexp",
-    "llrint", "log1p", "log10", "nearbyint", "nextafter", "pow", "reciprocal", "relu", "rint", "round", "set_element",
-    "signbit", "sinh", "tan", "trunc",
+    "acos",
+    "acosh",
+    "asin",
+    "asinh",
+    "atan",
+    "atanh",
+    "cbrt",
+    "copysign",
+    "cosh",
+    "div_rz",
+    "expm1",
+    "fast_cosf",
+    "fast_dividef",
+    "fast_expf",
+    "fast_log2f",
+    "fast_log10f",
+    "fast_logf",
+    "fast_powf",
+    "fast_sinf",
+    "fast_tanf",
+    "fast_tanhf",
+    "float_as_int",
+    "fmod",
+    "hypot",
+    "ilogb",
+    "int_as_float",
+    "isinf",
+    "isnan",
+    "ldexp",
+    "llrint",
+    "log1p",
+    "log10",
+    "nearbyint",
+    "nextafter",
+    "pow",
+    "reciprocal",
+    "relu",
+    "rint",
+    "round",
+    "set_element",
+    "signbit",
+    "sinh",
+    "tan",
+    "trunc",
 ]  # fmt: skip
 
 tan, asin, acos, atan, sinh, cosh = map(of_floats, ("tan", "asin", "acos", "atan", "sinh", "cosh"))
 asinh, acosh, atanh, expm1, log1p, log10 = map(of_floats, ("asinh", "acosh", "atanh", "expm1", "log1p", "log10"))
 cbrt, trunc, rint = map(of_floats, ("cbrt", "trunc", "rint"))
-nearbyint, fast_dividef, fast_expf, fast_logf = rint, fdiv, exp, log
+nearbyint, fast_dividef, fast_expf, fast_logf, fast_log2f, fast_log10f = rint, fdiv, exp, log, log2, log10
+fast_sinf, fast_cosf, fast_tanf, fast_tanhf = sin, cos, tan, tanh
 
 
 def floats(x: object) -> tensor:
@@ -42,6 +83,7 @@ def _of_two_floats(fn: str) -> Callable[[object, object], tensor]:
 
 
 pow, hypot, fmod, copysign = map(_of_two_floats, ("pow", "hypot", "rem", "copysign"))
+fast_powf = pow
 
 
 def _bits(x: tensor) -> tensor:

@@ -1,20 +1,24 @@
-"""libdevice's special functions, computed in float64 from the elementary ones."""
+"""libdevice's special functions, computed from the elementary ones."""
 
 import functools
 import math
 from collections.abc import Callable, Iterable
 
+import numpy as np
+
 from ascendcore.dialects.triton import types
 from ascendcore.dialects.triton.conversion import cast
+from ascendcore.dialects.triton.creation import zeros_like
 from ascendcore.dialects.triton.elementwise import where
 from ascendcore.dialects.triton.libdevice import copysign, floats, isinf, log1p, rint
-from ascendcore.dialects.triton.math import abs, erf, exp, log, rsqrt, sin, sqrt
+from ascendcore.dialects.triton.math import abs, erf, exp, fdiv, log, sin, sqrt
 from ascendcore.dialects.triton.tensor import tensor
 
 __all__ = ["cyl_bessel_i0", "erfinv", "gamma", "lgamma", "tgamma"]
 
 _STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360)
 _STIRLING_SHIFT = 10
+_NEGLIGIBLE = 1e-9  # as a term of a series, in float32 or narrower
 
 
 def _in_float64(function: Callable[[tensor], tensor]) -> Callable[[object], tensor]:
@@ -70,11 +74,29 @@ def erfinv(y: tensor) -> tensor:
     return where(abs(y) == 1, y * math.inf, x)
 
 
-@_in_float64
-def cyl_bessel_i0(x: tensor) -> tensor:
-    """Its power series near 0, and its asymptotic series from 20 on."""
-    size = abs(x)
-    near = _polynomial(x * x / 4, (1 / math.factorial(k) ** 2 for k in range(36)))
-    terms = (math.prod(range(1, 2 * k, 2)) ** 2 / math.factorial(k) / 8**k for k in range(16))
-    far = exp(size) * rsqrt(size * math.tau) * _polynomial(1 / size, terms)
-    return where(size < 20, near, where(isinf(x), math.inf, far))
+def _chebyshev(function: Callable[[float], float], terms: int, y: tensor) -> tensor:
+    """The series of `function` on [-2, 2] at `y`, by Clenshaw's recurrence in the type of `y`."""
+    nodes = np.polynomial.chebyshev.chebpts1(terms)
+    first, *rest = np.polynomial.chebyshev.chebfit(nodes, [function(2 * node) for node in nodes], terms - 1).tolist()
+    while abs(rest[-1]) < _NEGLIGIBLE and not y.dtype.is_fp64():
+        rest.pop()
+    latest = previous = earlier = zeros_like(y)
+    for coefficient in (*reversed(rest), 2 * first):
+        latest, previous, earlier = y * latest - previous + coefficient, latest, previous
+    return (latest - earlier) * 0.5
+
+
+def _damped_i0(x: float) -> float:
+    """`I0(x) / exp(x)`. Where both would overflow, it takes the asymptotic series."""
+    if x < 500:
+        return float(np.i0(x)) / math.exp(x)
+    terms = (math.prod(range(1, 2 * k, 2)) ** 2 / math.factorial(k) / (8 * x) ** k for k in range(8))
+    return math.fsum(terms) / math.sqrt(math.tau * x)
+
+
+def cyl_bessel_i0(x: object) -> tensor:
+    """Cephes's two series, with each step rounded to the type of `x` as on the device. In fp16 that shows."""
+    size = abs(floats(x))
+    near = _chebyshev(lambda y: _damped_i0(2 * y + 4), 30, size * 0.5 - 2)
+    far = _chebyshev(lambda y: _damped_i0(32 / (y + 2)) * math.sqrt(32 / (y + 2)), 25, fdiv(32.0, size) - 2)
+    return where(size <= 8, exp(size) * near, fdiv(exp(size) * far, sqrt(size)))
