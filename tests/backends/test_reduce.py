@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import triton.language as tl
 
+import ascendcore
 import triton
 from support import mapped, same, tile
 
@@ -103,3 +104,32 @@ def common_divisor(x):
 
 def test_a_combine_function_with_a_loop():
     assert mapped(common_divisor, (np.int32([84, 630, 126, 294, 42000]),), [np.int32])[0][0] == 42
+
+
+@triton.jit
+def greater_then_later(a, i, b, j):
+    keeps = (a > b) | ((a == b) & (i > j))
+    return tl.where(keeps, a, b), tl.where(keeps, i, j)
+
+
+@triton.jit
+def labelled_max(x, labels, HINT: tl.constexpr = ""):
+    tl.compile_hint(labels, HINT)
+    return [result.broadcast_to(x.shape) for result in tl.reduce((x, labels), 0, greater_then_later)]
+
+
+@triton.jit
+def hinted_max(x, labels):
+    return labelled_max(x, labels, "UseIndexInput")
+
+
+def test_a2_and_a3_give_a_position_in_place_of_the_index(capsys):
+    def run(fn, labels, chip):
+        with ascendcore.use(chip=chip):
+            best, index = mapped(fn, (np.float32([1, 7, 7, 3]), np.int32(labels)), [np.float32, np.int32])
+        return best[0], index[0], "gives the position 2 and not the index 90" in capsys.readouterr().err
+
+    assert run(labelled_max, range(4), "Ascend910B1") == (7, 2, False)
+    assert run(labelled_max, [5, 90, 80, 6], "Ascend910_9579") == (7, 90, False)
+    assert run(hinted_max, [5, 90, 80, 6], "Ascend910B1") == (7, 90, False)
+    assert run(labelled_max, [5, 90, 80, 6], "Ascend910B1") == (7, 2, True)

@@ -4,7 +4,7 @@ import attrs
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
-from ascendcore.dialects.triton import control
+from ascendcore.dialects.triton import control, index_operand
 from ascendcore.dialects.triton.tensor import static, static_int, static_ints, tensor, to_tensor
 from ascendcore.frontend import RuntimeRange, Traced
 
@@ -18,6 +18,8 @@ def compile_hint(ptr: tensor, hint_name: str, hint_val: object = None) -> None:
     value = static_ints(hint_val, "a hint") if isinstance(hint_val, tuple | list) else static(hint_val, "a hint")
     require(isinstance(value, bool | int | str | tuple | None), f"a hint cannot have the value {value!r}")
     require(hint_name != "overflow_mode" or value in ("trunc", "saturate"), f"there is no overflow_mode {value!r}")
+    if hint_name == index_operand.HINT:
+        index_operand.hinted.add(to_tensor(ptr).value)
     # On a buffer, it goes with the handle.
     ops.compile_hint(ptr.ir_values[0] if isinstance(ptr, Traced) else to_tensor(ptr).value, hint_name, value)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ascendcore import ops
 from ascendcore.diagnostics import require
-from ascendcore.dialects.triton import math, types
+from ascendcore.dialects.triton import index_operand, math, types
 from ascendcore.dialects.triton.shape import expand_dims, ravel, reshape
 from ascendcore.dialects.triton.tensor import require_shape, static, static_axis, static_int, tensor, to_tensor, truth
 from ascendcore.ir import Region, Runs, TileType, Value, dtypes, region
@@ -51,8 +51,15 @@ def _as_named_reduction(combine: Region) -> str | None:
 def reduce(input: Any, axis: object, combine_fn: Callable[..., Any], keep_dims: object = False) -> Any:
     def build(which: int, *tiles: Value) -> Sequence[Value]:
         combine = combine_region(combine_fn, tiles)
-        fn = _as_named_reduction(combine)
-        return [ops.reduce(fn, tiles[0], which)] if fn else ops.reduce_with(tiles, which, combine)
+        if fn := _as_named_reduction(combine):
+            return [ops.reduce(fn, tiles[0], which)]
+        as_written = ops.reduce_with(tiles, which, combine)
+        if not index_operand.is_ignored(tiles, combine):
+            return as_written
+        counted = tiles[0], index_operand.positions_like(tiles[1], which)
+        on_device = ops.reduce_with(counted, which, combine_region(combine_fn, tiles))
+        index_operand.report_difference(on_device[1], as_written[1])
+        return on_device
 
     if isinstance(input, tuple | list):
         return tuple(_along(input, axis, keep_dims, build))
