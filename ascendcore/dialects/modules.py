@@ -25,3 +25,5 @@ class NotBuilt:
 
     def __call__(self, *args: object, **kwargs: object) -> NoReturn:
         raise Refusal(f"{self.name} {self.reason}, and ascendcore does not have it", code="unsupported", hint=self.hint)
+
+    __getitem__ = __call__  # as in the launch of a kernel

@@ -4,6 +4,7 @@ import ast
 import builtins
 import functools
 import linecache
+import textwrap
 import types
 
 from ascendcore.diagnostics import Location, Refusal
@@ -34,6 +35,11 @@ class Source:
     @property
     def location(self) -> Location:
         return Location(self.file, self.tree.lineno, self.name)
+
+    @property
+    def text(self) -> str:
+        """From `def` on, with no indent."""
+        return textwrap.dedent("".join(self._lines[self.tree.lineno - 1 : self.tree.end_lineno]))
 
     def look_up(self, name: str) -> object:
         """A name from outside the function. The IR holds only while the name keeps that value."""

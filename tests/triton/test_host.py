@@ -1,4 +1,7 @@
 import linecache
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -7,6 +10,7 @@ from triton.runtime import driver
 
 import ascendcore
 import triton
+from support import FILL_SCRIPT
 
 
 def test_device_queries_follow_the_chip():
@@ -54,3 +58,32 @@ def test_a_kernel_from_a_notebook_cell(monkeypatch):
     exec(compile(cell, name, "exec"), scope)
     scope["kernel"][(1,)](out)
     assert out[0] == 7
+
+
+def test_a_cell_of_ipython(tmp_path):
+    pytest.importorskip("IPython")
+    cells = ["import ascendcore; ascendcore.activate()", "%env UNUSED=1\n" + FILL_SCRIPT.replace("sys.argv[1]", "10")]
+    script = f"import IPython\nfor cell in {cells!r}: IPython.InteractiveShell.instance().run_cell(cell).raise_error()"
+    environment = os.environ | {"IPYTHONDIR": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment, text=True).endswith("90\n")
+
+
+def test_launching_a_vendor_kernel_is_unsupported():
+    with pytest.raises(ascendcore.AscendcoreError, match="gather_2d_simd is valid on the device") as caught:
+        tl.extra.kernels.gather_2d_simd[(1,)](np.zeros(1))
+    assert caught.value.code == "unsupported"
+
+
+@triton.jit
+def doublings(out, N: tl.constexpr):
+    count = tl.standard._log2(N) + tl.core.CONSTEXPR_0
+    total = 1
+    while tl.condition(count > 0, disable_licm=True):
+        total, count = total * 2, count - 1
+    tl.store(out, total)
+
+
+def test_the_private_helpers_that_libraries_import():
+    out = np.zeros(1)
+    doublings[(1,)](out, 100)
+    assert out[0] == 64

@@ -1,3 +1,5 @@
+import types
+
 import numpy as np
 import pytest
 import torch
@@ -6,7 +8,7 @@ from torch._subclasses import FakeTensorMode
 
 import ascendcore
 import triton
-from support import fails, same
+from support import fails, load_module, same
 
 
 @triton.jit(do_not_specialize=["n"])
@@ -120,3 +122,21 @@ def test_every_import_path_gives_the_same_op():
 
     assert tl.insert_slice is extension.insert_slice
     assert wheel.index_select_simd is extension.index_select_simd
+
+
+def test_any_object_with_an_address_and_a_dtype_is_a_pointer():
+    whole = torch.zeros(6)
+    last_four = types.SimpleNamespace(dtype=whole.dtype, data_ptr=lambda: whole.data_ptr() + 8)
+    fill[(1,)](last_four, 4)
+    same(whole, [0, 0, 2.5, 2.5, 2.5, 2.5])
+    with fails("out-of-bounds", "offsets -2 to 3"):
+        fill[(2,)](last_four, 5)
+
+
+def test_a_library_can_generate_a_kernel_from_the_source_of_another(tmp_path):
+    copy = load_module(tmp_path, f"@triton.jit\n{fill.src.replace('2.5', '7.0')}").fill
+    out = np.zeros(2)
+    copy[(1,)](out, 2)
+    same(out, [7, 7])
+    assert copy.cache_key != fill.cache_key
+    assert fill.__globals__ is globals()

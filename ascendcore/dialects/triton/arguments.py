@@ -9,7 +9,7 @@ import numpy as np
 
 from ascendcore import ops
 from ascendcore.backend import Buffer
-from ascendcore.backend.buffers import as_buffer
+from ascendcore.backend.buffers import as_buffer, reachable_by_address
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.triton import promotion, types
 from ascendcore.dialects.triton.pointers import in_memory
@@ -56,6 +56,20 @@ def _as_declared(name: str, value: Number, dtype: DType) -> Number:
     return dtype.convert(value)
 
 
+def _behind_wrapper(name: str, value: Any) -> Buffer | None:
+    """Triton takes any object with `data_ptr()` and `dtype` for a pointer."""
+    if not (hasattr(value, "data_ptr") and hasattr(value, "dtype")):
+        return None
+    given, address = value.dtype, value.data_ptr()
+    dtype = given.ir if isinstance(given, types.dtype) else dtypes.BY_NAME.get(str(given).removeprefix("torch."))
+    if dtype is None or address % dtype.size:
+        raise Refusal(f"argument {name!r} is not an aligned pointer to a type that a kernel can use: {given}")
+    *storages, nothing = reachable_by_address()
+    home = next((each for each in storages if address in each.bytes), nothing)
+    start, stop = (home.bytes.start - address, home.bytes.stop - address) if home.bytes else (0, 0)
+    return Buffer(name, dtypes.uint8, address, start, stop, True, home.owner).retyped(dtype)
+
+
 class Arguments:
     """Each argument has a form: all that the IR depends on. The forms of a launch are its key in the cache."""
 
@@ -71,7 +85,7 @@ class Arguments:
     def runtime(self, name: str, value: object, declared: DType | None = None) -> Hashable:
         if self._dtypes_are_tensors and type(value).__module__ == "torch" and type(value).__name__ == "dtype":
             value = sys.modules["torch"].empty(0, dtype=value)
-        if buffer := as_buffer(name, value):
+        if buffer := as_buffer(name, value) or _behind_wrapper(name, value):
             self._pass(name, buffer, dtypes.buffer_of(in_memory(buffer.dtype)))
             return _Pointer(buffer.dtype)
         value = value.item() if isinstance(value, np.generic) else value

@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import hashlib
 import inspect
 import operator
 import types as python_types
@@ -107,10 +108,20 @@ class JITFunction(JitFunction, KernelInterface):
     def __init__(self, fn: Callable[..., Any], do_not_specialize: Sequence[object] | None = None, **_: object) -> None:
         """The options guide the device's compiler. No argument is specialised here, listed or not."""
         super().__init__(fn, TRITON)
+        self.__globals__ = self._source.globals
         parameters = self.signature.parameters.values()
         self.params = [KernelParam.of(num, each, do_not_specialize or ()) for num, each in enumerate(parameters)]
         self.arg_names = [param.name for param in self.params]
         self._traces: dict[Hashable, Trace] = {}
+
+    @property
+    def src(self) -> str:
+        """Libraries paste it into the kernels that they generate."""
+        return self._source.text
+
+    @functools.cached_property
+    def cache_key(self) -> str:
+        return hashlib.sha256(f"{self.location}\n{self.src}".encode()).hexdigest()
 
     def run(self, /, *args: Any, grid: object, warmup: bool, **kwargs: Any) -> CompiledKernel:
         with at_the_kernels_line():

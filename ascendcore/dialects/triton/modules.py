@@ -14,11 +14,11 @@ _MLIR = """
 """
 _LANGUAGE = _ours(
     "types tensor creation shape elementwise math reduce scan linalg memory blocks descriptors atomics control "
-    f"random debug {_EXTENSION}",
+    f"random debug compile_time {_EXTENSION}",
     "bitonic_merge extern extern_elementwise index_select inline_asm_elementwise map_elementwise",
 )
 _LIBDEVICE = _ours(f"math libdevice special {_EXTENSION}")
-_COMPILER = _ours("errors jit", "ASTSource compile")
+_COMPILER = _ours("errors jit cache", "ASTSource compile")
 
 MODULES: dict[str, StandIn] = {
     "triton": _ours("jit autotune errors host", "compile reinterpret"),
