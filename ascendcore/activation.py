@@ -4,11 +4,13 @@ import functools
 import importlib
 import importlib.abc
 import importlib.machinery
+import importlib.metadata
 import importlib.util
 import os
+import re
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ascendcore import config
@@ -23,6 +25,22 @@ MODULES = triton.MODULES | asc.MODULES | pypto.MODULES | torch_npu.MODULES
 
 _STARTUP = os.path.join(os.path.dirname(__file__), "startup")
 
+_DISTRIBUTIONS = {"triton": "triton", "triton-ascend": "triton", "torch-npu": "torch_npu"}
+"""Programs ask whether these are installed, and in which version. Each has the module that knows."""
+
+
+class _Distribution(importlib.metadata.Distribution):
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def read_text(self, filename: str) -> str | None:
+        if filename != "METADATA":
+            return None
+        return f"Name: {self._name}\nVersion: {importlib.import_module(_DISTRIBUTIONS[self._name]).__version__}\n"
+
+    def locate_file(self, path: Any) -> Any:
+        raise FileNotFoundError(f"ascendcore stands in for {self._name}, which has no files")
+
 
 class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def __init__(self) -> None:
@@ -32,6 +50,11 @@ class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         if fullname in MODULES:
             return importlib.machinery.ModuleSpec(fullname, self, is_package=True)
         return self._torch_spec() if fullname == "torch" and not self._is_finding_torch else None
+
+    def find_distributions(self, context: Any) -> Iterator[_Distribution]:
+        """Only for a search by name, so that lists of what is installed stay true."""
+        if (name := re.sub(r"[-_.]+", "-", context.name or "").lower()) in _DISTRIBUTIONS:
+            yield _Distribution(name)
 
     def exec_module(self, module: types.ModuleType) -> None:
         path, stand_in = module.__name__, MODULES[module.__name__]

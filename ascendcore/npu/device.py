@@ -1,5 +1,6 @@
 """`torch.npu`: one device, whose work is always finished by the time that a call returns."""
 
+import collections
 import contextlib
 import sys
 import time
@@ -8,15 +9,51 @@ from typing import Any, Self
 
 import torch
 
-from ascendcore import config
+from ascendcore.config import settings
 from ascendcore.diagnostics import AscendcoreError
+from ascendcore.npu import amp
+from ascendcore.npu.generator import NpuGenerator
 
 __all__ = [
-    "Event", "Stream", "current_device", "current_stream", "default_stream", "device", "device_count", "empty_cache",
-    "get_amp_supported_dtype", "get_device_name", "get_device_properties", "get_rng_state", "init", "is_available",
-    "is_bf16_supported", "is_current_stream_capturing", "is_initialized", "manual_seed", "manual_seed_all", "matmul",
-    "max_memory_allocated", "max_memory_reserved", "mem_get_info", "memory_allocated", "memory_reserved",
-    "reset_peak_memory_stats", "set_compile_mode", "set_device", "set_rng_state", "set_stream", "stream", "synchronize",
+    "Event",
+    "Stream",
+    "amp",
+    "config",
+    "current_device",
+    "current_stream",
+    "default_generators",
+    "default_stream",
+    "device",
+    "device_count",
+    "device_of",
+    "empty_cache",
+    "get_amp_supported_dtype",
+    "get_device_name",
+    "get_device_properties",
+    "get_rng_state",
+    "init",
+    "initial_seed",
+    "is_available",
+    "is_bf16_supported",
+    "is_current_stream_capturing",
+    "is_initialized",
+    "manual_seed",
+    "manual_seed_all",
+    "matmul",
+    "max_memory_allocated",
+    "max_memory_reserved",
+    "mem_get_info",
+    "memory_allocated",
+    "memory_reserved",
+    "memory_stats",
+    "reset_max_memory_allocated",
+    "reset_peak_memory_stats",
+    "set_compile_mode",
+    "set_device",
+    "set_rng_state",
+    "set_stream",
+    "stream",
+    "synchronize",
     "utils",
 ]  # fmt: skip
 
@@ -24,6 +61,8 @@ _NOMINAL_MEMORY = 64 << 30
 
 utils = sys.modules[__name__]
 matmul = types.SimpleNamespace(allow_hf32=False)
+config = types.SimpleNamespace(allow_internal_format=False)
+default_generators = (NpuGenerator(),)
 
 
 def index_of(which: Any) -> int:
@@ -37,7 +76,8 @@ def _nothing(*_: object, **__: object) -> None:
     pass
 
 
-init = synchronize = empty_cache = reset_peak_memory_stats = set_compile_mode = set_stream = _nothing
+init = synchronize = empty_cache = set_compile_mode = set_stream = _nothing
+reset_peak_memory_stats = reset_max_memory_allocated = _nothing
 
 
 def _zero(*_: object, **__: object) -> int:
@@ -74,12 +114,16 @@ def device(device: object) -> contextlib.nullcontext[None]:
     return contextlib.nullcontext()
 
 
+def device_of(tensor: object) -> contextlib.nullcontext[None]:
+    return contextlib.nullcontext()
+
+
 def get_device_name(device: object = None) -> str:
-    return config.settings().chip.name
+    return settings().chip.name
 
 
 def get_device_properties(device: object = None) -> types.SimpleNamespace:
-    chip = config.settings().chip
+    chip = settings().chip
     cores = {"cube_core_num": chip.cube_cores, "vector_core_num": chip.vector_cores}
     return types.SimpleNamespace(
         name=chip.name, total_memory=_NOMINAL_MEMORY, multi_processor_count=chip.vector_cores, **cores
@@ -90,16 +134,22 @@ def mem_get_info(device: object = None) -> tuple[int, int]:
     return _NOMINAL_MEMORY, _NOMINAL_MEMORY
 
 
+def memory_stats(device: object = None) -> dict[str, int]:
+    return collections.defaultdict(int)
+
+
 def get_amp_supported_dtype() -> list[Any]:
     return [torch.float16, torch.bfloat16]
 
 
 def manual_seed(seed: int) -> None:
-    """The device draws from the CPU's generator."""
+    """Unless a call names a generator, torch's own functions draw from the CPU's."""
     torch.default_generator.manual_seed(int(seed))
+    default_generators[0].manual_seed(seed)
 
 
 manual_seed_all = manual_seed
+initial_seed = default_generators[0].initial_seed
 
 
 def get_rng_state(device: object = None) -> Any:

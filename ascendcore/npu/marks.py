@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-_MARK = "_ascendcore_npu"
+NPU, PINNED = "_ascendcore_npu", "_ascendcore_pinned"
 
 
 def tensors_in(things: Any) -> Iterator[Any]:
@@ -23,13 +23,13 @@ def storage_of(tensor: Any) -> Any:
         return None
 
 
-def is_marked(tensor: Any) -> bool:
-    return hasattr(storage_of(tensor), _MARK)
+def is_marked(tensor: Any, label: str = NPU) -> bool:
+    return hasattr(storage_of(tensor), label)
 
 
-def mark(tensor: Any) -> Any:
+def mark(tensor: Any, label: str = NPU) -> Any:
     if (storage := storage_of(tensor)) is not None and storage.device.type == "cpu":
-        setattr(storage, _MARK, True)
+        setattr(storage, label, True)
     return tensor
 
 

@@ -1,6 +1,7 @@
 """The torch function mode that turns "npu" into the CPU on the way in, and marks the results on the way out."""
 
 import contextvars
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,13 +11,21 @@ from torch.utils import _device as default_device
 
 from ascendcore.backend.buffers import expose
 from ascendcore.npu import device
-from ascendcore.npu.marks import is_marked, mark, names_npu, storage_of, tensors_in
+from ascendcore.npu.generator import NpuGenerator
+from ascendcore.npu.marks import PINNED, is_marked, mark, names_npu, storage_of, tensors_in
 
 __tracebackhide__ = True
 
 Tensor = torch.Tensor
 
-differentiating_npu: contextvars.ContextVar[bool] = contextvars.ContextVar("differentiating_npu", default=False)
+NPU_KEY = "Fake"
+"""A dispatch key below autograd that torch leaves to other packages. It is on during each call on the NPU."""
+_include_key = functools.partial(
+    torch._C._dispatch_tls_set_dispatch_key_included, torch._C._dispatch_key_parse(NPU_KEY)
+)
+
+npu_call: contextvars.ContextVar[list[Any] | None] = contextvars.ContextVar("npu_call", default=None)
+"""The inputs of the call of torch that is under way, if it is on the NPU. What torch calls back needs to know."""
 
 
 def _moved(tensor: Any, to_npu: bool, converted: Any) -> Any:
@@ -51,46 +60,63 @@ _SPECIAL: dict[object, Callable[..., Any]] = {
     Tensor.is_cpu.__get__: lambda tensor: tensor.is_cpu and not is_marked(tensor),
     Tensor.get_device: lambda tensor: 0 if is_marked(tensor) else tensor.get_device(),
     Tensor.data_ptr: _data_ptr,
-    Tensor.pin_memory: lambda tensor, *_, **__: tensor.clone(),
+    Tensor.pin_memory: lambda tensor, *_, **__: mark(tensor.clone(), PINNED),
+    Tensor.is_pinned: lambda tensor, *_, **__: is_marked(tensor, PINNED),
     Tensor.record_stream: lambda *_: None,
 }
 _MAY_ALIAS = (torch.as_tensor, torch.asarray)
-_DIFFERENTIATES = (Tensor.backward, torch.autograd.backward, torch.autograd.grad)
 _ONLY_PARSES = (torch.device, torch._C._nn._parse_to)
 
 
 class NpuMode(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
         if special := _SPECIAL.get(func):
-            return special(*args, **kwargs)
-        if func in _ONLY_PARSES:
-            return func(*args, **kwargs)
-        inputs, target = list(tensors_in((*args, *kwargs.values()))), kwargs.get("device")
-        if target is None and default_device.CURRENT_DEVICE and func in default_device._device_constructors():
-            target = default_device.CURRENT_DEVICE
-        on_npu = any(map(is_marked, inputs)) if target is None else names_npu(target)
-        if names_npu(target):
-            device.index_of(target)
-            kwargs = {**kwargs, "device": "cpu"}
-        if kwargs.get("pin_memory"):
-            kwargs = {**kwargs, "pin_memory": False}
-        if func in _DIFFERENTIATES:
-            token = differentiating_npu.set(on_npu)
-            try:
-                return _marked(func(*args, **kwargs), inputs) if on_npu else func(*args, **kwargs)
-            finally:
-                differentiating_npu.reset(token)
-        result = func(*args, **kwargs)
-        if func in _MAY_ALIAS and on_npu != any(map(is_marked, inputs)):
-            result = result.clone()
-        return _marked(result, inputs) if on_npu else result
+            return _dispatched(special, args, kwargs or {}, None)
+        return _call(func, args, dict(kwargs or {}))
 
 
-def _marked(result: Any, inputs: list[Any]) -> Any:
+def _dispatched(func: Any, args: Any, kwargs: dict[str, Any], npu_inputs: list[Any] | None) -> Any:
+    token = npu_call.set(npu_inputs)
+    _include_key(npu_inputs is not None)
+    try:
+        return func(*args, **kwargs)
+    finally:
+        npu_call.reset(token)
+        _include_key(npu_call.get() is not None)
+
+
+def _call(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    if func in _ONLY_PARSES:
+        return func(*args, **kwargs)
+    inputs, target = list(tensors_in((*args, *kwargs.values()))), kwargs.get("device")
+    if target is None and default_device.CURRENT_DEVICE and func in default_device._device_constructors():
+        target = default_device.CURRENT_DEVICE
+    on_npu = any(map(is_marked, inputs)) if target is None else names_npu(target)
+    if names_npu(target):
+        device.index_of(target)
+        kwargs["device"] = "cpu"
+    if pinned := kwargs.get("pin_memory"):
+        kwargs["pin_memory"] = False
+    if isinstance(kwargs.get("generator"), NpuGenerator):
+        kwargs["generator"] = kwargs["generator"].next_stream()
+    result = _dispatched(func, args, kwargs, inputs if on_npu else None)
+    if func in _MAY_ALIAS and on_npu != any(map(is_marked, inputs)):
+        result = result.clone()
+    return marked(result, inputs) if on_npu else mark(result, PINNED) if pinned else result
+
+
+def marked(result: Any, inputs: list[Any]) -> Any:
     """A result that shares an input's storage stays on that input's side."""
     for tensor in tensors_in(result if isinstance(result, tuple | list) else (result,)):
         storage = storage_of(tensor)
         if all(storage is not storage_of(each) for each in inputs):
             mark(tensor)
     return result
+
+
+def called_back(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Runs user code from inside torch, which turns the mode off for the length of a call."""
+    if (inputs := npu_call.get()) is not None:
+        marked((*args, *kwargs.values()), inputs)
+    with NpuMode():
+        return function(*args, **kwargs)

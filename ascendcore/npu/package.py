@@ -1,12 +1,12 @@
 """The top of `torch_npu`."""
 
-import torch  # noqa: F401 - importing it is what adds the device
+import torch  # importing it is what adds the device
 
 from ascendcore.dialects.modules import NotBuilt
 
 __all__ = ["__getattr__", "__version__", "_autoload"]
 
-__version__ = "0+ascendcore"
+__version__ = torch.__version__.partition("+")[0]  # the two are released in step
 
 
 def _autoload() -> None:

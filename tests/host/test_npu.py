@@ -1,13 +1,24 @@
 import concurrent.futures
 import copy
+import importlib.metadata
+import io
+import pickle
 
 import pytest
 import torch
+import torch.utils.checkpoint
 import torch_npu
 import triton.language as tl
+from tbe.common import platform
 
 import ascendcore
 import triton
+
+
+def reloaded(tensor, **options):
+    file = io.BytesIO()
+    torch.save(tensor, file)
+    return torch.load(io.BytesIO(file.getvalue()), **options)
 
 
 @pytest.mark.parametrize(
@@ -31,6 +42,10 @@ import triton
         lambda: torch.nn.LayerNorm(2, device="npu").weight,
         lambda: torch.rand(2, device="npu", generator=torch.Generator(device="npu")).ceil(),
         lambda: torch.ones(2, pin_memory=True).pin_memory().npu(),
+        lambda: reloaded(torch.ones(2).npu()),
+        lambda: reloaded(torch.ones(2), map_location="npu"),
+        lambda: reloaded(torch.ones(2), map_location=torch.device("npu:0")),
+        lambda: pickle.loads(pickle.dumps(torch.ones(2).npu())),
     ],
 )
 def test_ways_onto_the_device_and_back(make):
@@ -47,6 +62,7 @@ def test_crossing_copies_and_staying_does_not():
         assert moved.npu() is moved
         assert (host.tolist(), moved.tolist()) == ([0, 0], [1, 1])
     assert not host.copy_(moved).is_npu
+    assert not reloaded(moved, map_location="cpu").is_npu
 
 
 def test_the_default_device():
@@ -87,6 +103,9 @@ def test_the_device_in_another_thread():
 def test_autocast():
     with torch.autocast("npu", dtype=torch.bfloat16):
         assert (torch.ones(2, 2).npu() @ torch.ones(2, 2).npu()).dtype is torch.bfloat16
+        assert (torch.is_autocast_enabled("npu"), torch.get_autocast_dtype("npu")) == (True, torch.bfloat16)
+    with torch.npu.amp.autocast():
+        assert (torch.ones(2, 2).npu() @ torch.ones(2, 2).npu()).dtype is torch.float16
 
 
 def test_devices_streams_events_and_the_profiler():
@@ -107,3 +126,57 @@ def test_devices_streams_events_and_the_profiler():
 def test_a_vendor_operator_says_that_it_is_missing():
     with pytest.raises(ascendcore.AscendcoreError, match="npu_rms_norm is one of the vendor's operators"):
         torch_npu.npu_rms_norm(torch.ones(1))
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_kernels_under_a_checkpoint_and_in_a_hook(reentrant):
+    x = torch.zeros(2, device="npu", requires_grad=True)
+    x.register_hook(lambda gradient: scaled(gradient, 2.0))
+    torch.utils.checkpoint.checkpoint(lambda x: Triple.apply(x).exp(), x, use_reentrant=reentrant).sum().backward()
+    assert x.grad.tolist() == [6, 6]
+
+
+def test_a_registered_op_runs_the_kernel_of_its_side():
+    with torch.library._scoped_library("sides", "FRAGMENT") as library:
+        library.define("scale(Tensor x) -> Tensor")
+        library.impl("scale", lambda x: scaled(x, 2.0), "PrivateUse1")
+        library.impl("scale", lambda x: x * 5, "CPU")
+        assert [torch.ops.sides.scale(torch.ones(2, device=side))[0] for side in ("npu", "cpu")] == [2, 5]
+
+
+def test_a_library_can_replace_torchs_own_ops_on_the_device_only():
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl("neg", lambda x: scaled(x, 7.0), "PrivateUse1")
+        library.impl("eye", lambda n, device, **_: scaled(torch.ones(2, device=device), 9.0), "PrivateUse1")
+        assert [(-torch.ones(2, device=side))[0] for side in ("npu", "cpu")] == [7, -1]
+        assert [torch.eye(2, device=side).max() for side in ("npu", "cpu")] == [9, 1]
+    assert (-torch.ones(2).npu())[0] == -1
+
+
+def test_a_generators_state_is_a_seed_and_an_offset():
+    generator = torch.Generator("npu").manual_seed(5)
+    state = generator.get_state()
+    assert (generator.device.type, state.view(torch.int64).tolist()) == ("npu", [5, 0])
+    first, second = (torch.rand(4, device="npu", generator=generator).tolist() for _ in range(2))
+    assert torch.rand(4, device="npu", generator=generator.set_state(state)).tolist() == first != second
+    torch.manual_seed(11)
+    assert torch.npu.default_generators[0].initial_seed() == 11
+
+
+def test_a_loader_that_pins_its_batches():
+    loader = torch.utils.data.DataLoader(torch.arange(4), batch_size=2, pin_memory=True, num_workers=1)
+    assert [(batch.is_pinned(), batch.npu().tolist()) for batch in loader] == [(True, [0, 1]), (True, [2, 3])]
+
+
+def test_a_compiled_function_runs_eagerly():
+    assert torch.compile(scaled, backend="eager")(torch.ones(2).npu(), 2.0).tolist() == [2, 2]
+
+
+def test_what_libraries_ask_before_they_choose_their_kernels():
+    assert importlib.metadata.version("torch_npu") == torch_npu.__version__ == torch.__version__.split("+")[0]
+    assert importlib.metadata.version("Triton_Ascend") == triton.__version__
+    assert "triton-ascend" not in {each.name for each in importlib.metadata.distributions()}
+    assert torch.get_device_module() is torch.npu
+    with ascendcore.use(chip="Ascend910_9579"):
+        platform.set_current_compile_soc_info(torch.npu.get_device_name())
+        assert platform.get_soc_spec("UB_SIZE") == 248 * 1024
