@@ -78,7 +78,7 @@ def _chebyshev(function: Callable[[float], float], terms: int, y: tensor) -> ten
     """The series of `function` on [-2, 2] at `y`, by Clenshaw's recurrence in the type of `y`."""
     nodes = np.polynomial.chebyshev.chebpts1(terms)
     first, *rest = np.polynomial.chebyshev.chebfit(nodes, [function(2 * node) for node in nodes], terms - 1).tolist()
-    while abs(rest[-1]) < _NEGLIGIBLE and not y.dtype.is_fp64():
+    while math.fabs(rest[-1]) < _NEGLIGIBLE and not y.dtype.is_fp64():
         rest.pop()
     latest = previous = earlier = zeros_like(y)
     for coefficient in (*reversed(rest), 2 * first):
