@@ -26,6 +26,10 @@ class Traced(abc.ABC):
     def type_name(self) -> str:
         """The type as users know it. Control flow can merge two objects only if theirs are equal."""
 
+    def meeting(self, other: "Traced") -> Self:
+        """This object in a form that can be merged with `other`, or itself. It may build ops, on its own path."""
+        return self
+
     def assigned_to(self, name: str) -> None:
         """Told of each variable that comes to hold this object."""
         for value in self.ir_values:
@@ -42,6 +46,8 @@ class RuntimeRange:
     wrap: Callable[[Value], object]
     """Makes the dialect's object for the loop variable."""
     hints: tuple[str, ...] = ()
+    then: "RuntimeRange | None" = None
+    """A further loop with the same body."""
 
 
 @attrs.frozen
@@ -55,6 +61,12 @@ class Enclosure:
 class Dialect(abc.ABC):
     replacements: Mapping[int, Callable[..., object]]
     """What to call in place of a function such as Python's `range`, by the function's `id`."""
+
+    returns_early = True
+    """A `return` may stand inside a run-time `if`."""
+
+    is_plain_python = False
+    """Kernels are ordinary Python: they call undecorated functions, and may give a variable another type at will."""
 
     def admit(self, node: ast.expr | ast.stmt) -> None:  # noqa: B027
         """Refuses syntax that the front end knows and this language lacks. Dead code never comes here."""

@@ -52,7 +52,7 @@ def not_allowed(node: ast.AST) -> Refusal:
 
 
 class Expressions:
-    """One call of one jit function."""
+    """One call of one function."""
 
     def __init__(self, source: Source, dialect: Dialect, caller: Location | None) -> None:
         self.source = source
@@ -190,7 +190,10 @@ class Expressions:
             id(print): print_at_run_time,
             id(breakpoint): lambda: break_at_run_time(self.variables, self.source.globals),
         }
-        return {**debugging, **self.dialect.replacements}.get(id(callee), callee)(*positional, **named)
+        return self._invoke({**debugging, **self.dialect.replacements}.get(id(callee), callee), positional, named)
+
+    def _invoke(self, callee: Any, positional: Sequence[object], named: dict[str, object]) -> object:
+        return callee(*positional, **named)
 
     def _comprehension(self, member: ast.expr, target: ast.expr, iterable: ast.expr, filters: list[ast.expr]) -> object:
         items, outer, members = self.evaluate(iterable), dict(self.variables), []

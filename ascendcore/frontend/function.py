@@ -8,15 +8,14 @@ from typing import Any
 
 import attrs
 
-from ascendcore.diagnostics import AscendcoreError, Location, Refusal, require
+from ascendcore.diagnostics import AscendcoreError, Location
 from ascendcore.frontend.cells import Path
 from ascendcore.frontend.dialect import Dialect
+from ascendcore.frontend.plain import PlainPython
 from ascendcore.frontend.source import Source
-from ascendcore.frontend.statements import Statements
+from ascendcore.frontend.statements import Statements, bind_call
 from ascendcore.ir import Kernel, TileType, Values
 from ascendcore.ir.builder import Builder, OpenRegion, current, is_building
-
-MAX_CALL_DEPTH = 32
 
 
 @attrs.frozen
@@ -53,15 +52,7 @@ class JitFunction:
         if not is_building():
             name = self._source.name
             raise AscendcoreError(f"{name} is a jit function: launch it as {name}[grid](...), or call it from a kernel")
-        caller = current().location
-        depth = sum(1 for _ in caller.callers())
-        require(depth < MAX_CALL_DEPTH, f"jit calls are nested more than {MAX_CALL_DEPTH} deep")
-        try:
-            bound = self.signature.bind(*args, **kwargs)
-        except TypeError as error:
-            raise Refusal(f"bad call of {self._source.name}: {error}") from None
-        bound.apply_defaults()
-        return self._run(bound.arguments, caller)
+        return self._run(bind_call(self._source.name, self.signature, args, kwargs), current().location)
 
     def trace(
         self,
@@ -80,4 +71,5 @@ class JitFunction:
         return Trace(kernel, tuple(builder.assumptions.values()))
 
     def _run(self, arguments: Mapping[str, object], caller: Location | None) -> object:
-        return Statements(self._source, self._dialect, caller).run_function(dict(arguments))
+        frame = PlainPython if self._dialect.is_plain_python else Statements
+        return frame(self._source, self._dialect, caller).run_function(dict(arguments))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal
 from ascendcore.frontend.cells import Path
-from ascendcore.frontend.dialect import Dialect
+from ascendcore.frontend.dialect import Dialect, Traced
 from ascendcore.frontend.structure import Unavailable, describe, flatten, is_same, like, unflatten
 from ascendcore.ir import Value
 from ascendcore.ir.builder import OpenRegion, current
@@ -15,20 +15,31 @@ ANYTHING = object()
 """Stands for an object that will never be read, such as a variable on a path that has returned."""
 
 
-def unify(dialect: Dialect, a: object, b: object) -> tuple[object, object] | None:
-    """`a` and `b` with the same run-time types in the same places, lifting constants that differ."""
+def unify(
+    dialect: Dialect, a: object, b: object, homes: tuple[OpenRegion | None, OpenRegion]
+) -> tuple[object, object] | None:
+    """`a` and `b` with the same run-time types in the same places, lifting constants that differ.
+
+    `homes` are the regions at whose ends they stand. None is the current one.
+    """
     if is_same(a, b):
         return a, b
     if isinstance(a, tuple | list) and isinstance(b, tuple | list) and len(a) == len(b):
-        pairs = [pair for members in zip(a, b, strict=True) if (pair := unify(dialect, *members))]
+        pairs = [pair for members in zip(a, b, strict=True) if (pair := unify(dialect, members[0], members[1], homes))]
         fits = len(pairs) == len(a)
         return (like(a, [x for x, _ in pairs]), like(a, [y for _, y in pairs])) if fits else None
     first, second = dialect.lift(a), dialect.lift(b)
     if first is None or second is None or first.type_name() != second.type_name():
         return None
+    first, second = _meeting(first, second, homes[0]), _meeting(second, first, homes[1])
     if [value.type for value in first.ir_values] != [value.type for value in second.ir_values]:
         raise Refusal(f"these two kinds of {first.type_name()} cannot meet at run time", code="unsupported")
     return first, second
+
+
+def _meeting(thing: Traced, other: Traced, home: OpenRegion | None) -> Traced:
+    with current().inside(home) if home else contextlib.nullcontext():
+        return thing.meeting(other)
 
 
 class Fork:
@@ -67,10 +78,10 @@ class Fork:
         for side in (a, b):
             if isinstance(side, Unavailable):
                 return side, side
-        if pair := unify(self._dialect, a, b):
+        if pair := unify(self._dialect, a, b, (self._regions[True], self._regions[False])):
             return pair
         reason = f"{label} is {describe(a)} on one side of a run-time `if` and {describe(b)} on the other"
-        if flatten(a) and flatten(b):
+        if flatten(a) and flatten(b) and not self._dialect.is_plain_python:
             raise Refusal(reason, hint="give it the same dtype and shape on both sides")
         return Unavailable(reason), Unavailable(reason)
 

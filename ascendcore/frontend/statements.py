@@ -2,8 +2,10 @@
 
 import ast
 import functools
+import inspect
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from ascendcore import ops
@@ -17,6 +19,7 @@ from ascendcore.ir import Region, Runs, TileType, Value, Values, dtypes
 from ascendcore.ir.builder import OpenRegion, current
 
 MAX_UNROLLED_TRIPS = 65536
+MAX_CALL_DEPTH = 32
 
 # An early return is two hidden variables, so that a run-time `if` merges it like any other.
 _RETURNED, _RESULT = "whether the function has returned", "the returned value"
@@ -28,8 +31,9 @@ _Place: TypeAlias = str | Cell[Any]
 class Statements(Expressions):
     _enclosed = 0
 
-    def run_function(self, arguments: dict[str, object]) -> object:
-        tree = self.source.tree
+    def run_function(self, arguments: dict[str, object], tree: ast.FunctionDef | None = None) -> object:
+        """`tree` is a function that is defined inside the source's own."""
+        tree = tree or self.source.tree
         with self.at(tree):
             for name, argument in arguments.items():
                 self.bind(ast.Name(name), argument)
@@ -38,6 +42,10 @@ class Statements(Expressions):
             if isinstance(result := self.variables[_RESULT], Unavailable):
                 raise Refusal(result.reason)
             return result
+
+    @property
+    def has_returned(self) -> bool:
+        return self.variables[_RETURNED] is True
 
     def _steps(self, statements: Iterable[ast.stmt]) -> Iterator[_Step]:
         return (functools.partial(self._execute, statement) for statement in statements)
@@ -86,10 +94,9 @@ class Statements(Expressions):
                 case ast.With([ast.withitem(ast.Call() as call, None)], body):
                     self._with(call, body)
                 case ast.Return(value):
+                    places = "loop or a `with`" if self.dialect.returns_early else "`if`, a run-time loop or a `with`"
                     require(
-                        not self._enclosed,
-                        "`return` is not allowed inside a run-time loop or a `with`",
-                        "mask the work off",
+                        not self._enclosed, f"`return` is not allowed inside a run-time {places}", "mask the work off"
                     )
                     self._return(self.evaluate(value))
                 case ast.Assert(test, message):
@@ -113,11 +120,13 @@ class Statements(Expressions):
             self._run(then if condition else otherwise)
             return
         fork, before, ends = Fork(self.dialect, condition), self.variables, []
+        self._enclosed += not self.dialect.returns_early
         for holds, steps in ((True, then), (False, otherwise)):
             self.variables = dict(before)
             with fork.side(holds):
                 self._run(steps)
             ends.append(self.variables)
+        self._enclosed -= not self.dialect.returns_early
         live = [end for end in ends if end[_RETURNED] is not True]
         names = [name for name in live[0] if name in live[-1]] if live else [_RETURNED, _RESULT]
 
@@ -175,13 +184,11 @@ class Statements(Expressions):
             carried,
             ops.for_loop(items.start, items.stop, items.step, flatten([*carried.values()]), region, items.hints),
         )
+        if items.then:
+            self._for(target, items.then, body)
 
     def _unrolled(self, target: ast.expr, items: Iterable[object], body: Sequence[ast.stmt]) -> Iterator[_Step]:
-        trips = list(itertools.islice(items, MAX_UNROLLED_TRIPS + 1))
-        if len(trips) > MAX_UNROLLED_TRIPS:
-            text = f"a compile-time loop can have at most {MAX_UNROLLED_TRIPS} trips"
-            raise Refusal(text, code="unsupported", hint="use a run-time loop")
-        for item in trips:
+        for item in limited(items):
             yield functools.partial(self.bind, target, item)
             yield from self._steps(body)
 
@@ -222,7 +229,9 @@ class Statements(Expressions):
             unset = [cell for cell in path.changed if isinstance(cell.peek(), Unavailable | None)]
             firsts = dict(carried)
             firsts.update((cell, cell.peek()) for cell in path.changed if cell not in (*carried, *unset))
-            pairs = {place: self._carry(place, first, self._at_end(path, place)) for place, first in firsts.items()}
+            pairs = {
+                place: self._carry(place, first, self._at_end(path, place), opened) for place, first in firsts.items()
+            }
             self.variables = before
             lifted = {place: first for place, (first, _) in pairs.items()}
             if all(place in carried and is_same(carried[place], first) for place, first in lifted.items()):
@@ -231,15 +240,40 @@ class Statements(Expressions):
                 return carried, opened.close(flatten([last for _, last in pairs.values()]))
             carried = lifted  # a cell or a compile-time value turned out to change, so build the body again
 
-    def _carry(self, place: _Place, first: object, last: object) -> tuple[object, object]:
+    def _carry(self, place: _Place, first: object, last: object, body: OpenRegion) -> tuple[object, object]:
         if isinstance(last, Unavailable):
             raise Refusal(last.reason)
-        if pair := unify(self.dialect, first, last):
+        if pair := unify(self.dialect, first, last, (None, body)):
             return pair
+        if not isinstance(first, Traced) and (lifted := self.dialect.lift(first)) is not None:
+            return lifted, last  # the types may differ only because the body was built on a constant
         raise Refusal(
             f"{_label(place)} is {describe(first)} before the loop and {describe(last)} after a trip",
             hint="give it its final dtype and shape before the loop, or use another name inside",
         )
+
+
+def bind_call(
+    name: str, signature: inspect.Signature, args: Sequence[object], kwargs: Mapping[str, object]
+) -> dict[str, object]:
+    """The arguments of a call that is about to be inlined, by name."""
+    depth = sum(1 for _ in current().location.callers())
+    require(depth < MAX_CALL_DEPTH, f"jit calls are nested more than {MAX_CALL_DEPTH} deep")
+    try:
+        bound = signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise Refusal(f"bad call of {name}: {error}") from None
+    bound.apply_defaults()
+    return bound.arguments
+
+
+def limited(items: Iterable[object]) -> Iterator[object]:
+    """The items of a compile-time loop."""
+    for count, item in enumerate(items):
+        if max(count + 1, operator.length_hint(items)) > MAX_UNROLLED_TRIPS:
+            text = f"a compile-time loop can have at most {MAX_UNROLLED_TRIPS} trips"
+            raise Refusal(text, code="unsupported", hint="use a run-time loop")
+        yield item
 
 
 def _label(place: _Place) -> str:

@@ -65,6 +65,14 @@ class Builder:
     def is_visible(self, value: Value) -> bool:
         return any(value in region.defined for region in self._open)
 
+    def parameter(self, type: TileType, name: str) -> Value:
+        """Gives the kernel one more parameter."""
+        value, body = Value(type), self._open[0]
+        body.params += (value,)
+        body.defined.add(value)
+        self.name(value, name)
+        return value
+
     def name(self, value: Value, name: str | None) -> None:
         if name is not None:
             self.names.setdefault(value, name)

@@ -1,11 +1,17 @@
-"""Terms: integer expressions that have a width and wrap like the kernel's own arithmetic."""
+"""Terms: integer expressions that have a width and wrap like the kernel's own arithmetic.
+
+They may be nested to any depth, so nothing here recurses.
+"""
 
 import operator
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
 
 import attrs
 
 from ascendcore.ir.dtypes import DType, bool_
+
+T = TypeVar("T")
 
 
 def _quotient(a: int, b: int) -> int:
@@ -108,21 +114,104 @@ class Symbol(Term):
         return frozenset({self})
 
 
-@attrs.frozen(cache_hash=True)
+@attrs.frozen(eq=False, repr=False)
 class Call(Term):
     fn: str
     operands: tuple[Term, ...]
-    _symbols: frozenset[Symbol] = attrs.field(init=False, eq=False, repr=False)
+    _hash: int = attrs.field(init=False)
+    _symbols: frozenset[Symbol] | None = attrs.field(init=False, default=None)
 
-    @_symbols.default
-    def _collect_symbols(self) -> frozenset[Symbol]:
-        return frozenset().union(*(operand.symbols() for operand in self.operands))
+    @_hash.default
+    def _hash_once(self) -> int:
+        return hash((self.dtype, self.fn, self.operands))
 
-    def __str__(self) -> str:
-        return f"{self.dtype if self.fn == 'cast' else self.fn}({', '.join(map(str, self.operands))})"
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        pending: list[tuple[Term, object]] = [(self, other)]
+        seen = set()
+        while pending:
+            a, b = pending.pop()
+            if a is b or (id(a), id(b)) in seen:
+                continue
+            seen.add((id(a), id(b)))
+            if not isinstance(a, Call):
+                if a != b:
+                    return False
+            elif isinstance(b, Call) and a._head == b._head:
+                pending += zip(a.operands, b.operands, strict=True)
+            else:
+                return False
+        return True
+
+    @property
+    def _head(self) -> Hashable:
+        return self._hash, self.dtype, self.fn, len(self.operands)
+
+    def __repr__(self) -> str:
+        return spell(self, _as_function)
 
     def symbols(self) -> frozenset[Symbol]:
-        return self._symbols
+        if (found := self._symbols) is None:
+            # Only the calls that are asked keep a set. One for each call would take quadratic memory.
+            leaves: set[Symbol] = set()
+            fold(self, lambda term, _: None if _is_unasked(term) else leaves.update(term.symbols()), _unasked_operands)
+            object.__setattr__(self, "_symbols", found := frozenset(leaves))
+        return found
+
+
+def _is_unasked(term: Term) -> bool:
+    return isinstance(term, Call) and term._symbols is None
+
+
+def _unasked_operands(term: Term) -> Sequence[Term]:
+    return operands_of(term) if _is_unasked(term) else ()
+
+
+def operands_of(term: Term) -> Sequence[Term]:
+    return term.operands if isinstance(term, Call) else ()
+
+
+def fold(
+    root: Term, combine: Callable[[Term, list[T]], T], operands: Callable[[Term], Sequence[Term]] = operands_of
+) -> T:
+    """Gives `combine(term, the results for its operands)`, from the leaves up and once for each object."""
+    results: dict[int, T] = {}
+    pending: list[tuple[Term, Sequence[Term] | None]] = [(root, None)]
+    while pending:
+        term, below = pending.pop()
+        if below is not None:
+            results[id(term)] = combine(term, [results[id(each)] for each in below])
+        elif id(term) not in results:
+            below = operands(term)
+            pending.append((term, below))
+            pending += ((each, None) for each in reversed(below))
+    return results[id(root)]
+
+
+def spell(root: Term, pieces: Callable[[Term], Sequence[Term | str]]) -> str:
+    """The text of a term. `pieces` gives that of one node, with its operands in their places."""
+    text, pending = [], list[Term | str]([root])
+    while pending:
+        if isinstance(piece := pending.pop(), str):
+            text.append(piece)
+        else:
+            pending += reversed(pieces(piece))
+    return "".join(text)
+
+
+def separated(separator: str, members: Iterable[Term]) -> list[Term | str]:
+    pieces: list[Term | str] = []
+    for member in members:
+        pieces += separator, member
+    return pieces[1:]
+
+
+def _as_function(term: Term) -> list[Term | str]:
+    if not isinstance(term, Call):
+        return [str(term)]
+    return [f"{term.dtype if term.fn == 'cast' else term.fn}(", *separated(", ", term.operands), ")"]
 
 
 _NEUTRAL = {"add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "shr": 0, "mul": 1, "div": 1, "and": -1}
