@@ -24,7 +24,8 @@ import tomllib
 
 import pytest
 
-from ascendcore.config import Settings
+from ascendcore import config
+from support import command
 
 ROOT = pathlib.Path(__file__).parent.parent
 GENERATOR = runpy.run_path(str(ROOT / "docs" / "generate.py"))
@@ -54,7 +55,7 @@ class Reader:
                 for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
                     enter(*step.split("\n", 1))
             elif language == "toml":
-                Settings().updated(tomllib.loads(text).get("tool", {}).get("ascendcore", {}), "the page")
+                config.Settings().updated(tomllib.loads(text).get("tool", {}).get("ascendcore", {}), "the page")
 
     def run(self, path):
         stream = io.StringIO()
@@ -120,6 +121,21 @@ def test_generated_sections_are_fresh(path):
     page = path.read_text(encoding="utf-8")
     is_fresh = filled(page) == page
     assert is_fresh, "run `python docs/generate.py`"
+
+
+def test_usage_has_every_verb_and_key():
+    page = (ROOT / "docs" / "usage.md").read_text(encoding="utf-8")
+    verbs = re.findall(r"^    (\w+) ", command("--help", cwd=ROOT).stdout, re.MULTILINE)
+    assert "run" in verbs
+    rows = [*(f"| `ascendcore {verb}" for verb in verbs), *(f"| `{key}` |" for key in config._KEYS)]
+    assert [row for row in rows if row not in page] == []
+
+
+def test_architecture_names_real_files():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    names = re.findall(r"`([\w/]+(?:/|\.py))`", page)
+    assert "ops/" in names
+    assert [name for name in names if not ((ROOT / name).exists() or (ROOT / "ascendcore" / name).exists())] == []
 
 
 def test_only_a_section_is_rewritten():
