@@ -1,0 +1,214 @@
+"""The core's terms, with what a whole launch adds to them: coordinates, unknowns and integers that never wrap.
+
+Equal calls are one object, so comparing them is quick, and nothing here recurses, so their depth does not matter.
+"""
+
+import functools
+import weakref
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+
+import attrs
+import numpy as np
+
+from ascendcore.diagnostics import Location
+from ascendcore.ir import DType, Kind, dtypes
+from ascendcore.ir.terms import ARITHMETIC, Call, Constant, Symbol, Term
+
+EXACT = DType("exact", Kind.SIGNED, np.dtype("V32"))
+"""So wide that positions, sizes and counts of trips never wrap in it."""
+
+TRUE: Term = Constant(dtypes.bool_, 1)
+FALSE: Term = Constant(dtypes.bool_, 0)
+
+_calls: weakref.WeakValueDictionary[tuple[object, ...], Call] = weakref.WeakValueDictionary()
+
+
+@attrs.frozen(order=True, cache_hash=True)
+class Coordinate:
+    """One of the numbers that say where and when an op runs. A `twin` belongs to the second of two accesses."""
+
+    kind: str
+    axis: int
+    twin: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.kind}{self.axis}"
+
+
+@attrs.frozen(eq=False)
+class Source:
+    """A function of which nothing is known, but that equal arguments give equal results."""
+
+    name: str
+    meaning: str
+    location: Location | None = None
+    is_data: bool = False
+    """It comes from the contents of memory."""
+    is_free: bool = False
+    """It stands for data that the user lets us choose."""
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def _coordinates(kind: str) -> Callable[[int], Symbol]:
+    return functools.cache(lambda axis: Symbol(EXACT, Coordinate(kind, axis)))
+
+
+program, trip, lane = map(_coordinates, ("program", "trip", "lane"))
+CORE = Symbol(EXACT, Coordinate("core", 0))
+
+
+def _interned(term: Term) -> Term:
+    return _calls.setdefault((term.dtype, term.fn, term.operands), term) if isinstance(term, Call) else term
+
+
+def call(fn: str, lhs: Term, rhs: Term | int) -> Term:
+    """`Term.apply`, but constants that wrap stay apart, for the prover to find."""
+    if isinstance(lhs, Constant) and isinstance(rhs, Constant) and fn in ("add", "sub", "mul", "shl"):
+        raw = ARITHMETIC[fn](lhs.value, rhs.value)
+        if raw != lhs.dtype.wrap(raw):
+            return _interned(Call(lhs.dtype, fn, (lhs, rhs)))
+    return _interned(lhs.apply(fn, rhs))
+
+
+def holds(outer: DType, inner: DType) -> bool:
+    """Whether one integer type has every value of another."""
+    return outer.min <= inner.min and inner.max <= outer.max
+
+
+def unwidened(term: Term) -> Term:
+    while isinstance(term, Call) and term.fn == "cast" and holds(term.dtype, term.operands[0].dtype):
+        term = term.operands[0]
+    return term
+
+
+def cast(term: Term, dtype: DType) -> Term:
+    if dtype is dtypes.bool_ and term.dtype is not dtype:
+        return call("ne", term, 0)
+    return _interned(unwidened(term).cast(dtype))
+
+
+def exact(number: Term | int) -> Term:
+    return Constant(EXACT, number) if isinstance(number, int) else cast(number, EXACT)
+
+
+def _in_exact(fn: str) -> Callable[[Term | int, Term | int], Term]:
+    return lambda lhs, rhs: call(fn, exact(lhs), exact(rhs))
+
+
+plus, minus, times, quotient, remainder = map(_in_exact, ("add", "sub", "mul", "div", "rem"))
+least, greatest, less, at_most, equal, differs = map(_in_exact, ("min", "max", "lt", "le", "eq", "ne"))
+
+
+def floor_quotient(lhs: Term | int, rhs: Term | int) -> Term:
+    """Python's `//`."""
+    return minus(quotient(lhs, rhs), less(times(remainder(lhs, rhs), rhs), 0))
+
+
+def select(condition: Term, if_true: Term, if_false: Term) -> Term:
+    return if_true if if_true == if_false else _interned(condition.select(if_true, if_false))
+
+
+def clamp(term: Term, low: Term | int, high: Term | int) -> Term:
+    return cast(greatest(low, least(term, high)), term.dtype)
+
+
+def negation(condition: Term) -> Term:
+    if isinstance(condition, Constant):
+        return FALSE if condition.value else TRUE
+    return _interned(Call(dtypes.bool_, "not", (condition,)))
+
+
+def all_of(conditions: Iterable[Term]) -> Term:
+    return functools.reduce(functools.partial(call, "and"), conditions, TRUE)
+
+
+def any_of(conditions: Iterable[Term]) -> Term:
+    return functools.reduce(functools.partial(call, "or"), conditions, FALSE)
+
+
+def within(term: Term, start: Term | int, stop: Term | int) -> Term:
+    return call("and", at_most(start, term), less(term, stop))
+
+
+def conjuncts(*conditions: Term) -> list[Term]:
+    def is_and(term: Term) -> bool:
+        return isinstance(term, Call) and term.fn == "and"
+
+    parts = postorder(conditions, into=lambda term: operands(term) if is_and(term) else ())
+    return [part for part in parts if not is_and(part) and part != TRUE]
+
+
+def unknown(source: Source, dtype: DType, *arguments: Term) -> Term:
+    return _interned(Call(dtype, "unknown", (Symbol(EXACT, source), *arguments)))
+
+
+def source_of(term: Term) -> Source | None:
+    """The function that `term` applies, if it is an unknown."""
+    return sources(term.operands[0])[0] if isinstance(term, Call) and term.fn == "unknown" else None
+
+
+def _keys(terms: Iterable[Term]) -> set[object]:
+    return {symbol.key for term in terms for symbol in term.symbols()}
+
+
+def sources(*terms: Term) -> list[Source]:
+    """The unknowns that the terms depend on, those from memory first and then by line."""
+    found = (key for key in _keys(terms) if isinstance(key, Source))
+    return sorted(found, key=lambda each: (not each.is_data, each.location.line if each.location else 0, each.name))
+
+
+def coordinates(*terms: Term) -> list[Symbol]:
+    return [Symbol(EXACT, key) for key in sorted(key for key in _keys(terms) if isinstance(key, Coordinate))]
+
+
+def is_lane(symbol: Symbol) -> bool:
+    return isinstance(symbol.key, Coordinate) and symbol.key.kind == "lane"
+
+
+def operands(term: Term) -> tuple[Term, ...]:
+    return term.operands if isinstance(term, Call) else ()
+
+
+def postorder(
+    roots: Iterable[Term], done: Container[Term] = (), into: Callable[[Term], Iterable[Term]] = operands
+) -> Iterator[Term]:
+    """Each term once, after its operands. Those that are `done` are left out, with all that only they lead to."""
+    seen: set[Term] = set()
+    pending = [(root, False) for root in reversed(list(roots))]
+    while pending:
+        term, is_ready = pending.pop()
+        if is_ready:
+            yield term
+        elif term not in seen and term not in done:
+            seen.add(term)
+            pending.append((term, True))
+            pending += ((operand, False) for operand in reversed(list(into(term))))
+
+
+def substitution(terms: Iterable[Term], replacements: Mapping[Symbol, Term]) -> dict[Term, Term]:
+    """What the terms, and their parts, become when these symbols are replaced all at once."""
+    replaced = frozenset(replacements)
+    new: dict[Term, Term] = {symbol: term for symbol, term in replacements.items()}  # noqa: C416
+
+    def changing(term: Term) -> tuple[Term, ...]:
+        return () if replaced.isdisjoint(term.symbols()) else operands(term)
+
+    for term in postorder(terms, new, changing):
+        parts = tuple(new[operand] for operand in changing(term))
+        new[term] = _rebuilt(term, parts) if parts and isinstance(term, Call) else term
+    return new
+
+
+def _rebuilt(term: Call, parts: tuple[Term, ...]) -> Term:
+    match term.fn:
+        case "unknown":
+            return _interned(Call(term.dtype, term.fn, parts))
+        case "cast":
+            return cast(parts[0], term.dtype)
+        case "select":
+            return select(*parts)
+        case "not":
+            return negation(*parts)
+    return call(term.fn, *parts)

@@ -1,0 +1,1 @@
+"""The hooks of backend `symbolic`, one module for each family of ops."""

@@ -1,0 +1,88 @@
+"""Each region is recorded once, under the facts that hold whenever it runs."""
+
+from collections.abc import Callable
+
+from ascendcore.backend import Block
+from ascendcore.ir.terms import Constant, Term
+from ascendcore_symbolic.algebra import (
+    all_of,
+    any_of,
+    at_most,
+    cast,
+    exact,
+    less,
+    minus,
+    negation,
+    plus,
+    select,
+    times,
+    within,
+)
+from ascendcore_symbolic.induction import MAX_TRIPS, carried_values, steps_within, this_trip, while_trips
+from ascendcore_symbolic.tracer import Check, Ctx, Loop, Terms, hook
+
+
+def _with_counts(ctx: Ctx, values: Terms) -> Terms:
+    """Control flow carries the counts of barriers and events along with its own values."""
+    return *values, *ctx.state.counts.values()
+
+
+def _without_counts(ctx: Ctx, state: Terms) -> Terms:
+    own = len(state) - len(ctx.state.counts)
+    ctx.state.counts = dict(zip(ctx.state.counts, state[own:], strict=True))
+    return state[:own]
+
+
+@hook
+def branch(ctx: Ctx, condition: Term, then: Block, otherwise: Block) -> Terms:
+    if isinstance(condition, Constant):
+        return (then if condition.value else otherwise)()
+    before, sides = _with_counts(ctx, ()), []
+    for side, fact in ((then, condition), (otherwise, negation(condition))):
+        with ctx.state.assuming(fact):
+            sides.append(_with_counts(ctx, side(*_without_counts(ctx, before))))
+    return _without_counts(ctx, tuple(select(condition, *pair) for pair in zip(*sides, strict=True)))
+
+
+def _in_each_trip(ctx: Ctx, carried: Terms, advance: Callable[..., Terms]) -> Terms:
+    shapes = [*(value.shape for value in ctx.op.args["carried"]), *(() for _ in ctx.state.counts)]
+    first = _with_counts(ctx, carried)
+    return carried_values(ctx, first, shapes, lambda state: _with_counts(ctx, advance(*_without_counts(ctx, state))))
+
+
+def _after(ctx: Ctx, state: Terms, trips: Term) -> Terms:
+    return _without_counts(ctx, tuple(ctx.state.replace(value, {this_trip(ctx): trips}) for value in state))
+
+
+@hook
+def for_loop(ctx: Ctx, start: Term, stop: Term, step: Term, carried: Terms, body: Block) -> Terms:
+    now = this_trip(ctx)
+    position = plus(start, times(now, step))
+    index, rises, falls = cast(position, start.dtype), less(0, step), less(step, 0)
+    is_made = any_of([all_of([rises, less(position, stop)]), all_of([falls, less(stop, position)])])
+    downward = select(falls, steps_within(minus(start, stop), minus(0, step)), exact(0))
+    trips = select(rises, steps_within(minus(stop, start), exact(step)), downward)
+    ctx.state.record(Loop, ctx.op, (), (start, stop, step), trips)
+    state = _in_each_trip(ctx, carried, lambda *values: body(index, *values))
+    with ctx.state.assuming(within(now, 0, MAX_TRIPS), is_made, loop=ctx.op):
+        body(index, *_without_counts(ctx, state))
+    return _after(ctx, state, trips)
+
+
+@hook
+def while_loop(ctx: Ctx, carried: Terms, condition: Block, body: Block) -> Terms:
+    now, state = this_trip(ctx), _in_each_trip(ctx, carried, body)
+    with ctx.state.rehearsing(ctx.op):
+        is_made, trips = while_trips(ctx, now, *condition(*_without_counts(ctx, state)))
+    ctx.state.record(Loop, ctx.op, (), (), trips)
+    with ctx.state.assuming(within(now, 0, MAX_TRIPS), loop=ctx.op):
+        with ctx.state.assuming(at_most(now, trips)):
+            (goes_on,) = condition(*_without_counts(ctx, state))
+        with ctx.state.assuming(is_made, goes_on):
+            body(*_without_counts(ctx, state))
+    return _after(ctx, state, trips)
+
+
+@hook
+def check(ctx: Ctx, condition: Term, values: Terms) -> None:
+    ctx.state.record(Check, ctx.op, ctx.op.args["condition"].shape, condition, values)

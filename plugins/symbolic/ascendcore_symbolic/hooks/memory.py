@@ -1,0 +1,63 @@
+"""An access is recorded, and what it reads becomes an unknown."""
+
+from ascendcore.ir.terms import Call, Constant, Term
+from ascendcore_symbolic.algebra import TRUE, Source, clamp, equal, operands, postorder, select, unknown, within
+from ascendcore_symbolic.scene import Memory
+from ascendcore_symbolic.tracer import Access, Ctx, hook, lanes, opaque
+
+
+def zero(ctx: Ctx, like: Term) -> Term:
+    return opaque(ctx, repr(0.0)) if like.dtype.is_float else Constant(like.dtype, 0)
+
+
+def choices(ctx: Ctx, buffer: Term) -> list[tuple[Term, Memory | None]]:
+    """Each memory that `buffer` may be, with the condition under which it is."""
+
+    def arms(term: Term) -> tuple[Term, ...]:
+        return operands(term)[1:] if isinstance(term, Call) and term.fn == "select" else ()
+
+    leaves = [term for term in postorder([buffer], into=arms) if not arms(term)]
+    handles = [leaf.value for leaf in leaves if isinstance(leaf, Constant)]
+    if len(handles) < len(leaves):
+        return [(TRUE, None)]
+    return [(equal(buffer, handle), ctx.state.memories[handle]) for handle in handles]
+
+
+def access(ctx: Ctx, buffer: Term, offsets: Term, mask: Term | None, stored: Term | None = None) -> None:
+    shape = ctx.op.args["offsets"].shape
+    for is_chosen, memory in choices(ctx, buffer):
+        with ctx.state.assuming(is_chosen):
+            ctx.state.record(Access, ctx.op, shape, memory, buffer, offsets, TRUE if mask is None else mask, stored)
+
+
+def changing(ctx: Ctx, name: str) -> Term:
+    """What is read from memory that the kernel also writes: anything, each time."""
+    source = Source(f"{name}@{ctx.location.line}", f"a value loaded from {name!r}", ctx.location, is_data=True)
+    return unknown(source, ctx.op.result.dtype, *ctx.state.here, *lanes(ctx.op.result.shape))
+
+
+def _element(ctx: Ctx, memory: Memory | None, offsets: Term) -> Term:
+    dtype = ctx.op.result.dtype
+    if memory is None or not memory.is_stable or ctx.op.args["volatile"]:
+        return changing(ctx, memory.name if memory else "memory")
+    values = memory.values if dtype is memory.dtype else None
+    source = Source(memory.name, f"a value loaded from {memory.name!r}", is_data=True, is_free=values is not None)
+    loaded = unknown(ctx.state.function((memory, dtype), lambda: source), dtype, offsets)
+    if values is None:
+        return loaded
+    return select(within(offsets, *memory.extent(dtype)), clamp(loaded, values[0], values[-1]), zero(ctx, loaded))
+
+
+@hook
+def load(ctx: Ctx, buffer: Term, offsets: Term, mask: Term | None, other: Term | None) -> Term:
+    access(ctx, buffer, offsets, mask)
+    (_, first), *others = choices(ctx, buffer)
+    loaded = _element(ctx, first, offsets)
+    for is_chosen, memory in others:
+        loaded = select(is_chosen, _element(ctx, memory, offsets), loaded)
+    return loaded if mask is None else select(mask, loaded, zero(ctx, loaded) if other is None else other)
+
+
+@hook
+def store(ctx: Ctx, buffer: Term, offsets: Term, tile: Term, mask: Term | None) -> None:
+    access(ctx, buffer, offsets, mask, tile)

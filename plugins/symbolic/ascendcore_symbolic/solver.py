@@ -1,0 +1,111 @@
+"""Whether some facts can hold together, and for which values."""
+
+import contextlib
+import functools
+import itertools
+import threading
+import time
+from collections.abc import Container, Iterable, Iterator, Sequence
+from typing import Any
+
+import z3
+
+from ascendcore.ir.terms import Term
+from ascendcore_symbolic.encoding import Encoding, Formula
+from ascendcore_symbolic.intervals import Intervals
+
+SECONDS_PER_QUESTION = 5.0
+SECONDS_PER_LAUNCH = 30.0
+_FIRST_TRY = 0.15
+
+one_at_a_time = threading.RLock()
+"""Held around all use of z3, whose objects belong to one context for the whole process."""
+
+
+class OutOfTime(Exception):
+    pass
+
+
+class Clock:
+    """The time that is left for one launch."""
+
+    def __init__(self, seconds: float = SECONDS_PER_LAUNCH) -> None:
+        self._end = time.monotonic() + seconds
+        self._each = seconds * SECONDS_PER_QUESTION / SECONDS_PER_LAUNCH
+
+    def check(self) -> None:
+        if time.monotonic() >= self._end:
+            raise OutOfTime
+
+    def tries(self) -> Iterator[float]:
+        """Ever longer times for one question. With products of unknowns, z3 is either quick or lost."""
+        end = min(self._end, time.monotonic() + self._each)
+        for attempt in itertools.count():
+            if (left := end - time.monotonic()) <= 0:
+                return
+            yield min(left, _FIRST_TRY * 1.5**attempt)
+
+
+class Problem:
+    """Its methods raise `OutOfTime` rather than guess."""
+
+    def __init__(self, facts: Sequence[Term], clock: Clock, unwrapped: Container[Term] = ()) -> None:
+        clock.check()
+        self.facts = facts
+        self.intervals = Intervals(facts)
+        self._clock, self._unwrapped = clock, unwrapped
+        self._model: Any = None
+
+    def is_possible(self) -> bool:
+        """If so, `value` tells of one solution."""
+        return not self.intervals.is_impossible and self._solve()
+
+    def value(self, term: Term) -> int:
+        """In the last solution. The term must be a symbol, a part of the facts, or one that was minimised."""
+        return int(self._model.eval(self._encoding.number(term), model_completion=True).as_long())
+
+    def minimise(self, term: Term) -> int:
+        """Keep only the solutions in which `term` is least. There must be one."""
+        low = self.intervals[term][0]
+        if self.intervals.value(term) is not None:
+            return low
+        count = len(self._encoding.constraints)
+        number = self._encoding.number(term)
+        if self._model is None or len(self._encoding.constraints) > count:
+            self._solve()
+        # The least is often an end of the interval, or close to one.
+        for step in itertools.count():
+            if (best := self.value(term)) == low:
+                break
+            middle = (low + best - 1) // 2
+            probe = best - 1 if step == 1 else min(middle, low + 16**step // 16)
+            if not self._solve(number <= probe):
+                low = probe + 1
+        self._encoding.constraints.append(number == low)
+        return low
+
+    def shrink(self, terms: Iterable[Term]) -> bool:
+        """Minimise each in turn. Gives whether there was time for all."""
+        with contextlib.suppress(OutOfTime):
+            for term in terms:
+                self.minimise(term)
+            return True
+        return False
+
+    @functools.cached_property
+    def _encoding(self) -> Encoding:
+        encoding = Encoding(self.intervals, self._unwrapped)
+        encoding.constraints += [encoding[fact] for fact in self.facts]
+        return encoding
+
+    def _solve(self, *more: Formula) -> bool:
+        whole = z3.And(*self._encoding.constraints, *more)
+        for attempt, seconds in enumerate(self._clock.tries()):
+            solver = z3.Solver() if attempt % 3 == 2 else z3.SimpleSolver()
+            solver.set(timeout=max(1, int(seconds * 1000)), random_seed=attempt, ctrl_c=False)
+            solver.add(z3.simplify(whole, som=attempt % 2 == 0))
+            if (answer := solver.check()) == z3.sat:
+                self._model = solver.model()
+            if answer != z3.unknown:
+                return bool(answer == z3.sat)
+        raise OutOfTime

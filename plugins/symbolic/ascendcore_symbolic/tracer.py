@@ -1,0 +1,201 @@
+"""The state of one walk over a kernel, and what the walk leaves behind.
+
+The value of a tile is one term, in which `lane(k)` is the position on axis `k`; an axis of extent 1 never shows.
+The same term serves every program, core and trip, which are symbols too.
+"""
+
+import contextlib
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import TypeAlias
+
+import attrs
+
+from ascendcore.backend import Context, Walker, implements
+from ascendcore.diagnostics import Refusal
+from ascendcore.ir import DType, Op, Shape
+from ascendcore.ir.terms import Symbol, Term
+from ascendcore_symbolic.algebra import (
+    CORE,
+    Source,
+    coordinates,
+    exact,
+    floor_quotient,
+    is_lane,
+    lane,
+    plus,
+    program,
+    sources,
+    substitution,
+    times,
+    trip,
+    unknown,
+    within,
+)
+from ascendcore_symbolic.scene import Memory, Scene
+
+Terms: TypeAlias = tuple[Term, ...]
+
+MAX_REHEARSALS = 2000
+CUBE, VECTOR = "cube", "vector"
+
+hook = implements("symbolic")
+
+
+@attrs.frozen(eq=False)
+class Step:
+    """An op, at every point that reaches it."""
+
+    op: Op
+    shape: Shape
+    facts: Terms
+    """They hold at exactly those points."""
+    loops: tuple[Op, ...]
+    core: str
+    counts: Mapping[Hashable, Term]
+    """How many barriers, sets and waits of each kind the core has passed."""
+    order: int
+
+    def may_precede(self, other: "Step") -> bool:
+        return self.order <= other.order or bool(self.loops and self.loops[:1] == other.loops[:1])
+
+
+@attrs.frozen(eq=False)
+class Access(Step):
+    memory: Memory | None
+    """None if which one it is cannot be told."""
+    buffer: Term
+    offset: Term
+    mask: Term
+    stored: Term | None
+
+    @property
+    def element(self) -> DType:
+        element: DType = self.op.args["buffer"].dtype.pointee
+        return element
+
+    @property
+    def own_offsets(self) -> tuple[Term, Term]:
+        """The first and last element that a lane touches, of the type that the memory was passed with."""
+        size = self.element.size
+        if self.memory is None or self.memory.dtype.size == size:
+            return self.offset, self.offset
+        byte = plus(times(self.offset, size), self.memory.origin(self.element) - self.memory.address)
+        return floor_quotient(byte, self.memory.dtype.size), floor_quotient(
+            plus(byte, size - 1), self.memory.dtype.size
+        )
+
+    @property
+    def live(self) -> Terms:
+        return *self.facts, self.mask
+
+    @property
+    def reads(self) -> bool:
+        return bool(self.op.spec.effects.reads)
+
+    @property
+    def writes(self) -> bool:
+        return bool(self.op.spec.effects.writes)
+
+
+@attrs.frozen(eq=False)
+class Check(Step):
+    condition: Term
+    values: Terms
+
+
+@attrs.frozen(eq=False)
+class Loop(Step):
+    bounds: Terms
+    """The start, stop and step of a `for`."""
+    trips: Term
+
+
+def lanes(shape: Shape) -> list[Symbol]:
+    return [lane(axis) for axis, extent in enumerate(shape) if extent != 1]
+
+
+def position(shape: Shape, axis: int) -> Term:
+    return exact(0) if shape[axis] == 1 else lane(axis)
+
+
+class Tracer:
+    def __init__(self, walker: Walker, scene: Scene, vector_cores: int, counters: Iterable[Hashable]) -> None:
+        self.scene = scene
+        self.kernel = walker.kernel
+        self.vector_cores = vector_cores
+        self.steps: list[Step] = []
+        self.memories = list(scene.memories)
+        self.origins: dict[Term, Op] = {}
+        """The op that computed each term that may wrap."""
+        self.loops: tuple[Op, ...] = ()
+        self.core: str | None = None
+        self.counts = dict.fromkeys(counters, exact(0))
+        places = (within(program(axis), 0, extent) for axis, extent in enumerate(scene.grid))
+        self._facts: Terms = (*places, within(CORE, 0, vector_cores))
+        self._functions: dict[Hashable, Source] = {}
+        self._rehearsals = 0
+
+    @property
+    def here(self) -> list[Symbol]:
+        """The coordinates that tell one run of the current op from another."""
+        return [*map(program, range(3)), CORE, *map(trip, range(len(self.loops)))]
+
+    def record(self, kind: Callable[..., Step], op: Op, shape: Shape = (), *fields: object) -> None:
+        facts = (*(within(lane(axis), 0, extent) for axis, extent in enumerate(shape)), *self._facts)
+        self.steps.append(
+            kind(op, shape, facts, self.loops, self.core or VECTOR, self.counts, len(self.steps), *fields)
+        )
+
+    @contextlib.contextmanager
+    def assuming(self, *facts: Term, loop: Op | None = None) -> Iterator[None]:
+        outer = self._facts, self.loops
+        self._facts, self.loops = (*self._facts, *facts), (*self.loops, loop) if loop else self.loops
+        yield
+        self._facts, self.loops = outer
+
+    @contextlib.contextmanager
+    def rehearsing(self, loop: Op) -> Iterator[None]:
+        """Walk a part of `loop` only to see what it computes."""
+        self._rehearsals += 1
+        if self._rehearsals > MAX_REHEARSALS:
+            text = "loops that carry values are nested too deeply here to be followed over symbols"
+            raise Refusal(text, code="unsupported", hint="compute offsets from the loop indices").at(loop.location)
+        recorded, counts = len(self.steps), self.counts
+        with self.assuming(loop=loop):
+            yield
+        del self.steps[recorded:]
+        self.counts = counts
+
+    def replace(self, term: Term, replacements: Mapping[Symbol, Term]) -> Term:
+        new = substitution([term], {symbol: value for symbol, value in replacements.items() if symbol != value})
+        for old in new.keys() & self.origins.keys():
+            self.origins.setdefault(new[old], self.origins[old])
+        return new[term]
+
+    def function(self, key: Hashable, make: Callable[[], Source]) -> Source:
+        """The same unknown function each time that `key` is given."""
+        if key not in self._functions:
+            self._functions[key] = make()
+        return self._functions[key]
+
+
+Ctx: TypeAlias = Context[Tracer]
+
+
+def fresh(ctx: Ctx, dtype: DType, inputs: Iterable[Term], along: Iterable[Symbol], meaning: str = "") -> Term:
+    """An unknown that differs between programs, cores and trips only if `inputs` do, and varies `along` lanes."""
+    inputs, name = tuple(inputs), ctx.op.name.partition("_")[0]
+    is_data = any(source.is_data for source in sources(*inputs))
+    source = Source(f"{name}@{ctx.location.line}", meaning or f"the result of the {name}", ctx.location, is_data)
+    return unknown(source, dtype, *(symbol for symbol in coordinates(*inputs) if not is_lane(symbol)), *along)
+
+
+def fresh_result(ctx: Ctx, *inputs: Term) -> Term:
+    return fresh(ctx, ctx.op.result.dtype, inputs, lanes(ctx.op.result.shape))
+
+
+def opaque(ctx: Ctx, fn: str, *arguments: Term) -> Term:
+    """Floats are not computed. All that is known of their functions is that equal arguments give equal results."""
+    dtype = ctx.op.result.dtype
+    key = fn, dtype, *(argument.dtype for argument in arguments)
+    return unknown(ctx.state.function(key, lambda: Source(fn, "a floating-point value")), dtype, *arguments)
