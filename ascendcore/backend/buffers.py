@@ -61,6 +61,14 @@ class Buffer:
         """A torch `meta` tensor has bounds and none."""
         return self.address < _FIRST_UNREAL_ADDRESS
 
+    @property
+    def layout(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The shape of the view that was passed, and its strides in elements. A bare storage is a view of itself."""
+        view: Any = self.owner
+        if isinstance(view, np.ndarray):
+            return view.shape, tuple(stride // view.itemsize for stride in view.strides)
+        return (tuple(view.shape), view.stride()) if hasattr(view, "stride") else ((self.stop,), (1,))
+
     def overlaps(self, other: "Buffer") -> bool:
         ours, theirs = self.bytes, other.bytes
         return ours.start < theirs.stop and theirs.start < ours.stop

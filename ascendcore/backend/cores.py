@@ -49,6 +49,7 @@ class _Program:
     number: int
     cores: list["Core"] = attrs.field(factory=list)
     memories: dict[int, bytearray] = attrs.field(factory=dict)
+    notes: dict[object, Any] = attrs.field(factory=dict)
 
     def of_kind(self, kind: str) -> list["Core"]:
         return [core for core in self.cores if core.kind == kind]
@@ -63,6 +64,8 @@ class Core:
         self.index = index
         """What the op `core_index` gives."""
         self.kind = CUBE if index < 0 else VECTOR
+        self.notes = program.notes
+        """For a backend's own use. The cores of a program share it."""
         self._schedule, self._program = schedule, program
         self._inbox: dict[tuple[Hashable, Core], collections.deque[Any]] = collections.defaultdict(collections.deque)
         self._turns_skipped: collections.Counter[Core] = collections.Counter()

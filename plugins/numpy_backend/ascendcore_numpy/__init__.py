@@ -1,37 +1,57 @@
-"""Backend `numpy`, the reference. It runs a batch of programs at once, in lockstep."""
+"""Backend `numpy`, the reference, which runs a batch of programs in lockstep; and `check`, which watches it do so."""
+
+# Every run of pytest imports this package, so nothing is loaded until it is asked for.
 
 import importlib
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
-from ascendcore import hookimpl
-from ascendcore.backend import Backend
-from ascendcore_numpy.interpreter import Interpreter
+import pluggy
 
-_FAMILIES = (
-    "creation",
-    "shape",
-    "elementwise",
-    "conversion",
-    "reduce",
-    "linalg",
-    "indexing",
-    "memory",
-    "windows",
-    "control",
-    "atomics",
-    "sort",
-    "sync",
-    "onchip",
-    "scan",
-    "pointers",
-    "host",
-)
+if TYPE_CHECKING:
+    from argparse import ArgumentParser
+
+    from ascendcore.backend import Backend, Launch, Settings
+    from ascendcore.ir import Kernel
+
+_hookimpl = pluggy.HookimplMarker("ascendcore")
+
+_MODULES = {
+    "numpy": """
+        creation shape elementwise conversion reduce linalg indexing memory windows control atomics sort sync onchip
+        scan pointers host
+    """,
+    # A later module's wrappers go around an earlier one's, and its listeners are called first.
+    "check": "check.movement check.race check.order check.views check.masks check.undefined check.overflow",
+}
 
 
-@hookimpl
-def ascendcore_backends() -> list[Backend]:
-    return [Backend(name="numpy", summary="interprets batches of programs with NumPy", compile=Interpreter)]
+def _module(name: str) -> Any:
+    return importlib.import_module(f"{__name__}.{name}")
 
 
-@hookimpl
+@_hookimpl
+def ascendcore_backends() -> "list[Backend]":
+    return [_module("interpreter").BACKEND, _module("check").BACKEND]
+
+
+@_hookimpl
 def ascendcore_op_modules(backend: str) -> list[object]:
-    return [importlib.import_module(f"{__name__}.{family}") for family in _FAMILIES] if backend == "numpy" else []
+    return [_module(name) for name in _MODULES.get(backend, "").split()]
+
+
+@_hookimpl
+def ascendcore_commands(add_command: "Callable[..., ArgumentParser]") -> None:
+    _module("check.command").add_to(add_command)
+
+
+@_hookimpl
+def ascendcore_launching(kernel: "Kernel", launch: "Launch") -> None:
+    if launch.settings.backend == "check":
+        _module("check.capacity").judge_launch(kernel, launch)
+
+
+@_hookimpl
+def ascendcore_tuning(kernels: "Callable[[], Mapping[str, Kernel]]", settings: "Settings") -> None:
+    if settings.backend == "check":
+        _module("check.capacity").judge_configs(kernels(), settings)

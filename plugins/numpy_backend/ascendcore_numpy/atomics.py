@@ -6,6 +6,7 @@ import numpy as np
 
 from ascendcore_numpy.batch import Array, Ctx, expand, hook
 from ascendcore_numpy.elementwise import UFUNCS
+from ascendcore_numpy.events import AccessKind
 from ascendcore_numpy.memory import accesses
 
 _UFUNCS = {**UFUNCS, "fmin": np.fmin, "fmax": np.fmax}
@@ -17,7 +18,7 @@ def _update(
     """`apply(storage, places, *operands)` gets flat arrays of the live lanes, and gives their old values."""
     shape, programs = ctx.op.result.shape, len(ctx.state)
     old = np.zeros((programs, *shape), operands[0].dtype)
-    for storage, places, live in accesses(ctx, buffer, offsets, mask):
+    for storage, places, live in accesses(ctx, AccessKind.ATOMIC, buffer, offsets, mask, operands[-1]):
         chosen = ... if live is None else expand(live, shape, programs)
         lanes = [expand(array, shape, programs)[chosen] for array in (places, *operands)]
         if lanes[0].size:

@@ -5,7 +5,8 @@ place of its full extent, when the value is the same all along it. No array is c
 except by `insert_slice` when nothing else can see it.
 """
 
-from typing import Any, TypeAlias
+from collections.abc import Callable, Generator
+from typing import Any, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
@@ -14,9 +15,14 @@ from numpy.typing import NDArray
 from ascendcore.backend import Block, Buffer, Context, Core, Launch, implements
 from ascendcore.diagnostics import Diagnostic
 from ascendcore.ir import DType, Shape, Value
+from ascendcore_numpy.shadows import along_with_shadows
+
+T = TypeVar("T")
 
 Array: TypeAlias = NDArray[Any]
 Arrays: TypeAlias = tuple[Array, ...]
+Wrapping: TypeAlias = Generator[None, T, T]
+"""What a hook wrapper is."""
 
 hook = implements("numpy")
 
@@ -39,6 +45,8 @@ class Run:
     """By handle and element type. On-chip buffers have negative handles, and stand under None as allocated."""
     private: frozenset[Value]
     """The values whose arrays `insert_slice` may overwrite."""
+    launch_notes: dict[object, Any]
+    batch_notes: dict[object, Any]
     core: Core | None = None
     """In a kernel whose cores wait for each other, a batch is one core of one program."""
 
@@ -67,6 +75,23 @@ class Batch:
 Ctx: TypeAlias = Context[Batch]
 
 
+def per_launch(ctx: Ctx, make: Callable[[Ctx], T]) -> T:
+    """A plugin's state for this launch: what `make` gave when it was first asked for."""
+    return _noted(ctx.state.run.launch_notes, ctx, make)
+
+
+def per_batch(ctx: Ctx, make: Callable[[Ctx], T]) -> T:
+    """Like `per_launch`, for as long as this batch's on-chip memory lives. The cores of a program share it."""
+    return _noted(ctx.state.run.batch_notes, ctx, make)
+
+
+def _noted(notes: dict[object, Any], ctx: Ctx, make: Callable[[Ctx], T]) -> T:
+    if make not in notes:
+        notes[make] = make(ctx)
+    noted: T = notes[make]
+    return noted
+
+
 def accessed(ctx: Ctx, handle: int) -> Memory:
     """The memory behind one handle of the op's `buffer`."""
     return ctx.state.run.memory(handle, ctx.op.args["buffer"].dtype.pointee)
@@ -74,7 +99,11 @@ def accessed(ctx: Ctx, handle: int) -> Memory:
 
 def pick(array: Array, rows: Array | slice) -> Array:
     """The value for some of the programs."""
-    return array if len(array) == 1 else array[rows]
+    return along_with_shadows(lambda each: each if len(each) == 1 else each[rows], array)
+
+
+def copied(array: Array) -> Array:
+    return along_with_shadows(np.copy, array)
 
 
 def on_rows(block: Block, batch: Batch, rows: Array) -> Block:

@@ -1,21 +1,30 @@
 """Control flow in lockstep. The batch is split only where its programs really diverge."""
 
+import functools
+
 import numpy as np
 
 from ascendcore import ops
 from ascendcore.backend import Block, faults
-from ascendcore_numpy.batch import Array, Arrays, Ctx, at, first_true, hook, on_rows, pick, shared
+from ascendcore.ir import Shape
+from ascendcore_numpy.batch import Array, Arrays, Ctx, at, copied, first_true, hook, on_rows, pick, shared
+from ascendcore_numpy.shadows import moved
 
 
 def _gather(ctx: Ctx, parts: list[tuple[Array, Arrays]]) -> Arrays:
     """The op's results for the whole batch, from those of each group of rows."""
     if len(parts) == 1:
         return parts[0][1]
-    results = tuple(np.empty((len(ctx.state), *result.shape), result.dtype.numpy) for result in ctx.op.results)
-    for rows, values in parts:
-        for result, value in zip(results, values, strict=True):
-            result[rows] = value
-    return results
+
+    def gathered(shape: Shape, *pieces: Array) -> Array:
+        whole = np.empty((len(ctx.state), *shape), pieces[0].dtype)
+        for (rows, _), piece in zip(parts, pieces, strict=True):
+            whole[rows] = piece
+        return whole
+
+    gathers = [functools.partial(gathered, result.shape) for result in ctx.op.results]
+    columns = zip(gathers, *(values for _, values in parts), strict=True)
+    return tuple(moved(gather(*pieces), gather, *pieces) for gather, *pieces in columns)
 
 
 @hook
@@ -35,7 +44,7 @@ class _Loop:
         self.rows = np.arange(len(ctx.state))
         params = ops.carried_params(body.region)
         private = ctx.state.run.private
-        self.carried = tuple(a.copy() if param in private else a for a, param in zip(carried, params, strict=True))
+        self.carried = tuple(copied(a) if param in private else a for a, param in zip(carried, params, strict=True))
 
     def advance(self, body: Block, *index: Array) -> None:
         if core := self._ctx.state.run.core:  # Ctrl-C does not reach its thread
@@ -46,7 +55,7 @@ class _Loop:
         self._left.append((self.rows[~staying], tuple(pick(array, ~staying) for array in self.carried)))
         self.rows = self.rows[staying]
         # What stays is copied, since a private array that is one for all programs may be overwritten.
-        self.carried = tuple(array.copy() if len(array) == 1 else array[staying] for array in self.carried)
+        self.carried = tuple(pick(copied(array) if len(array) == 1 else array, staying) for array in self.carried)
 
     def narrowed(self, block: Block) -> Block:
         return on_rows(block, self._ctx.state, self.rows)
@@ -71,7 +80,7 @@ def for_loop(ctx: Ctx, start: Array, stop: Array, step: Array, carried: Arrays, 
         fewest = int(trips.min())
         for _ in range(fewest - done):
             loop.advance(trip, index)
-            index = index + step
+            index = moved(index + step, lambda marks: marks, index)
         staying = trips > fewest
         if not staying.any():
             return loop.results()

@@ -6,8 +6,9 @@ import attrs
 import numpy as np
 
 from ascendcore import ops
-from ascendcore.backend import Core, Launch, Walker, run_cores
+from ascendcore.backend import Backend, Core, Launch, Walker, run_cores
 from ascendcore.ir import Region, Runs, Value
+from ascendcore_numpy import events
 from ascendcore_numpy.batch import Batch, Run
 
 # A batch should be large enough to hide Python's cost for each op, and small enough to stay in the cache.
@@ -27,20 +28,28 @@ class Interpreter:
             arguments = [
                 np.array([value], param.dtype.numpy) for value, param in zip(launch.arguments, params, strict=True)
             ]
-        shared = Run(launch, launch.stable(walker.written_params), {}, self._private)
+        shared = Run(launch, launch.stable(walker.written_params), {}, self._private, {}, {})
 
         def run(first: int, end: int, core: Core | None = None) -> None:
+            shared.batch_notes.clear()
+            own = attrs.evolve(shared, memories={}, batch_notes=core.notes, core=core) if core else shared
             with np.errstate(all="ignore"):
-                walker.run(
-                    Batch(attrs.evolve(shared, memories={}, core=core) if core else shared, np.arange(first, end)),
-                    arguments,
-                )
+                walker.run(Batch(own, np.arange(first, end)), arguments)
 
         if walker.kernel.cores:
             run_cores(walker.kernel, launch, lambda core: run(core.program, core.program + 1, core))
         else:
             for first in range(0, launch.programs, self._batch_size):
                 run(first, min(first + self._batch_size, launch.programs))
+
+
+BACKEND = Backend(
+    name="numpy",
+    summary="interprets batches of programs with NumPy",
+    compile=Interpreter,
+    events=(events.access,),
+    shortcuts=("load_window", "store_window"),
+)
 
 
 def _tile_sizes(region: Region) -> Iterator[int]:

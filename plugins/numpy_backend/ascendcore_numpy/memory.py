@@ -6,10 +6,12 @@ import numpy as np
 
 from ascendcore.backend import faults
 from ascendcore_numpy.batch import Array, Ctx, accessed, at, expand, first_true, hook
+from ascendcore_numpy.events import Access, AccessKind
+from ascendcore_numpy.shadows import moved
 
 
 def accesses(
-    ctx: Ctx, buffer: Array, offsets: Array, mask: Array | None
+    ctx: Ctx, kind: AccessKind, buffer: Array, offsets: Array, mask: Array | None, values: Array | None = None
 ) -> Iterator[tuple[Array, Array, Array | None]]:
     """For each buffer that is reached: its storage, each lane's place in it, and the lanes to use (None for all).
 
@@ -24,7 +26,10 @@ def accesses(
         places = offsets - argument.start if argument.start else offsets
         live = np.ones((1,) * offsets.ndim, bool) if mask is None else mask
         live = live & (buffer == number) if len(numbers) > 1 else live
-        if ctx.op.spec.effects.writes and not argument.writable:
+        if announce := ctx.walker.listeners.get("access"):
+            lanes = mask if len(numbers) == 1 else live if mask is None else moved(live, lambda marks: marks, mask)
+            announce(access=Access(ctx, kind, argument, number, offsets, lanes, values))
+        if kind is not AccessKind.LOAD and not argument.writable:
             if live.any():
                 batch.report(faults.read_only(ctx.op, argument), first_true(live)[0])
             continue
@@ -43,7 +48,7 @@ def load(ctx: Ctx, buffer: Array, offsets: Array, mask: Array | None, other: Arr
     loaded = np.zeros((1,) * offsets.ndim, ctx.op.result.dtype.numpy)
     if mask is not None and other is not None and not mask.all():
         loaded = np.where(mask, loaded, other)
-    for storage, places, live in accesses(ctx, buffer, offsets, mask):
+    for storage, places, live in accesses(ctx, AccessKind.LOAD, buffer, offsets, mask):
         loaded = storage.take(places) if live is None else np.where(live, storage.take(places), loaded)
     return loaded
 
@@ -51,7 +56,7 @@ def load(ctx: Ctx, buffer: Array, offsets: Array, mask: Array | None, other: Arr
 @hook
 def store(ctx: Ctx, buffer: Array, offsets: Array, tile: Array, mask: Array | None) -> None:
     shape = ctx.op.args["offsets"].shape
-    for storage, places, live in accesses(ctx, buffer, offsets, mask):
+    for storage, places, live in accesses(ctx, AccessKind.STORE, buffer, offsets, mask, tile):
         programs = max(len(places), len(tile), 1 if live is None else len(live))
         places, values = expand(places, shape, programs), expand(tile, shape, programs)
         # Flat arrays, since only for those does NumPy promise that the last of equal indices wins.

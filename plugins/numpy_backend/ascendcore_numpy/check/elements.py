@@ -1,0 +1,48 @@
+"""State for each element of a storage, which takes memory only where it is touched."""
+
+import mmap
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+
+from ascendcore.backend import Buffer
+from ascendcore_numpy.batch import Array
+
+_WIDEST = 8
+_SMALL_BYTES = 1 << 26
+
+
+def _zeros(count: int, dtype: np.dtype[np.generic]) -> Array:
+    """NumPy asks for huge pages, of which a sparse access to a large tensor would fill one for each row."""
+    size = count * dtype.itemsize
+    return np.zeros(count, dtype) if size <= _SMALL_BYTES else np.frombuffer(mmap.mmap(-1, size), dtype)
+
+
+class Elements:
+    """Named arrays with a cell for each element, of the narrowest type by which the storage has been accessed."""
+
+    def __init__(self, span: range, dtype: type[np.generic]) -> None:
+        self.span = span
+        """The addresses of the storage."""
+        self._first, self._width = span.start - span.start % _WIDEST, _WIDEST
+        self._dtype = np.dtype(dtype)
+        self._arrays: dict[Hashable, Array] = {}
+
+    def __contains__(self, name: Hashable) -> bool:
+        return name in self._arrays
+
+    def __getitem__(self, name: Hashable) -> Array:
+        if name not in self._arrays:
+            words = -((self._first - self.span.stop) // _WIDEST)
+            self._arrays[name] = _zeros(words * _WIDEST // self._width, self._dtype)
+        return self._arrays[name]
+
+    def cells(self, buffer: Buffer, offsets: Array) -> Iterator[Array]:
+        """The first cell of each element, then the second if elements cover several, and so on."""
+        size = buffer.dtype.size
+        if size < self._width:
+            self._arrays = {name: array.repeat(self._width // size) for name, array in self._arrays.items()}
+            self._width = size
+        origin, parts = (buffer.address - self._first) // self._width, size // self._width
+        scaled = offsets if parts == 1 else offsets * parts
+        return (scaled + (origin + part) if origin + part else scaled for part in range(parts))

@@ -1,0 +1,130 @@
+"""Tells the history of a launch about its atomics, events, turns and barriers."""
+
+import collections
+from collections.abc import Hashable
+
+from ascendcore import ops
+from ascendcore.backend import Core
+from ascendcore.ir import Op
+from ascendcore_numpy.batch import Array, Ctx, Wrapping, per_batch, per_launch
+from ascendcore_numpy.check import wrapper
+from ascendcore_numpy.check.history import History, Point
+from ascendcore_numpy.events import Access, AccessKind
+
+
+class Order:
+    def __init__(self, ctx: Ctx) -> None:
+        kernel, self._launch = ctx.walker.kernel, ctx.state.run.launch
+        self.history = History()
+        self.cores = kernel.cores or (0,)
+        self.barriers: dict[Hashable, set[int]] = collections.defaultdict(set)
+        self._is_used = ctx.walker.liveness.is_used
+        self._params = dict(zip(kernel.body.params, self._launch.arguments, strict=True))
+        acquiring = list(filter(self._acquires, kernel.body.walk()))
+        self._watched = {
+            AccessKind.ATOMIC: self._storages(acquiring),
+            AccessKind.STORE: self._storages([op for op in acquiring if op.spec is ops.load]),
+        }
+        """The storages in which each kind of write might be seen by an op that acquires."""
+
+    def actor(self, program: Array | int, core: int) -> Array | int:
+        return program * len(self.cores) + self.cores.index(core)
+
+    def note(self, access: Access, actors: Array) -> None:
+        """An atomic releases, and so does a store that a volatile load may see."""
+        acquires = self._acquires(access.ctx.op)
+        releases = access.buffer.bytes.start in self._watched.get(access.kind, ())
+        if acquires or releases:
+            addresses = access.lanes(access.offsets) * access.buffer.dtype.size + access.buffer.address
+            self.history.exchange(actors, addresses, acquires=acquires, releases=releases)
+
+    def _acquires(self, op: Op) -> bool:
+        """A program that drops an atomic's result cannot know who came before it."""
+        return self._is_used(op.result) if op.spec in (ops.atomic, ops.atomic_cas) else bool(op.args.get("volatile"))
+
+    def _storages(self, accesses: list[Op]) -> set[int]:
+        buffers = self._launch.buffers
+        numbers = {self._params.get(op.args["buffer"]) for op in accesses}
+        chosen = buffers if None in numbers else [buffers[int(number or 0)] for number in numbers]
+        return {each.bytes.start for each in buffers if any(map(each.overlaps, chosen))}
+
+
+class _Mail:
+    """The signals within one program. A core's nth wait on a channel follows the nth signal of each sender."""
+
+    def __init__(self, _: Ctx) -> None:
+        self.sent: dict[tuple[Hashable, int], list[Point]] = collections.defaultdict(list)
+        self.taken: collections.Counter[tuple[Hashable, int]] = collections.Counter()
+
+
+def _me(ctx: Ctx) -> tuple[Order, Core, int]:
+    order, core = per_launch(ctx, Order), ctx.state.run.core
+    assert core is not None
+    return order, core, int(order.actor(core.program, core.index))
+
+
+def _signal(ctx: Ctx, *channel: Hashable) -> None:
+    order, core, actor = _me(ctx)
+    point = order.history.synchronise((actor,))
+    per_batch(ctx, _Mail).sent[(ctx.op.args["receiver"], *channel), core.index].append(point)
+
+
+def _wait(ctx: Ctx, *channel: Hashable) -> None:
+    order, core, actor = _me(ctx)
+    mail, key = per_batch(ctx, _Mail), (core.kind, *channel)
+    senders = (index for index in order.cores if (index < 0) == (ctx.op.args["sender"] == "cube"))
+    count = mail.taken[key, core.index]
+    mail.taken[key, core.index] += 1
+    # A turn that was skipped has no signal yet.
+    points = [point for sender in senders for point in mail.sent[key, sender][count : count + 1]]
+    order.history.synchronise((actor,), points)
+
+
+@wrapper
+def sync_block_set(ctx: Ctx, event: Array) -> Wrapping[None]:
+    _signal(ctx, "event", event.item())
+    return (yield)
+
+
+@wrapper
+def sync_block_wait(ctx: Ctx, event: Array) -> Wrapping[None]:
+    yield
+    _wait(ctx, "event", event.item())
+
+
+@wrapper
+def send(ctx: Ctx, channel: int) -> Wrapping[None]:
+    _signal(ctx, "value", channel)
+    return (yield)
+
+
+@wrapper
+def receive(ctx: Ctx, channel: int) -> Wrapping[Array]:
+    tile = yield
+    _wait(ctx, "value", channel)
+    return tile
+
+
+@wrapper
+def give_turn(ctx: Ctx) -> Wrapping[None]:
+    """Turns stand for the synchronisation that the device's compiler adds, unless it is told not to."""
+    if not ctx.walker.kernel.options.get("disable_auto_inject_block_sync"):
+        _signal(ctx, "turn", _me(ctx)[1].kind)
+    return (yield)
+
+
+@wrapper
+def take_turn(ctx: Ctx, sender: str) -> Wrapping[None]:
+    yield
+    _wait(ctx, "turn", sender)
+
+
+@wrapper
+def sync_block_all(ctx: Ctx, mode: str, event: int) -> Wrapping[None]:
+    order, core, actor = _me(ctx)
+    key = mode, event, core.program if mode == "all_sub_vector" else None
+    arrived = order.barriers[key]
+    arrived.add(actor)
+    yield
+    if order.barriers.get(key) is arrived:  # the first core to leave does it for all
+        order.history.synchronise(order.barriers.pop(key))

@@ -1,0 +1,116 @@
+"""`int-overflow`: 32-bit arithmetic wraps, and an address is not what 64-bit arithmetic would have made it.
+
+What a lane has lost is a multiple of 2**32. Its mark holds that, and in the low bits the op that wrapped.
+Taking bits or a remainder clears the mark, since that is how a hash ends.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ascendcore.diagnostics import Diagnostic
+from ascendcore.ir import DType, Op, terms
+from ascendcore_numpy.batch import Array, Ctx, Wrapping, at, expand, per_launch
+from ascendcore_numpy.check import hook, wrapper
+from ascendcore_numpy.events import Access
+from ascendcore_numpy.shadows import shadowed, shadows
+
+_NAME = "int-overflow"
+_LOW = 2**32 - 1
+_CLEAN = np.zeros((), np.int64)
+
+_RING: dict[str, Callable[[Array, Array], Array]] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "shl": np.left_shift,
+}
+_NOUNS = {"add": "sum", "sub": "difference", "mul": "product", "shl": "shift"}
+
+
+def _culprits(_: Ctx) -> dict[Op, int]:
+    return {}
+
+
+def _marks(array: Array) -> Array:
+    return shadows(array).get(_NAME, _CLEAN)
+
+
+def _exact(array: Array) -> Array:
+    return array.astype(np.int64) + (_marks(array) & ~_LOW)
+
+
+def _compared(ctx: Ctx, result: Array, exact: Array, inherited: Array) -> Array:
+    """`result`, marked where it is not `exact`. The first op to wrap keeps the blame."""
+    culprits = per_launch(ctx, _culprits)
+    blamed = np.where(inherited, inherited & _LOW, culprits.setdefault(ctx.op, len(culprits) + 1))
+    lost = (exact - result.astype(np.int64)) & ~_LOW
+    return shadowed(result, {_NAME: np.where(lost, lost | blamed, 0)})
+
+
+def _ends(array: Array) -> tuple[int, ...]:
+    return (array.item(),) if array.size == 1 else (int(array.min()), int(array.max()))
+
+
+def _may_wrap(fn: str, dtype: DType, lhs: Array, rhs: Array) -> bool:
+    others = _ends(rhs)
+    return any(not dtype.min <= terms.ARITHMETIC[fn](a, b) <= dtype.max for a in _ends(lhs) for b in others)
+
+
+@wrapper
+def binary(ctx: Ctx, fn: str, lhs: Array, rhs: Array) -> Wrapping[Array]:
+    result = yield
+    if result.dtype.kind not in "iu" or result.itemsize < 4:
+        return result
+    left, right = _marks(lhs), _marks(rhs)
+    is_marked = left is not _CLEAN or right is not _CLEAN
+    if fn in _RING and (is_marked or (result.itemsize == 4 and _may_wrap(fn, ctx.op.result.dtype, lhs, rhs))):
+        return _compared(ctx, result, _RING[fn](_exact(lhs), _exact(rhs)), np.where(left, left, right))
+    if is_marked and fn in ("min", "max"):
+        return shadowed(result, {_NAME: np.where(result == lhs, left, right)})
+    if is_marked and fn == "div":
+        return shadowed(result, {_NAME: np.where(left, left, right)})
+    return result
+
+
+@wrapper
+def cast(ctx: Ctx, tile: Array, dtype: DType) -> Wrapping[Array]:
+    result = yield
+    if tile.dtype.kind not in "iu" or result.dtype.kind not in "iu" or result.itemsize < 4:
+        return result
+    marks = _marks(tile)
+    if result.itemsize < tile.itemsize:
+        return _compared(ctx, result, _exact(tile), marks)
+    # A change of sign alone is meant, and may even undo a wrap.
+    return result if marks is _CLEAN else _compared(ctx, result, np.where(marks, _exact(tile), result), marks)
+
+
+def _totalled(ctx: Ctx, fn: str, tile: Array, result: Array, total: Callable[[Array], Array]) -> Array:
+    if fn != "add" or tile.dtype.kind not in "iu" or (tile.itemsize != 4 and _marks(tile) is _CLEAN):
+        return result
+    return _compared(ctx, result, total(expand(_exact(tile), ctx.op.args["tile"].shape)), _marks(tile).max())
+
+
+@wrapper
+def reduce(ctx: Ctx, fn: str, tile: Array, axis: int) -> Wrapping[Array]:
+    return _totalled(ctx, fn, tile, (yield), lambda exact: exact.sum(axis + 1))
+
+
+@wrapper
+def scan(ctx: Ctx, fn: str, tile: Array, axis: int) -> Wrapping[Array]:
+    return _totalled(ctx, fn, tile, (yield), lambda exact: exact.cumsum(axis + 1))
+
+
+@hook
+def access(access: Access) -> None:
+    marks = _marks(access.offsets)
+    if marks is not _CLEAN and (lane := access.first_live(marks)):
+        op = list(per_launch(access.ctx, _culprits))[(at(marks, lane) & _LOW) - 1]
+        noun, place = (
+            _NOUNS.get(op.args.get("fn", ""), "conversion"),
+            f"{access.offset(lane)} of {access.buffer.name!r}",
+        )
+        text = f"this {noun} wraps in {op.result.dtype}, on its way to an address"
+        use = f"the {access.kind} at line {access.location.line} gets offset {place}"
+        hint = "widen an operand before the arithmetic, as in tl.program_id(0).to(tl.int64) * stride"
+        access.report(Diagnostic(_NAME, text, op.location, hint, details=(use,), related=(access.location,)), lane)

@@ -1,0 +1,161 @@
+"""`race`: two actors touch one element, in no order, and one of them writes it.
+
+For each kind of access an element keeps two stamps: of the latest one, and of the latest by another actor. A stamp
+holds the actor in its low bits, and above them the number of a moment: an op and a time.
+"""
+
+import functools
+
+import numpy as np
+
+from ascendcore.backend import Buffer
+from ascendcore.diagnostics import Diagnostic
+from ascendcore.ir import Op
+from ascendcore_numpy.batch import Array, Ctx, per_batch, per_launch
+from ascendcore_numpy.check import hook
+from ascendcore_numpy.check.elements import Elements
+from ascendcore_numpy.check.order import Order
+from ascendcore_numpy.events import Access, AccessKind
+
+_LATEST, _OTHER = "latest", "other"
+_CONFLICTS = {
+    AccessKind.LOAD: (AccessKind.STORE, AccessKind.ATOMIC),
+    AccessKind.STORE: tuple(AccessKind),
+    AccessKind.ATOMIC: (AccessKind.STORE, AccessKind.LOAD),
+}
+_VERBS = {AccessKind.LOAD: "loads", AccessKind.STORE: "stores to", AccessKind.ATOMIC: "atomically updates"}
+
+
+def _storages(ctx: Ctx) -> dict[int, Elements]:
+    """By handle. Arguments that overlap share one."""
+    buffers = ctx.state.run.launch.buffers
+    groups: list[tuple[range, list[int]]] = []
+    for handle in sorted(range(len(buffers)), key=lambda handle: buffers[handle].bytes.start):
+        span, handles = buffers[handle].bytes, [handle]
+        if groups and span.start < groups[-1][0].stop:
+            before, others = groups.pop()
+            span, handles = range(before.start, max(before.stop, span.stop)), [*others, handle]
+        groups.append((span, handles))
+    return {handle: shared for span, handles in groups for shared in [Elements(span, np.int64)] for handle in handles}
+
+
+def _on_chip_storages(_: Ctx) -> dict[int, Elements]:
+    return {}
+
+
+class _Stamps:
+    def __init__(self, ctx: Ctx) -> None:
+        self.order, self._launch = per_launch(ctx, Order), ctx.state.run.launch
+        self.bits = (self._launch.programs * len(self.order.cores)).bit_length()
+        self._numbers: dict[tuple[Op, int], int] = {}
+        self._moments: list[tuple[Op, int, AccessKind, Buffer]] = []
+
+    def now(self, access: Access) -> int:
+        """The stamp of actor 0. It is never 0, which stands for no access."""
+        key = access.ctx.op, self.order.history.time
+        if key not in self._numbers:
+            self._moments.append((*key, access.kind, access.buffer))
+            self._numbers[key] = len(self._moments)
+        return self._numbers[key] << self.bits
+
+    def moment(self, stamp: int) -> tuple[Op, int, AccessKind, Buffer]:
+        return self._moments[(stamp >> self.bits) - 1]
+
+    def actors(self, stamps: Array) -> Array:
+        return stamps & (1 << self.bits) - 1
+
+    def describe(self, actor: int) -> str:
+        program, place = divmod(actor, len(cores := self.order.cores))
+        core = "the cube core of " if cores[place] < 0 else f"vector core {cores[place]} of "
+        return f"{core * (len(cores) > 1)}program {self._launch.program_ids(program)}"
+
+
+class _Visit:
+    """One access, as flat arrays of the lanes that reach memory."""
+
+    def __init__(self, access: Access, memory: Elements) -> None:
+        self._access, self._memory, self._stamps = access, memory, per_launch(access.ctx, _Stamps)
+        rows = access.programs.reshape(-1, *(1,) * (access.offsets.ndim - 1))
+        self._offsets = access.lanes(access.offsets)
+        self._actors = access.lanes(np.asarray(self._stamps.order.actor(rows, access.core)))
+
+    def check(self) -> None:
+        if not len(self._offsets):
+            return
+        access = self._access
+        mine = self._actors + self._stamps.now(access)
+        self._stamps.order.note(access, self._actors)
+        if access.ctx.op.args.get("volatile"):
+            return
+        for cells in self._memory.cells(access.buffer, self._offsets):
+            for kind in _CONFLICTS[access.kind]:
+                for slot in (_LATEST, _OTHER):
+                    if (kind, slot) in self._memory:
+                        self._compare(self._memory[kind, slot].take(cells), kind)
+            self._record(cells, mine)
+
+    @functools.cached_property
+    def _bits(self) -> Array:
+        """What a store brings. Bits, since NaN is not equal to itself."""
+        assert self._access.values is not None
+        return self._access.lanes(self._access.values).view(f"u{self._access.buffer.dtype.size}")
+
+    def _by_others(self, found: Array) -> Array:
+        return np.flatnonzero((found != 0) & (self._stamps.actors(found) != self._actors) if found.any() else ())
+
+    def _compare(self, found: Array, kind: AccessKind) -> None:
+        lanes, buffer = self._by_others(found), self._access.buffer
+        if len(lanes) and kind is self._access.kind:
+            lanes = lanes[
+                buffer.storage().view(self._bits.dtype)[self._offsets[lanes] - buffer.start] != self._bits[lanes]
+            ]
+        if not len(lanes):
+            return
+        stamps, told = self._stamps, set()
+        theirs, ours = found[lanes], self._actors[lanes]
+        is_new = np.append(True, (theirs[1:] != theirs[:-1]) | (ours[1:] != ours[:-1]))
+        pairs = zip(ours[is_new].tolist(), theirs[is_new].tolist(), strict=True)
+        for (actor, stamp), lane in dict(zip(pairs, lanes[is_new].tolist(), strict=True)).items():
+            op, time, *_ = stamps.moment(stamp)
+            if op not in told and not stamps.order.history.is_ordered(stamp % (1 << stamps.bits), time, actor):
+                told.add(op)
+                self._report(lane, stamp)
+
+    def _record(self, cells: Array, mine: Array) -> None:
+        kind, memory = self._access.kind, self._memory
+        if (kind, _LATEST) in memory and len(lanes := self._by_others(before := memory[kind, _LATEST].take(cells))):
+            memory[kind, _OTHER][cells[lanes]] = before[lanes]
+        latest = memory[kind, _LATEST]
+        latest[cells] = mine
+        if len(self._access.programs) == 1 or (cells[1:] > cells[:-1]).all():
+            return
+        if len(beaten := np.flatnonzero(latest.take(cells) != mine)):  # by another program of this batch
+            memory[kind, _OTHER][cells[beaten]] = mine[beaten]
+            if kind is AccessKind.STORE:
+                latest[cells] = np.arange(len(cells))
+                winners = latest.take(cells[beaten])
+                latest[cells] = mine
+                for k in np.flatnonzero(self._bits[beaten] != self._bits[winners])[:1]:
+                    self._report(winners[k], int(mine[beaten[k]]))
+
+    def _report(self, lane: int, stamp: int) -> None:
+        access, stamps, actor = self._access, self._stamps, self._actors.item(lane)
+        op, _, kind, buffer = stamps.moment(stamp)
+        ours = f"{stamps.describe(actor)} {_VERBS[access.kind]} {access.buffer.name!r} at offset {self._offsets[lane]}"
+        alias = "it" if buffer.name == access.buffer.name else f"it, as {buffer.name!r},"
+        theirs = f"{stamps.describe(stamp % (1 << stamps.bits))} {_VERBS[kind]} {alias} at line {op.location.line}"
+        details = f"line {op.location.line}: {op.location.source}", "no atomic, event or barrier orders the two"
+        hint = "give each program elements of its own, use an atomic, or split the work into two launches"
+        race = Diagnostic("race", f"{ours}, and {theirs}", access.location, hint, None, details, (op.location,))
+        access.ctx.state.run.launch.report(race, actor // len(stamps.order.cores))
+
+
+@hook
+def access(access: Access) -> None:
+    ctx, run = access.ctx, access.ctx.state.run
+    cores = len(ctx.walker.kernel.cores) or 1
+    if access.is_on_chip and cores > 1:
+        memory = per_batch(ctx, _on_chip_storages).setdefault(access.handle, Elements(access.buffer.bytes, np.int64))
+        _Visit(access, memory).check()
+    elif not access.is_on_chip and run.launch.programs * cores > 1 and not run.stable[access.handle]:
+        _Visit(access, per_launch(ctx, _storages)[access.handle]).check()

@@ -1,0 +1,218 @@
+"""`undefined-value`: a lane that the device leaves open reaches a store or an address.
+
+A mark numbers the lane's source. A reduction passes marks on and takes the blame, but is reported only once its
+result is used, since rows that are masked off as a whole are often reduced and then dropped.
+"""
+
+import functools
+
+import attrs
+import numpy as np
+
+from ascendcore.diagnostics import Diagnostic, Location
+from ascendcore.ir import Op
+from ascendcore_numpy.batch import Array, Arrays, Ctx, Wrapping, at, expand, per_batch, per_launch
+from ascendcore_numpy.check import hook, wrapper
+from ascendcore_numpy.check.elements import Elements
+from ascendcore_numpy.events import Access, AccessKind
+from ascendcore_numpy.shadows import shadowed, shadows
+
+_NAME = "undefined-value"
+_UNWRITTEN = -1  # on-chip cells hold their mark plus one, so that a fresh one holds this
+
+
+@attrs.frozen
+class _Source:
+    load: Op
+    memory: str | None = None
+    """The on-chip memory that it found unwritten. Without one, the lane was masked off."""
+    reduction: Op | None = None
+
+
+class _Sources:
+    def __init__(self, _: Ctx) -> None:
+        self._marks: dict[_Source, int] = {}
+        self.faulted: set[Location] = set()
+        """Lines whose lanes are masked off because of a fault that has been reported."""
+        self.read_on_chip: list[Array] = []
+        """The marks that the running load has found."""
+
+    def mark(self, source: _Source) -> np.int32:
+        return np.int32(self._marks.setdefault(source, len(self._marks) + 1))
+
+    def source(self, mark: int) -> _Source:
+        return list(self._marks)[mark - 1]
+
+    def through(self, reduction: Op, marks: Array) -> Array:
+        renamed = np.zeros(len(self._marks) + 1, np.int32)
+        for mark in filter(None, np.unique(marks).tolist()):
+            source = self.source(mark)
+            renamed[mark] = self.mark(attrs.evolve(source, reduction=source.reduction or reduction))
+        return renamed.take(marks)
+
+
+def _marks(array: Array | None) -> Array | None:
+    return shadows(array).get(_NAME)
+
+
+def _either(*marks: Array | None) -> Array | None:
+    found = [each for each in marks if each is not None]
+    return functools.reduce(np.maximum, found) if found else None
+
+
+def _marked(result: Array, *marks: Array | None) -> Array:
+    either = _either(*marks)
+    return result if either is None else shadowed(result, {_NAME: either})
+
+
+@wrapper
+def load(ctx: Ctx, mask: Array | None, other: Array | None) -> Wrapping[Array]:
+    result, sources = (yield), per_launch(ctx, _Sources)
+    filler = _marks(other)
+    if mask is not None and other is None and ctx.location not in sources.faulted and not mask.all():
+        filler = np.asarray(sources.mark(_Source(ctx.op)))
+    found, sources.read_on_chip = sources.read_on_chip, []
+    return _marked(result, None if mask is None or filler is None else filler * ~mask, *found)
+
+
+@wrapper
+def check(ctx: Ctx, condition: Array) -> Wrapping[None]:
+    if not condition.all():
+        per_launch(ctx, _Sources).faulted.add(ctx.location)
+    return (yield)
+
+
+@wrapper
+def unary(tile: Array) -> Wrapping[Array]:
+    return _marked((yield), _marks(tile))
+
+
+cast = bitcast = unary
+
+
+@wrapper
+def compare(lhs: Array, rhs: Array) -> Wrapping[Array]:
+    return _marked((yield), _marks(lhs), _marks(rhs))
+
+
+@wrapper
+def binary(fn: str, lhs: Array, rhs: Array) -> Wrapping[Array]:
+    result, marks = (yield), _either(_marks(lhs), _marks(rhs))
+    # An integer can settle the result alone. A float cannot: the other may be NaN.
+    if marks is not None and fn in ("and", "or", "mul") and result.dtype.kind in "biu":
+        zero = result.dtype.type(0)
+        for operand in (lhs, rhs):
+            own, settles = _marks(operand), operand == (~zero if fn == "or" else zero)
+            marks = marks * ~(settles if own is None else settles & (own == 0))
+    return _marked(result, marks)
+
+
+@wrapper
+def select(condition: Array) -> Wrapping[Array]:
+    result = yield
+    return result if _marks(condition) is None else _marked(result, _marks(result), _marks(condition))
+
+
+@wrapper
+def take(indices: Array) -> Wrapping[Array]:
+    result = yield
+    return result if _marks(indices) is None else _marked(result, _marks(result), _marks(indices))
+
+
+def _spread(ctx: Ctx, marks: Array | None, axis: int, *, keepdims: bool = False) -> Array | None:
+    return None if marks is None else per_launch(ctx, _Sources).through(ctx.op, marks.max(axis, keepdims=keepdims))
+
+
+def _onward(ctx: Ctx, marks: Array | None, axis: int) -> Array | None:
+    return None if marks is None else per_launch(ctx, _Sources).through(ctx.op, np.maximum.accumulate(marks, axis))
+
+
+@wrapper
+def reduce(ctx: Ctx, tile: Array, axis: int) -> Wrapping[Array]:
+    return _marked((yield), _spread(ctx, _marks(tile), axis + 1))
+
+
+@wrapper
+def reduce_with(ctx: Ctx, tiles: Arrays, axis: int) -> Wrapping[Arrays]:
+    marks = _spread(ctx, _either(*map(_marks, tiles)), axis + 1)
+    return tuple(_marked(result, marks) for result in (yield))
+
+
+@wrapper
+def scan(ctx: Ctx, tile: Array, axis: int) -> Wrapping[Array]:
+    return _marked((yield), _onward(ctx, _marks(tile), axis + 1))
+
+
+@wrapper
+def scan_with(ctx: Ctx, tiles: Arrays, axis: int) -> Wrapping[Arrays]:
+    marks = _onward(ctx, _either(*map(_marks, tiles)), axis + 1)
+    return tuple(_marked(result, marks) for result in (yield))
+
+
+@wrapper
+def sort(ctx: Ctx, tile: Array) -> Wrapping[Array]:
+    return _marked((yield), _spread(ctx, _marks(tile), -1, keepdims=True))
+
+
+@wrapper
+def histogram(ctx: Ctx, vector: Array) -> Wrapping[Array]:
+    return _marked((yield), _spread(ctx, _marks(vector), -1, keepdims=True))
+
+
+@wrapper
+def dot(ctx: Ctx, lhs: Array, rhs: Array, acc: Array | None) -> Wrapping[Array]:
+    rows, columns = (_spread(ctx, _marks(side), axis, keepdims=True) for side, axis in ((lhs, -1), (rhs, -2)))
+    return _marked((yield), rows, columns, _marks(acc))
+
+
+def _memories(_: Ctx) -> dict[int, Elements]:
+    return {}
+
+
+def _follow_on_chip(access: Access) -> None:
+    ctx, memories = access.ctx, per_batch(access.ctx, _memories)
+    if access.handle not in memories:
+        memories[access.handle] = Elements(access.buffer.bytes, np.int32)
+    memory, sources = memories[access.handle], per_launch(ctx, _Sources)
+    for cells in memory.cells(access.buffer, access.lanes(access.offsets)):
+        if access.kind is not AccessKind.LOAD:
+            marks = _marks(access.values)
+            memory[_NAME][cells] = 1 if marks is None else access.lanes(marks) + 1
+        elif (found := memory[_NAME][cells] - 1).any():
+            found[found == _UNWRITTEN] = sources.mark(_Source(ctx.op, access.buffer.name))
+            shape, programs = ctx.op.result.shape, len(ctx.state)
+            marks = np.zeros((programs, *shape), np.int32)
+            marks[expand(np.ones((1,), bool) if access.reaching is None else access.reaching, shape, programs)] = found
+            sources.read_on_chip.append(marks)
+
+
+@hook
+def access(access: Access) -> None:
+    uses = {"the address": access.offsets, "the mask": access.mask}
+    if access.is_on_chip:
+        _follow_on_chip(access)
+    else:
+        uses["the value"] = access.values
+    for use, array in uses.items():
+        if (marks := _marks(array)) is not None:
+            # A lane whose mask is undefined may be live on the device.
+            lane = attrs.evolve(access, mask=None if array is access.mask else access.mask).first_live(marks)
+            if lane:
+                source = per_launch(access.ctx, _Sources).source(at(marks, lane))
+                access.report(_explain(source, f"{use} of the {access.kind}", access.location), lane)
+
+
+def _explain(source: _Source, use: str, location: Location) -> Diagnostic:
+    load = source.load.location
+    if source.memory:
+        cause = f"line {load.line} reads {source.memory} that nothing has written"
+        hint = "fill the buffer first, or use only the part that was written"
+    else:
+        cause = f"the load at line {load.line} has a mask and no `other`"
+        hint = "give the load an `other`, or replace the masked-off lanes with tl.where"
+    details = [f"{cause}: {load.source}"]
+    if source.reduction is None:
+        return Diagnostic(_NAME, f"an undefined lane reaches {use}", location, hint, None, tuple(details), (load,))
+    details.append(f"the result reaches {use} at line {location.line}")
+    text = "an undefined lane reaches this reduction"
+    return Diagnostic(_NAME, text, source.reduction.location, hint, None, tuple(details), (load, location))

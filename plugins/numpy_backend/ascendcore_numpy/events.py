@@ -1,0 +1,86 @@
+"""What the interpreter tells its listeners. Mark a function of an event's name with `implements` to be one."""
+
+import enum
+import functools
+
+import attrs
+import numpy as np
+
+from ascendcore.backend import Buffer
+from ascendcore.diagnostics import Diagnostic, Location
+from ascendcore_numpy.batch import Array, Ctx, at, expand, first_true
+
+
+class AccessKind(enum.StrEnum):
+    LOAD = "load"
+    STORE = "store"
+    ATOMIC = "atomic"
+
+
+@attrs.frozen(slots=False)
+class Access:
+    """One run of a memory op on one buffer. Its arrays are values of the batch: axis 0 runs along `programs`."""
+
+    ctx: Ctx
+    kind: AccessKind
+    buffer: Buffer
+    handle: int
+    """The position of the buffer in `Launch.buffers`, or a negative number for one on chip."""
+    offsets: Array
+    mask: Array | None
+    values: Array | None
+    """What a store or an atomic brings."""
+
+    @property
+    def is_on_chip(self) -> bool:
+        return self.handle < 0
+
+    @property
+    def programs(self) -> Array:
+        return self.ctx.state.programs
+
+    @property
+    def core(self) -> int:
+        """-1 for the cube core, or the number of a vector core."""
+        core = self.ctx.state.run.core
+        return core.index if core else 0
+
+    @property
+    def location(self) -> Location:
+        return self.ctx.location
+
+    @functools.cached_property
+    def outside(self) -> Array | None:
+        """The lanes, live or not, whose address is outside the storage. None if there are none."""
+        start, stop = self.buffer.start, self.buffer.stop
+        is_inside = start <= self.offsets.min() and self.offsets.max() < stop
+        return None if is_inside else (self.offsets < start) | (self.offsets >= stop)
+
+    @functools.cached_property
+    def reaching(self) -> Array | None:
+        """The lanes that reach memory: those that are live and inside the storage. None if all do."""
+        lanes = self.mask
+        if self.outside is not None:
+            lanes = ~self.outside if lanes is None else lanes & ~self.outside
+        return None if lanes is None or lanes.all() else lanes
+
+    def lanes(self, array: Array) -> Array:
+        """The elements of a value in the lanes that reach memory, flat, program after program."""
+        shape, programs = self.ctx.op.args["offsets"].shape, len(self.programs)
+        full = expand(np.asarray(array), shape, programs)
+        return full.ravel() if self.reaching is None else full[expand(self.reaching, shape, programs)]
+
+    def first_live(self, chosen: Array) -> tuple[int, ...] | None:
+        """The first lane in which both the mask and `chosen` hold, as an index whose first entry is the row."""
+        live = chosen if self.mask is None else np.logical_and(chosen, self.mask)
+        return first_true(live != 0) if live.any() else None
+
+    def offset(self, lane: tuple[int, ...]) -> int:
+        return int(at(self.offsets, lane))
+
+    def report(self, diagnostic: Diagnostic, lane: tuple[int, ...]) -> None:
+        self.ctx.state.report(diagnostic, lane[0])
+
+
+def access(access: Access) -> None:
+    """Called before each load, store and atomic, and before its bounds are checked. Other ops lower to those."""
