@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import triton.language as tl
 
+import ascendcore
 import triton
 from support import bfloat16, fails, same
 
@@ -133,3 +134,19 @@ def test_polling_through_an_alias_at_a_moving_address():
 def test_more_programs_than_can_poll_at_once():
     with fails("unsupported", "512 programs that poll"):
         last_goes_first[(600,)](np.zeros(1, np.int32), np.zeros(600, np.int32), "atomic")
+
+
+@triton.jit
+def relay(batons, seen, SWAP: tl.constexpr):
+    me, lane = tl.program_id(0), tl.arange(0, 512)
+    mine = tl.full((512,), me + 1, tl.int32)
+    old = tl.atomic_xchg(batons + lane, mine) if SWAP == "xchg" else tl.atomic_cas(batons + lane, mine - 1, mine)
+    tl.store(seen + me, tl.min(old))
+
+
+@pytest.mark.parametrize("swap", ["xchg", "cas"])
+def test_programs_that_swap_values_do_so_in_order(swap):
+    seen = np.zeros(2000, np.int32)
+    with ascendcore.use(threads=4):
+        relay[(2000,)](np.zeros(512, np.int32), seen, swap)
+    same(seen, np.arange(2000))

@@ -73,6 +73,7 @@ class Compiled:
         self._arguments = struct.Struct("".join({Kind.FLOAT: "d", Kind.UNSIGNED: "Q"}.get(kind, "q") for kind in kinds))
         self._fault_width = 2 + max((site.values for site in translation.sites), default=0)
         self._has_loops = any(op.spec in (ops.for_loop, ops.while_loop) for op in walker.kernel.body.walk())
+        self._swaps = any(op.spec is ops.atomic_cas or op.args.get("fn") == "xchg" for op in walker.kernel.body.walk())
 
     def __call__(self, launch: Launch) -> None:
         stable = launch.stable(self._walker.written_params)
@@ -134,6 +135,8 @@ class Compiled:
             self._report(launch, [faults[k * width : (k + 1) * width] for k in range(len(sites))])
 
     def _threads(self, launch: Launch) -> int:
+        if self._swaps:  # these atomics do not commute, so threads would leave other values in each run
+            return 1
         if not self._has_loops and launch.programs * self._translation.work < _WORK_WORTH_A_THREAD:
             return 1
         return min(launch.programs, launch.settings.threads or _cpus())
