@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import attrs
 
-from ascendcore import config, ops
+from ascendcore import config
 from ascendcore.backend import Buffer, Executable, Launch
 from ascendcore.backend.buffers import NO_MEMORY_HINT, reachable_by_address
 from ascendcore.chips import MAX_PROGRAMS
@@ -54,7 +54,7 @@ def launch(
     buffers = tuple(argument for argument in arguments if isinstance(argument, Buffer))
     numbers = tuple(buffers.index(argument) if isinstance(argument, Buffer) else argument for argument in arguments)
     if kernel not in _known:
-        _known[kernel] = _Known(any(op.spec is ops.find_buffer for op in kernel.body.walk()))
+        _known[kernel] = _Known(any(op.spec.effects.by_address for op in kernel.body.walk()))
     others = [*listed, *reachable_by_address()] if _known[kernel].reaches_by_address else []
     request = Launch(grid, numbers, (*buffers, *others), len(buffers), _settings())
     for diagnostic in (*kernel.notes, *_chip_faults(kernel, request.settings), *_grid_faults(kernel, request)):

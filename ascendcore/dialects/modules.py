@@ -27,3 +27,9 @@ class NotBuilt:
         raise Refusal(f"{self.name} {self.reason}, and ascendcore does not have it", code="unsupported", hint=self.hint)
 
     __getitem__ = __call__  # as in the launch of a kernel
+
+    def __getattr__(self, name: str) -> NoReturn:
+        """As for the member of an enumeration."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        self()

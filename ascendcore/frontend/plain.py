@@ -118,13 +118,6 @@ class PlainPython(Statements):
                     raise Refusal(f"{type(raised).__name__}: {raised}")
                 case ast.Break() | ast.Continue():
                     raise _Jump(node)
-                case ast.With(items, body):
-                    with contextlib.ExitStack() as managers:
-                        for item in items:
-                            entered = managers.enter_context(self.evaluate(item.context_expr))
-                            if item.optional_vars:
-                                self.bind(item.optional_vars, entered)
-                        self._run(self._steps(body))
                 case _:
                     super()._execute(node)
 

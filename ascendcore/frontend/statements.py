@@ -91,8 +91,8 @@ class Statements(Expressions):
                     self._while(test, body)
                 case ast.For() | ast.While():
                     raise Refusal("a loop in a kernel cannot have an `else`")
-                case ast.With([ast.withitem(ast.Call() as call, None)], body):
-                    self._with(call, body)
+                case ast.With([item, *rest], body):
+                    self._with(item, [ast.copy_location(ast.With(rest, body), node)] if rest else body)
                 case ast.Return(value):
                     places = "loop or a `with`" if self.dialect.returns_early else "`if`, a run-time loop or a `with`"
                     require(
@@ -150,9 +150,20 @@ class Statements(Expressions):
     def _at_end(self, path: Path, place: _Place) -> object:
         return path.held(place) if isinstance(place, Cell) else path.frozen(self.variables[place])
 
-    def _with(self, call: ast.Call, body: Sequence[ast.stmt]) -> None:
-        enclosure, before = self.evaluate(call), dict(self.variables)
-        require(isinstance(enclosure, Enclosure), f"`with {ast.unparse(call.func)}` is not allowed in a kernel")
+    def _with(self, item: ast.withitem, body: Sequence[ast.stmt]) -> None:
+        """Any manager but an `Enclosure` is entered and left at compile time."""
+        manager = self.evaluate(item.context_expr)
+        if isinstance(manager, Enclosure) and isinstance(item.context_expr, ast.Call) and not item.optional_vars:
+            self._enclose(manager, item.context_expr, body)
+            return
+        require(hasattr(manager, "__enter__"), f"`with {ast.unparse(item)}` is not allowed in a kernel")
+        with manager as entered:
+            if item.optional_vars:
+                self.bind(item.optional_vars, entered)
+            self._run(self._steps(body))
+
+    def _enclose(self, enclosure: Enclosure, call: ast.Call, body: Sequence[ast.stmt]) -> None:
+        before = dict(self.variables)
         self._enclosed += 1
         with current().inside(OpenRegion()) as opened, Path().taken() as path:
             self._run(self._steps(body))
@@ -166,7 +177,7 @@ class Statements(Expressions):
                 raise Refusal(f"{name!r} is {describe(old)} before the `with` and {describe(thing)} after it")
         values = flatten([*changed.values()])
         inner = [value for value in values if not current().is_visible(value)]
-        literals = {each.arg for each in call.keywords if isinstance(each.value, ast.Constant)}
+        literals = {each.arg for each in call.keywords if each.arg and isinstance(each.value, ast.Constant)}
         outer = dict(zip(inner, enclosure.enclose(opened.close(inner), literals), strict=True))
         self._take(changed, tuple(outer.get(value, value) for value in values))
 

@@ -20,6 +20,8 @@ class Effects:
     writes: tuple[str, ...] = ()
     observable: bool = False
     """The op may report a fault, wait or never end, so it stays even when its results are not used."""
+    by_address: bool = False
+    """The op, or its default, finds a buffer by a byte address. A launch then offers more than its arguments."""
 
     @property
     def none(self) -> bool:
@@ -76,11 +78,12 @@ class _Declare:
 
 
 def op(
-    *, reads: tuple[str, ...] = (), writes: tuple[str, ...] = (), observable: bool = False, chips: tuple[str, ...] = ()
-) -> _Declare:
+    *, reads: tuple[str, ...] = (), writes: tuple[str, ...] = (), observable: bool = False, by_address: bool = False,
+    chips: tuple[str, ...] = (),
+) -> _Declare:  # fmt: skip
     """Declare an op with these `Effects`. `chips` names the families that have it, if not all do.
 
     The function's parameters are those of the op's hook, which may also ask for `ctx`. Its docstring states what
     the op means. Its body is the type rule: it refuses bad operands and returns the types of the results.
     """
-    return _Declare(Effects(reads, writes, observable), chips)
+    return _Declare(Effects(reads, writes, observable, by_address), chips)

@@ -19,6 +19,7 @@ from ascendcore.ops.shape import broadcast
 from ascendcore.ops.sync import core_index
 
 SPACES = ("UB", "L1", "L0A", "L0B", "L0C")
+STACK = "stack"
 _VECTOR_CORES = 2
 
 Origin: TypeAlias = Values
@@ -44,9 +45,10 @@ class View:
 def alloc(key: int, dtype: DType, space: str, size: int, banks: int) -> tuple[TileType, ...]:
     """A buffer, and the offset in it of `banks * size` zeroed elements that the cores of this program share.
 
-    Each `key` is one allocation for the whole kernel.
+    Each `key`, from 0 on, is one allocation for the whole kernel.
     """
-    require(space in SPACES, f"there is no on-chip memory {space!r}")
+    require(key >= 0, f"the key of an allocation cannot be {key}")
+    require(space in (*SPACES, STACK), f"there is no on-chip memory {space!r}")
     return TileType(dtypes.buffer_of(dtype)), INDEX
 
 

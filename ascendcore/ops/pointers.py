@@ -19,7 +19,7 @@ def retype(buffer: Value, dtype: DType) -> TileType:
     return buffer.type.of(dtypes.buffer_of(dtype))
 
 
-@op()
+@op(by_address=True)
 def find_buffer(address: Value, dtype: DType) -> TileType:
     """As `retype` gives it, the first of `Launch.buffers` whose storage holds a byte address, or else the last.
 

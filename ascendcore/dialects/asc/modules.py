@@ -2,4 +2,81 @@
 
 from ascendcore.dialects.modules import StandIn
 
-MODULES: dict[str, StandIn] = {}
+
+def _ours(names: str = "", not_built: str = "") -> StandIn:
+    return StandIn(tuple(f"{__package__}.{name}" for name in names.split()), not_built)
+
+
+_CORE = "types enums scalar control arrays tensors params"
+_CORE_NOT_BUILT = """
+    AippChannelPaddingParams AippColorSpaceConvParams AippDataTypeConvParams AippInputFormat AippPaddingParams
+    AippParams AippSingleLineParams AippSwapParams AtomicDtype AtomicOp BatchMode BlockMode CO2Layout
+    CheckLocalMemoryIAParam CubeFormat DataCopyCO12DstParams DataCopyEnhancedParams DeqScale FixpipeConfig
+    FixpipeParamsV220 GatherMaskMode GatherMaskParams InitConstValueParams IterateMode IterateOrder LayoutMode
+    LoadData2DParams LoadData2DParamsV2 LoadData2dTransposeParams LoadData2dTransposeParamsV2 LoadData3DParamsV1
+    LoadData3DParamsV2 LoadData3DParamsV2Pro LoadDataRepeatParam LoadImageToLocalParams MatmulConfigMode MmadParams
+    MrgSort4Info MrgSortSrcList Nd2NzParams Nz2NdParamsFull QuantModes ScheduleType SliceInfo TOTAL_L0C_SIZE
+    TOTAL_L1_SIZE VdeqInfo inline pad_t
+"""
+_BASIC = "system sync masks copies vector selection reduce gather transpose lists"
+_BASIC_NOT_BUILT = """
+    add_deq_relu bilinear_interpolation cast_deq check_local_memory_ia count_bits_cnt_same_as_sign_bit
+    cross_core_set_flag cross_core_wait_flag data_cache_preload dump_acc_chk_point dump_tensor fixpipe gather_mask
+    get_arch_version get_cmp_mask get_gather_mask_remain_count get_hccl_context get_icache_preload_status
+    get_mrg_sort_result get_program_counter get_sort_len get_sort_offset get_store_atomic_config get_sys_workspace
+    get_system_cycle ib_set ib_wait icache_preload init_const_value init_soc_state load_data load_data_with_sparse
+    load_data_with_transpose load_image_to_local metrics_prof_start metrics_prof_stop mmad mmad_with_sparse mrg_sort
+    mrg_sort4 notify_next_block print_time_stamp proposal_concat proposal_extract rp_sort16 scalar_cast
+    scalar_count_leading_zero scalar_get_count_of_value scalar_get_sff_value set_aipp_functions set_cmp_mask
+    set_deq_scale set_fix_pipe_pre_quant_flag set_hccl_context set_hf32_mode set_hf32_trans_mode set_load_data_boundary
+    set_load_data_padding_value set_load_data_repeat set_mm_layout_transform set_store_atomic_config set_sys_workspace
+    sort sort32 wait_pre_block
+"""
+_LANGUAGE, _LANGUAGE_NOT_BUILT = f"{_CORE} {_BASIC} queues", f"{_CORE_NOT_BUILT} {_BASIC_NOT_BUILT} TBufPool"
+
+_PARTS = {
+    "core": _ours(f"{_CORE} system", _CORE_NOT_BUILT),
+    "basic": _ours(_BASIC, _BASIC_NOT_BUILT),
+    "fwk": _ours("queues", "TBufPool"),
+    "adv": _ours(
+        "advanced",
+        """
+        Matmul MatmulApiStaticTiling MatmulBatchParams MatmulConfig MatmulFuncParams MatmulQuantParams MatmulShapeParams
+        MatmulType RmsNormTiling TCubeTiling acos acosh asin asinh atan atanh axpy ceil concat cos cosh digamma erf erfc
+        exp extract floor frac get_basic_config get_ib_share_norm_config get_matmul_api_tiling get_mdl_config
+        get_mm_config get_normal_config get_special_basic_config get_special_mdl_config lgamma log power
+        register_matmul rmsnorm round sign sin sinh tan tanh trunc xor
+        """,
+    ),
+}
+_CORE_FILES = {"constexpr": "types", "dtype": "types", "ir_value": "scalar tensors", "struct": "structs"}
+
+MODULES: dict[str, StandIn] = {
+    "asc": _ours(f"{_LANGUAGE} jit", f"{_LANGUAGE_NOT_BUILT} CodegenOptions CompileOptions LaunchOptions"),
+    "asc.language": _ours(_LANGUAGE, _LANGUAGE_NOT_BUILT),
+    **{f"{parent}.{name}": part for parent in ("asc", "asc.language") for name, part in _PARTS.items()},
+    **{f"asc.language.core.{name}": _PARTS["core"] for name in ("enums", "tensor", "types", "utils")},
+    **{f"asc.language.core.{name}": _ours(sources) for name, sources in _CORE_FILES.items()},
+    "asc.lib": _ours(),
+    "asc.lib.host": _ours(
+        "",
+        """
+        BatchMatmulTiling CubeFormat DataType DequantType MatmulApiTiling MatmulConfigParams MatrixMadType
+        MatrixTraverse MultiCoreMatmulTiling PlatformAscendC PlatformAscendCManager ScheduleType TPosition
+        get_ascendc_platform
+        """,
+    ),
+    "asc.lib.runtime": _ours(
+        "host",
+        """
+        CoreType DeviceInfoType DeviceModuleType Function Kernel Memory MemorySizes MsprofTaskType
+        ProfilingCommandHandle acl_finalize acl_init c2c_ctrl_addr call_print_interface check_device_handle
+        copy_data_from_device copy_data_to_device current_tick device_info free free_mem get_soc_version is_model
+        launch_kernel magic_elf_value malloc memcpy msprof_task_type npu_utils register_device_binary_kernel
+        register_function set_pro_switch unregister_device_binary_kernel
+        """,
+    ),
+    "asc.runtime": _ours(),
+    "asc.runtime.config": _ours("config"),
+    "asc.runtime.jit": _ours("jit", "MockTensor MockValue"),
+}

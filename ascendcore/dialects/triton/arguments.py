@@ -11,17 +11,12 @@ from ascendcore import ops
 from ascendcore.backend import Buffer
 from ascendcore.backend.buffers import as_buffer, reachable_by_address
 from ascendcore.diagnostics import Refusal, require
+from ascendcore.dialects.static import Static
 from ascendcore.dialects.triton import promotion, types
 from ascendcore.dialects.triton.pointers import in_memory
 from ascendcore.dialects.triton.tensor import tensor
 from ascendcore.frontend import JitFunction
 from ascendcore.ir import DType, Number, Value, dtypes
-
-
-@attrs.frozen
-class _Static:
-    value: object = attrs.field(eq=False)
-    key: Hashable
 
 
 @attrs.frozen
@@ -33,20 +28,6 @@ class _Pointer:
 class _Tuple:
     kind: type
     members: tuple[Hashable, ...]
-
-
-def _key(name: str, value: object) -> Hashable:
-    """Equal only for values that a kernel cannot tell apart: 1, 1.0 and True all differ."""
-    if isinstance(value, tuple | list):
-        return type(value), tuple(_key(name, member) for member in value)
-    if isinstance(value, dict):
-        return dict, _key(name, list(value.items()))
-    if isinstance(value, float):
-        return repr(value), float
-    if not isinstance(value, Hashable) or as_buffer(name, value):
-        kind = type(value).__name__
-        raise Refusal(f"the constexpr argument {name!r} cannot be a {kind}", hint="pass a number, a string or a tuple")
-    return type(value), value
 
 
 def _as_declared(name: str, value: Number, dtype: DType) -> Number:
@@ -79,8 +60,7 @@ class Arguments:
         self.params: list[tuple[str, DType]] = []
 
     def static(self, name: str, value: object) -> Hashable:
-        value = value.item() if isinstance(value, np.generic) else types.unwrap(value)
-        return _Static(value, _key(name, value))
+        return Static.of(name, types.unwrap(value))
 
     def runtime(self, name: str, value: object, declared: DType | None = None) -> Hashable:
         if self._dtypes_are_tensors and type(value).__module__ == "torch" and type(value).__name__ == "dtype":
@@ -110,7 +90,7 @@ class Arguments:
 def in_kernel(form: Any, params: Iterator[Value]) -> object:
     """What the kernel's code sees for an argument of this form."""
     match form:
-        case _Static(value):
+        case Static(value):
             return value
         case _Pointer(element):
             return tensor(ops.constant(0, dtypes.int64), types.pointer_type(types.FROM_IR[element]), next(params))

@@ -1,0 +1,60 @@
+"""`asc.adv`: the calls of the high-level routines."""
+
+import math
+from typing import Any
+
+from ascendcore import ops
+from ascendcore.diagnostics import Refusal, require
+from ascendcore.dialects.asc.objects import expect
+from ascendcore.dialects.asc.params import Record, count, record
+from ascendcore.dialects.asc.scalar import PlainValue, converted, integer, integers
+from ascendcore.dialects.asc.structs import Field, Struct
+from ascendcore.dialects.asc.tensors import LocalTensor, local, local_or_none
+from ascendcore.dialects.asc.types import int32
+from ascendcore.ops import instructions
+
+__all__ = ["QuantConfig", "SoftmaxTiling", "quant", "softmax"]
+
+_TILING = """
+    src_m src_k src_size out_max_m out_max_k out_max_size split_m split_k split_size reduce_m reduce_k reduce_size
+    range_m tail_m tail_split_size tail_reduce_size
+"""
+
+SoftmaxTiling: Any = type("SoftmaxTiling", (Struct,), dict.fromkeys(_TILING.split(), Field(int32, 0)))
+
+
+@record
+class QuantConfig(Record):
+    calc_count: PlainValue = count(0)
+    offset_count: PlainValue = count(0)
+    scale_count: PlainValue = count(0)
+    work_local_size: PlainValue = count(0)
+
+
+def quant(
+    dst: object, src: LocalTensor, scale: object, offset: object, count: object = None, temp_buffer: object = None,
+    reuse_source: bool = False, config: QuantConfig | None = None,
+) -> None:  # fmt: skip
+    tensors = local("dst", dst), local("src", src), local_or_none("temp_buffer", temp_buffer)
+    elements = integer(src.get_size() if count is None else count)
+    if config is not None:
+        stated = expect("config", config, QuantConfig).calc_count.value
+        elements = ops.where(ops.apply("eq", stated, 0), elements, stated)
+    dtype = instructions.element(tensors[1])
+    instructions.quant(*tensors, converted(scale, dtype), converted(offset, dtype), elements)
+
+
+def softmax(
+    dst: object, sum: object, max: object, src: LocalTensor, tiling: Struct, temp_buffer: object = None,
+    reuse_source: bool = False, basic_block: bool = False, data_format_nz: bool = False,
+) -> None:  # fmt: skip
+    """The shape is that of `src`. As on the device, a `tiling` that disagrees with it is worked out again."""
+    tensors = local("dst", dst), local("sum", sum), local("max", max), local("src", src)
+    expect("tiling", tiling, SoftmaxTiling)
+    shape = src.get_shape_info()
+    require(shape.extents, "softmax needs the shape of src", "call src.set_shape_info first")
+    if data_format_nz or shape.data_format != "ND":
+        raise Refusal("softmax is built for the format ND alone", code="unsupported")
+    matrices = ((math.prod(extents[:-1]), extents[-1]) for extents in (shape.extents, shape.original_extents))
+    extents = integers(*(extent for matrix in matrices for extent in matrix))
+    instructions.softmax(*tensors, local_or_none("temp_buffer", temp_buffer), extents)

@@ -1,0 +1,91 @@
+"""Sorts a launch's arguments by their values. A list of arrays is packed as the device's list of tensors."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ascendcore.backend import Buffer
+from ascendcore.backend.buffers import as_buffer
+from ascendcore.diagnostics import Refusal, require
+from ascendcore.dialects.asc.scalar import PlainValue, integer
+from ascendcore.dialects.asc.structs import Struct, numbers_in, struct_of
+from ascendcore.dialects.asc.tensors import GlobalAddress
+from ascendcore.dialects.asc.types import ConstExpr, DataType, element_type
+from ascendcore.dialects.static import Static
+from ascendcore.ir import DType, Number, Value, dtypes
+
+_PYTHON_TYPES = {bool: dtypes.int8, int: dtypes.int32, float: dtypes.float32}
+_WORD = 8
+
+
+class Arguments:
+    """Each argument has a form: all that the IR depends on. The forms of a launch are its key in the cache."""
+
+    def __init__(self) -> None:
+        self.passed: list[Number | Buffer] = []
+        self.params: list[tuple[str, DType]] = []
+        self.listed: list[Buffer] = []
+
+    def static(self, name: str, value: object) -> Hashable:
+        return Static.of(name, ConstExpr.unwrap(value))
+
+    def runtime(self, name: str, value: object) -> Hashable:
+        if isinstance(value, list | tuple):
+            value = self._packed(name, value)
+        if buffer := as_buffer(name, value):
+            return self._pass(name, buffer, dtypes.buffer_of(_element(name, buffer.dtype.name)))
+        if isinstance(value, np.generic):
+            return self._pass(name, value.item(), _element(name, value.dtype.name))
+        if isinstance(value, bool | int | float):
+            dtype = next(dtype for kind, dtype in _PYTHON_TYPES.items() if isinstance(value, kind))
+            fits = dtype.is_float or dtype.min <= value <= dtype.max
+            require(fits, f"argument {name!r} is an int32, which cannot hold {value}", "pass it as numpy.int64")
+            return self._pass(name, dtype.convert(value), dtype)
+        if isinstance(value, Struct):
+            for field in numbers_in(value, name):
+                self._pass(*field)
+            return type(value)
+        raise Refusal(
+            f"argument {name!r} is a {type(value).__name__}, which a kernel cannot take",
+            hint="pass an array, a list of arrays, a number or a Struct, or annotate the parameter with asc.ConstExpr",
+        )
+
+    def _pass(self, name: str, value: Number | Buffer, dtype: DType) -> DType:
+        self.passed.append(value)
+        self.params.append((name, dtype))
+        return dtype
+
+    def _packed(self, name: str, members: Sequence[Any]) -> object:
+        require(members, f"argument {name!r} is an empty list, which the device's layout cannot hold")
+        buffers = [_member(f"{name}[{k}]", member) for k, member in enumerate(members)]
+        ranks = sorted({member.ndim for member in members})
+        require(len(ranks) == 1, f"the arrays of {name!r} must have one rank, not {ranks}", "reshape them")
+        headers = [word for k, member in enumerate(members) for word in (ranks[0] | k << 32, *member.shape)]
+        headers = headers if ranks[0] else [len(members) << 32, dtypes.uint32.max]
+        self.listed += buffers
+        return np.array([_WORD * (1 + len(headers)), *headers, *(each.address for each in buffers)], np.uint64)
+
+
+def _element(name: str, dtype: str) -> DType:
+    try:
+        return element_type(DataType(dtype))
+    except Refusal as refusal:
+        raise Refusal(f"argument {name!r}: {refusal}") from None
+
+
+def _member(name: str, member: Any) -> Buffer:
+    if (buffer := as_buffer(name, member)) is None:
+        raise Refusal(f"{name} is a {type(member).__name__}, and a list can hold arrays alone")
+    is_dense = member.flags.c_contiguous if isinstance(member, np.ndarray) else member.is_contiguous()
+    require(is_dense, f"{name} is not contiguous, and a list of tensors has no strides", "pass a contiguous copy")
+    return buffer
+
+
+def in_kernel(form: Any, params: Iterator[Value]) -> object:
+    """What the kernel's code sees for an argument of this form."""
+    if isinstance(form, Static):
+        return form.value
+    if isinstance(form, DType):
+        return GlobalAddress((next(params), integer(0))) if form.pointee else PlainValue(next(params))
+    return struct_of(form, params)

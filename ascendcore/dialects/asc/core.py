@@ -1,0 +1,88 @@
+"""The state of the core that a kernel runs on: its pipe, and the modes that instructions obey."""
+
+import contextlib
+import contextvars
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+import attrs
+
+from ascendcore import ops
+from ascendcore.diagnostics import Refusal
+from ascendcore.dialects.asc.objects import State
+from ascendcore.dialects.asc.scalar import PlainValue, at_run_time
+from ascendcore.frontend import Cell
+from ascendcore.ir import DType, Value, Values, dtypes, region
+
+T = TypeVar("T")
+
+_current: contextvars.ContextVar["Core"] = contextvars.ContextVar("core")
+
+
+class Mode(Generic[T]):
+    """One of a few settings. It is known at compile time unless it was changed under run-time control flow."""
+
+    def __init__(self, name: str, settings: Sequence[T]) -> None:
+        self._settings = settings
+        self._number: Cell[int | PlainValue] = Cell(0, name)
+        self._used = {0}
+
+    def set(self, setting: T) -> None:
+        number = self._settings.index(setting)
+        self._used.add(number)
+        if isinstance(held := self._number.get(), PlainValue) or held != number:
+            self._number.set(number)
+
+    def obey(self, build: Callable[[T], object]) -> None:
+        """Builds an instruction for each setting that the mode may have."""
+        held = self._number.get()
+        if not isinstance(held, PlainValue):
+            build(self._settings[held])
+            return
+
+        def side(number: int) -> Values:
+            build(self._settings[number])
+            return ()
+
+        for number in sorted(self._used):
+            ops.branch((held == number).value, region(functools.partial(side, number)), region(tuple))
+
+    def choose(self, options: Mapping[T, Values]) -> Values:
+        """The option for the setting that the mode has."""
+        held, chosen = at_run_time(self._number.get()), options[self._settings[0]]
+        for number in sorted(self._used):
+            pairs = zip(options[self._settings[number]], chosen, strict=True)
+            chosen = tuple(ops.where((held == number).value, *pair) for pair in pairs)
+        return chosen
+
+
+ATOMIC_TYPES = (dtypes.float32, dtypes.float16, dtypes.int32, dtypes.int16, dtypes.int8)
+
+
+@attrs.define
+class Core:
+    pipe: Cell[Any] = attrs.field(factory=lambda: Cell(None, "pipe"))
+    counts: Mode[bool] = attrs.field(factory=lambda: Mode("mask_mode", (False, True)))
+    mask: Cell[State | None] = attrs.field(factory=lambda: Cell(None, "mask"))
+    """The low and the high word of the mask register, once `set_vector_mask` has made them matter."""
+    pad_value: Cell[PlainValue | None] = attrs.field(factory=lambda: Cell(None, "pad_value"))
+    atomic_function: Mode[str | None] = attrs.field(factory=lambda: Mode("atomic_mode", (None, "add", "min", "max")))
+    atomic_type: Mode[DType] = attrs.field(factory=lambda: Mode("atomic_type", ATOMIC_TYPES))
+    address_types: dict[Value, DType] = attrs.field(factory=dict)
+    """For the origin of each tensor that holds addresses, what they point at."""
+
+
+@contextlib.contextmanager
+def fresh_core() -> Iterator[None]:
+    token = _current.set(Core())
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def core() -> Core:
+    if (found := _current.get(None)) is None:
+        raise Refusal("this can only be called inside a kernel that is marked with asc.jit")
+    return found

@@ -1,0 +1,57 @@
+"""Chooses where each `LocalTensorAuto` lies: from the top of the unified buffer down, clear of the pipe's buffers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ascendcore import ops
+from ascendcore.diagnostics import Refusal
+from ascendcore.ir import Kernel, Op, Values
+from ascendcore.ir.builder import current
+from ascendcore.ir.rewrite import rewrite
+from ascendcore.ops.instructions import auto_tensor, init_buffer
+from ascendcore.ops.instructions.numbers import Num, demand, num
+from ascendcore.ops.instructions.operands import BLOCK_BYTES, UB_BYTES
+
+
+def has_automatic_tensors(kernel: Kernel) -> bool:
+    return any(op.spec is auto_tensor for op in kernel.body.walk())
+
+
+def place_automatic_tensors(kernel: Kernel) -> Kernel:
+    """Each has bytes of its own. Those whose size is known only at run time go below all the others."""
+    every_op = list(kernel.body.walk())
+    constants = {op.result: op.args["value"] for op in every_op if op.spec is ops.constant}
+    escaping = {result for op in every_op for region in op.regions for result in region.results}
+    addresses, limit = {}, UB_BYTES
+    for op in every_op:
+        if op.spec is auto_tensor and op.args["size"] in constants:
+            limit -= -(-max(0, constants[op.args["size"]]) * op.args["dtype"].size // BLOCK_BYTES) * BLOCK_BYTES
+            addresses[op] = limit
+    tops: list[Num] = []
+    ends: list[Num] = []
+
+    def latest(marks: list[Num], default: int) -> Num:
+        return next((mark for mark in reversed(marks) if current().is_visible(mark.value)), num(default))
+
+    def place(op: Op, args: Mapping[str, Any]) -> Values | None:
+        if op.spec is init_buffer:
+            values = init_buffer(**{**args, "limit": max(limit, 0)})
+            ends.append(Num(values[0]))
+        elif op.spec is auto_tensor and op not in addresses:
+            if not escaping.isdisjoint(op.results):
+                text = "an automatic tensor of run-time size is used outside the `if` or loop that made it"
+                raise Refusal(text, code="unsupported", hint="make it before them")
+            length = (Num(args["size"]).max(0) * args["dtype"].size).ceil_div(BLOCK_BYTES) * BLOCK_BYTES
+            tops.append(latest(tops, limit) - length)
+            values = auto_tensor(args["dtype"], tops[-1].value, args["size"])
+        else:
+            return auto_tensor(args["dtype"], num(addresses[op]).value, args["size"]) if op in addresses else None
+        if tops and ends:
+            top, end = latest(tops, UB_BYTES), latest(ends, 0)
+            text = (
+                f"the pipe's buffers and the automatic tensors need {{}} bytes, but the unified buffer has {UB_BYTES}"
+            )
+            demand(end <= top, "ub-overflow", text, end + UB_BYTES - top, hint="use smaller tiles")
+        return values
+
+    return rewrite(kernel, place)

@@ -1,0 +1,175 @@
+"""The pipe that hands out the unified buffer, with its queues and plain buffers."""
+
+from typing import Any, NoReturn
+
+from ascendcore import ops
+from ascendcore.diagnostics import Refusal, require
+from ascendcore.dialects.asc.core import core
+from ascendcore.dialects.asc.enums import HardEvent, TPosition, name_in, pipes_of, vector_position
+from ascendcore.dialects.asc.objects import State, Unique, expect
+from ascendcore.dialects.asc.scalar import PlainValue, integer
+from ascendcore.dialects.asc.tensors import LocalTensor, local
+from ascendcore.dialects.asc.types import DataType, element_type
+from ascendcore.frontend import Cell
+from ascendcore.ir import DType, Value, Values, dtypes
+from ascendcore.ops import instructions
+
+__all__ = ["TBuf", "TPipe", "TQue", "TQueBind", "get_tpipe_ptr"]
+
+_LAYOUT, _TENSOR = 3, 4
+"""How many values each takes."""
+
+
+class _Memory(Unique):
+    """What a pipe can give bytes to."""
+
+    def __init__(self, positions: tuple[str, ...], depth: int | None) -> None:
+        super().__init__()
+        self._positions, values = positions, instructions.queue(positions, depth)
+        self._layout, self._state = Cell(State(values[:_LAYOUT])), Cell(State(values[_LAYOUT:]))
+
+    @property
+    def _operands(self) -> tuple[Values, Values]:
+        return self._layout.get().values, self._state.get().values
+
+
+class TBuf(_Memory):
+    def __init__(self, pos: object = None) -> None:
+        super().__init__((vector_position(pos),), None)
+
+    def _tensor(self, dtype: DataType, size: Value | None, start: Value | None) -> LocalTensor:
+        operand = instructions.buffer_tensor(self._operands[0], element_type(dtype), size, start)
+        return LocalTensor.at(self._positions[0], operand)
+
+    def get(self, dtype: DataType, len: object = None, shape: object = None) -> LocalTensor:
+        """A `shape` changes nothing in the tensor."""
+        return self._tensor(dtype, integer(len) if isinstance(len, PlainValue) or len else None, None)
+
+    def get_with_offset(self, size: object, buf_offset: object, dtype: DataType) -> LocalTensor:
+        return self._tensor(dtype, integer(size), integer(buf_offset))
+
+    def alloc_tensor(self, dtype: DataType) -> LocalTensor:
+        return self.get(dtype)
+
+    def free_tensor(self, tensor: LocalTensor) -> None:
+        local("tensor", tensor)
+
+
+def _in_place() -> NoReturn:
+    text = "queues of depth 0, and the forms of alloc_tensor, enque and deque that go with them, are not built"
+    raise Refusal(text, code="unsupported", hint="give the queue a depth of 1")
+
+
+class TQueBind(_Memory):
+    def __init__(self, src: object = TPosition.VECIN, dst: object = TPosition.VECIN, depth: Any = 0, mask: int = 0):
+        ends = dict.fromkeys(each for each in (src, dst) if name_in(TPosition, each) != "GM") or [src]
+        if not int(depth):
+            _in_place()
+        super().__init__(tuple(map(vector_position, ends)), int(depth))
+
+    def _take(self, spec: Any, dtype: object, position: str) -> LocalTensor:
+        if isinstance(dtype, LocalTensor):
+            _in_place()
+        values = spec(self._positions, *self._operands, element_type(dtype))
+        self._state.set(State(values[_TENSOR:]))
+        return LocalTensor.at(position, values[:_TENSOR])
+
+    def _give(self, spec: Any, tensor: object) -> None:
+        self._state.set(State(spec(self._positions, *self._operands, local("tensor", tensor))))
+
+    def alloc_tensor(self, dtype: DataType) -> LocalTensor:
+        return self._take(instructions.alloc_tensor, dtype, self._positions[0])
+
+    def free_tensor(self, tensor: LocalTensor) -> None:
+        self._give(instructions.free_tensor, tensor)
+
+    def enque(self, tensor: LocalTensor, src_user_pos: object = None, dst_user_pos: object = None) -> None:
+        _require_no_positions(src_user_pos, dst_user_pos)
+        self._give(instructions.enque, tensor)
+
+    def deque(self, dtype: DataType, src_user_pos: object = None, dst_user_pos: object = None) -> LocalTensor:
+        _require_no_positions(src_user_pos, dst_user_pos)
+        return self._take(instructions.deque, dtype, self._positions[0])
+
+    def _ask(self, query: str, dtype: DType = dtypes.bool_) -> PlainValue:
+        return PlainValue(ops.cast(instructions.queue_query(query, *self._operands), dtype))
+
+    def get_tensor_count_in_que(self) -> PlainValue:
+        return self._ask("get_tensor_count_in_que", dtypes.int32)
+
+    def has_tensor_in_que(self) -> PlainValue:
+        return self._ask("has_tensor_in_que")
+
+    def vacant_in_que(self) -> PlainValue:
+        return self._ask("vacant_in_que")
+
+    def has_idle_buffer(self) -> PlainValue:
+        return self._ask("has_idle_buffer")
+
+
+def _require_no_positions(*positions: object) -> None:
+    if any(position is not None for position in positions):
+        raise Refusal("enque and deque with positions of their own are not built", code="unsupported")
+
+
+class TQue(TQueBind):
+    def __init__(self, pos: object = TPosition.VECIN, depth: int = 1, mask: int = 0) -> None:
+        super().__init__(pos, pos, depth)
+
+
+class TPipe(Unique):
+    def __init__(self) -> None:
+        super().__init__()
+        require(core().pipe.peek() is None, "a kernel has one TPipe", "find it with asc.get_tpipe_ptr()")
+        *handed_out, no_events = instructions.pipe()
+        self._handed_out, self._no_events = Cell(State(tuple(handed_out))), State((no_events,))
+        self._events = {pipes_of(event): Cell(self._no_events, "event_ids") for event in HardEvent}
+        core().pipe.set(self)
+
+    def init_buffer(self, que: object = None, num: object = 0, len: object = 0, *, buf: object = None) -> None:
+        """For a `TBuf`, `num` is its bytes."""
+        kinds: Any = TQueBind, TBuf
+        target = expect("the first argument", buf if que is None else que, *kinds)
+        if isinstance(target, TBuf):
+            require(not isinstance(len, PlainValue) and len == 0, "a TBuf has one size", "give its bytes as num")
+        count, length = (None, integer(num)) if isinstance(target, TBuf) else (integer(num), integer(len))
+        layout, state = target._operands
+        values = iter(instructions.init_buffer(self._handed_out.get().values, layout, state, count, length))
+        for cell in (self._handed_out, target._layout, target._state):
+            cell.set(State(tuple(next(values) for _ in cell.get().values)))
+
+    def _event_id(self, action: str, event: object, given: Value | None = None) -> PlainValue:
+        cell = self._events[pipes := pipes_of(event)]
+        number, used = instructions.event_id(action, *pipes, cell.get().values[0], given)
+        cell.set(State((used,)))
+        return PlainValue(ops.cast(number, dtypes.int32))
+
+    def alloc_event_id(self, event: object = HardEvent.V_S) -> PlainValue:
+        return self._event_id("alloc", event)
+
+    def fetch_event_id(self, event: object = HardEvent.V_S) -> PlainValue:
+        return self._event_id("fetch", event)
+
+    def release_event_id(self, id: object, event: object = HardEvent.V_S) -> None:
+        self._event_id("release", event, integer(id))
+
+    def _start_again(self, method: str) -> None:
+        self._handed_out.set(State(instructions.pipe_reset(self._handed_out.get().values, method)))
+        for cell in self._events.values():
+            if cell.peek() is not self._no_events:
+                cell.set(self._no_events)
+
+    def init(self) -> None:
+        self._start_again("init")
+
+    def reset(self) -> None:
+        self._start_again("reset")
+
+    def destroy(self) -> None:
+        self._start_again("destroy")
+
+
+def get_tpipe_ptr() -> TPipe:
+    pipe = core().pipe.get()
+    require(pipe is not None, "this kernel has no TPipe yet", "make one with asc.TPipe()")
+    return expect("the pipe", pipe, TPipe)

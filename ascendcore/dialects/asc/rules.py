@@ -1,0 +1,67 @@
+"""What Python's own syntax and built-ins mean inside a PyAsc kernel."""
+
+import ast
+from typing import Any
+
+from ascendcore.diagnostics import Refusal, require
+from ascendcore.dialects.asc import control
+from ascendcore.dialects.asc.arrays import Array
+from ascendcore.dialects.asc.queues import TBuf, TPipe, TQueBind
+from ascendcore.dialects.asc.scalar import PlainValue, at_run_time, is_number, truth
+from ascendcore.dialects.asc.structs import Struct
+from ascendcore.dialects.asc.tensors import LocalTensor
+from ascendcore.dialects.asc.types import ConstExpr
+from ascendcore.dialects.modules import NotBuilt
+from ascendcore.frontend import Dialect, Traced
+from ascendcore.ir import Value
+
+_METHODS_NOT_BUILT: dict[Any, tuple[str, ...]] = {
+    LocalTensor: ("print", "to_file"),
+    TPipe: ("get_base_addr", "init_buf_pool"),
+    TBuf: ("deque", "enque"),
+    (TBuf, TQueBind): ("free_all_event", "init_buf_handle", "init_start_buf_handle"),
+    Struct: ("addressof", "create_local", "pack"),
+}
+
+
+class _Asc(Dialect):
+    replacements = {id(range): control.range}  # noqa: RUF012
+    returns_early = False
+
+    def admit(self, node: ast.expr | ast.stmt) -> None:
+        match node:
+            case ast.BoolOp(_, [_, _, _, *_]):
+                raise Refusal("`and` and `or` take two operands in PyAsc", hint="write (a and b) and c")
+            case ast.FunctionDef(_, ast.arguments(posonlyargs=leading, kwonlyargs=trailing, defaults=defaults)):
+                require(not defaults, "a jit function cannot have default values in PyAsc")
+                require(not (leading or trailing), "a jit function cannot have `/` or `*` parameters in PyAsc")
+
+    def is_mutable(self, thing: object) -> bool:
+        return isinstance(thing, Array | Struct | list)
+
+    def unwrap(self, thing: object) -> object:
+        return ConstExpr.unwrap(thing)
+
+    def attribute(self, thing: object, name: str) -> object:
+        if any(name in names and isinstance(thing, kinds) for kinds, names in _METHODS_NOT_BUILT.items()):
+            return getattr(thing, name, NotBuilt(f"{type(thing).__name__}.{name}"))
+        return getattr(thing, name)
+
+    def assigned(self, thing: object, annotation: object = None) -> object:
+        return thing
+
+    def lift(self, thing: object) -> Traced | None:
+        return thing if isinstance(thing, Traced) else at_run_time(thing) if is_number(thing) else None
+
+    def condition(self, thing: Traced) -> Value:
+        return truth(thing)
+
+    def logical(self, fn: str, *operands: Any) -> object:
+        first = PlainValue(truth(operands[0]))
+        return first == 0 if fn == "not" else getattr(first, f"logical_{fn}")(operands[1])
+
+    def assertion(self, condition: Traced, message: str) -> None:
+        raise Refusal("`assert` takes compile-time values alone in PyAsc", hint="call asc.trap() under an `if`")
+
+
+ASC = _Asc()

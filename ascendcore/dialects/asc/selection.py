@@ -1,0 +1,96 @@
+"""`compare` and `select`. The forms that go through the core's own register of bits are not built."""
+
+from typing import NoReturn
+
+from ascendcore.diagnostics import Refusal, require
+from ascendcore.dialects.asc.enums import CMPMODE, SelMode, name_in
+from ascendcore.dialects.asc.masks import Build, by_count, by_mask
+from ascendcore.dialects.asc.overloads import overloaded
+from ascendcore.dialects.asc.params import BinaryRepeatParams, UnaryRepeatParams
+from ascendcore.dialects.asc.scalar import converted
+from ascendcore.dialects.asc.tensors import BaseTensor, LocalTensor, local
+from ascendcore.dialects.asc.vector import strides_of
+from ascendcore.ir import Value, Values
+from ascendcore.ops import instructions
+
+__all__ = ["compare", "compare_scalar", "select"]
+
+
+def _through_register() -> NoReturn:
+    text = "the forms of compare and select that use the cmp_mask register are not built"
+    raise Refusal(text, code="unsupported", hint="keep the bits in a tensor")
+
+
+def _second(given: object, first: Values, *, is_scalar: bool) -> tuple[Values, Value | None]:
+    return ((), converted(given, instructions.element(first))) if is_scalar else (local("src1", given), None)
+
+
+def _comparison(dst: object, src0: object, src1: object, mode: object, is_scalar: bool, strides: Values = ()) -> Build:
+    fn, target, first = name_in(CMPMODE, mode).lower(), local("dst", dst), local("src0", src0)
+    second = _second(src1, first, is_scalar=is_scalar)
+    return lambda form, lanes: instructions.vector_compare(fn, target, first, *second, form, lanes, strides)
+
+
+def _compare_counted(dst: object, src0: object, src1: object, cmp_mode: object, count: object) -> None:
+    if isinstance(src1, CMPMODE):
+        _through_register()
+    by_count(count, _comparison(dst, src0, src1, cmp_mode, False))
+
+
+def _compare_masked(
+    dst: object, src0: object, src1: object, cmp_mode: object, mask: object, repeat_times: object,
+    repeat_params: object, is_set_mask: bool = True,
+) -> None:  # fmt: skip
+    build = _comparison(dst, src0, src1, cmp_mode, False, strides_of(repeat_params, BinaryRepeatParams))
+    by_mask(mask, repeat_times, is_set_mask, build)
+
+
+def _compare_to_register(
+    src0: object, src1: object, cmp_mode: object, mask: object, repeat_params: object, is_set_mask: bool = True
+) -> None:
+    _through_register()
+
+
+def _scalar_counted(dst: object, src0: object, src1_scalar: object, cmp_mode: object, count: object) -> None:
+    by_count(count, _comparison(dst, src0, src1_scalar, cmp_mode, True))
+
+
+def _scalar_masked(
+    dst: object, src0: object, src1_scalar: object, cmp_mode: object, mask: object, repeat_times: object,
+    repeat_params: object, is_set_mask: bool = True,
+) -> None:  # fmt: skip
+    build = _comparison(dst, src0, src1_scalar, cmp_mode, True, strides_of(repeat_params, UnaryRepeatParams))
+    by_mask(mask, repeat_times, is_set_mask, build)
+
+
+def _choice(dst: object, bits: object, src0: object, src1: object, mode: object, strides: Values = ()) -> Build:
+    name, tensors = name_in(SelMode, mode), (local("dst", dst), local("sel_mask", bits), local("src0", src0))
+    is_scalar = name == "VSEL_TENSOR_SCALAR_MODE"
+    require(is_scalar != isinstance(src1, BaseTensor), f"with {name}, src1 is a {'number' if is_scalar else 'tensor'}")
+    second, reuses = _second(src1, tensors[0], is_scalar=is_scalar), name == "VSEL_CMPMASK_SPR"
+    return lambda form, lanes: instructions.vector_select(*tensors, *second, reuses, form, lanes, strides)
+
+
+def _select_counted(dst: object, sel_mask: object, src0: object, src1: object, sel_mode: object, count: object) -> None:
+    if isinstance(sel_mode, BinaryRepeatParams):
+        _through_register()
+    by_count(count, _choice(dst, sel_mask, src0, src1, sel_mode))
+
+
+def _select_masked(
+    dst: object, sel_mask: object, src0: object, src1: object, sel_mode: object, mask: object, repeat_times: object,
+    repeat_params: object, is_set_mask: bool = True,
+) -> None:  # fmt: skip
+    build = _choice(dst, sel_mask, src0, src1, sel_mode, strides_of(repeat_params, BinaryRepeatParams))
+    by_mask(mask, repeat_times, is_set_mask, build)
+
+
+def _select_by_register(
+    dst: LocalTensor, src0: object, src1: object, repeat_times: object, repeat_params: object, sel_mode: object = None
+) -> None:
+    _through_register()
+
+
+compare = overloaded("compare", _compare_counted, _compare_masked, _compare_to_register)
+compare_scalar = overloaded("compare_scalar", _scalar_counted, _scalar_masked)
+select = overloaded("select", _select_counted, _select_masked, _select_by_register)

@@ -1,0 +1,119 @@
+"""The calls of the instructions that work lane by lane. All but three come from the table of their op."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ascendcore.dialects.asc.enums import RoundMode, name_in
+from ascendcore.dialects.asc.masks import Build, by_count, by_mask
+from ascendcore.dialects.asc.objects import expect
+from ascendcore.dialects.asc.overloads import overloaded
+from ascendcore.dialects.asc.params import BinaryRepeatParams, CopyRepeatParams, Record, UnaryRepeatParams
+from ascendcore.dialects.asc.scalar import converted, integers
+from ascendcore.dialects.asc.tensors import local
+from ascendcore.ir import Values
+from ascendcore.ops import instructions
+from ascendcore.ops.instructions import VECTOR
+
+__all__ = [*VECTOR]  # noqa: PLE0604
+
+
+def strides_of(params: object, kind: type[Record]) -> Values:
+    return expect("repeat_params", params, kind).ir_values
+
+
+def _instruction(
+    fn: str, dst: object, *sources: object, scalar: object = None, mode: object = None, strides: Values = ()
+) -> Build:
+    target, (first, second) = local("dst", dst), [*(local("a source", each) for each in sources), (), ()][:2]
+    value = converted(scalar, instructions.element(first or target)) if "s" in VECTOR[fn].operands else None
+    rounding = name_in(RoundMode, mode).removeprefix("CAST_").lower() if fn == "cast" else None
+    return lambda form, lanes: instructions.vector(fn, target, first, second, value, rounding, form, lanes, strides)
+
+
+def _unary(fn: str) -> Callable[..., Any]:
+    def counted(dst: object, src: object, count: object) -> None:
+        by_count(count, _instruction(fn, dst, src))
+
+    def masked(
+        dst: object, src: object, mask: object, repeat_times: object, repeat_params: object, is_set_mask: bool = True
+    ) -> None:
+        build = _instruction(fn, dst, src, strides=strides_of(repeat_params, UnaryRepeatParams))
+        by_mask(mask, repeat_times, is_set_mask, build)
+
+    return overloaded(fn, counted, masked)
+
+
+def _binary(fn: str) -> Callable[..., Any]:
+    def counted(dst: object, src0: object, src1: object, count: object, is_set_mask: bool = True) -> None:
+        by_count(count, _instruction(fn, dst, src0, src1))
+
+    def masked(
+        dst: object, src0: object, src1: object, mask: object, repeat_times: object, repeat_params: object,
+        is_set_mask: bool = True,
+    ) -> None:  # fmt: skip
+        build = _instruction(fn, dst, src0, src1, strides=strides_of(repeat_params, BinaryRepeatParams))
+        by_mask(mask, repeat_times, is_set_mask, build)
+
+    return overloaded(fn, counted, masked)
+
+
+def _with_scalar(fn: str) -> Callable[..., Any]:
+    def counted(dst: object, src: object, scalar: object, count: object, is_set_mask: bool = True) -> None:
+        if is_set_mask:
+            by_count(count, _instruction(fn, dst, src, scalar=scalar))
+        else:  # the device then ignores the count
+            masked(dst, src, scalar, None, 1, UnaryRepeatParams(), is_set_mask)
+
+    def masked(
+        dst: object, src: object, scalar: object, mask: object, repeat_times: object, repeat_params: object,
+        is_set_mask: bool = True,
+    ) -> None:  # fmt: skip
+        build = _instruction(fn, dst, src, scalar=scalar, strides=strides_of(repeat_params, UnaryRepeatParams))
+        by_mask(mask, repeat_times, is_set_mask, build)
+
+    return overloaded(fn, counted, masked)
+
+
+def _cast_counted(dst: object, src: object, round_mode: object, count: object) -> None:
+    by_count(count, _instruction("cast", dst, src, mode=round_mode))
+
+
+def _cast_masked(
+    dst: object, src: object, round_mode: object, mask: object, repeat_times: object, repeat_params: object,
+    is_set_mask: bool = True,
+) -> None:  # fmt: skip
+    build = _instruction("cast", dst, src, mode=round_mode, strides=strides_of(repeat_params, UnaryRepeatParams))
+    by_mask(mask, repeat_times, is_set_mask, build)
+
+
+def _duplicate_counted(dst: object, scalar: object, count: object, is_set_mask: bool = True) -> None:
+    by_count(count, _instruction("duplicate", dst, scalar=scalar))
+
+
+def _duplicate_masked(
+    dst: object, scalar: object, mask: object, repeat_times: object, dst_block_stride: object,
+    dst_repeat_stride: object, is_set_mask: bool = True,
+) -> None:  # fmt: skip
+    build = _instruction("duplicate", dst, scalar=scalar, strides=integers(dst_block_stride, dst_repeat_stride))
+    by_mask(mask, repeat_times, is_set_mask, build)
+
+
+def _copy(
+    dst: object, src: object, mask: object, repeat_time: object, repeat_params: object, is_set_mask: bool = True
+) -> None:
+    build = _instruction("copy", dst, src, strides=strides_of(repeat_params, CopyRepeatParams))
+    by_mask(mask, repeat_time, is_set_mask, build)
+
+
+_IRREGULAR = {
+    "cast": (_cast_counted, _cast_masked),
+    "duplicate": (_duplicate_counted, _duplicate_masked),
+    "copy": (_copy,),
+}
+
+globals().update(
+    (fn, overloaded(fn, *_IRREGULAR[fn]))
+    if fn in _IRREGULAR
+    else (fn, (_with_scalar if "s" in row.operands else _binary if row.sources == 2 else _unary)(fn))
+    for fn, row in VECTOR.items()
+)

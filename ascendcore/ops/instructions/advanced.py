@@ -1,0 +1,97 @@
+"""Ascend C's high-level routines. Their temporary buffers are left alone."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ascendcore.ir import Value, Values, dtypes, op
+from ascendcore.ir.dtypes import float16, float32
+from ascendcore.ops.elementwise import unary
+from ascendcore.ops.instructions.numbers import Num, demand, grid, in_chunks, in_range
+from ascendcore.ops.instructions.operands import (
+    BLOCK_BYTES,
+    UB_BYTES,
+    Local,
+    Operand,
+    element,
+    require_element,
+    require_same,
+)
+from ascendcore.ops.instructions.repeats import Chunk, Form, Repeats
+from ascendcore.ops.instructions.rounding import convert
+from ascendcore.ops.instructions.sync import use_pipe
+from ascendcore.ops.shape import full, reshape
+
+_HEIGHT, _WIDTH = 8, 256
+
+
+def _check(src: Local, work: Local) -> None:
+    require_element("src", src, (float16, float32))
+    if work:
+        require_element("temp_buffer", work, (dtypes.uint8,))
+
+
+@op(reads=("src",), writes=("dst", "work"), observable=True)
+def quant(dst: Local, src: Local, work: Local, scale: Value, offset: Value, count: Value) -> None:
+    """Sets `count` int8 elements to `src * scale + offset`, rounded to even. Each step is in float16."""
+    _check(src, work)
+    require_element("dst", dst, (dtypes.int8,))
+
+
+@quant.default
+def _scale_and_round(dst: Local, src: Local, work: Local, scale: Value, offset: Value, count: Value) -> None:
+    repeats = Repeats(Form.COUNT, (count,), element(src))
+    target, source = repeats.strided("dst", dst, ()), repeats.strided("src", src, ())
+
+    def compute(chunk: Chunk) -> None:
+        halves = chunk.load(source).value
+        scaled = Num(halves if halves.dtype is float16 else convert(halves, float16)) * Num(scale).to(float16)
+        chunk.store(target, convert((scaled + Num(offset).to(float16)).value, dtypes.int8))
+
+    repeats.sweep(compute)
+
+
+@op(reads=("src",), writes=("dst", "sums", "maxima", "work"), observable=True)
+def softmax(dst: Local, sums: Local, maxima: Local, src: Local, work: Local, shape: Values) -> None:
+    """The softmax of each row, in float32. Each row's sum and maximum fill one block of `sums` and `maxima`.
+
+    `shape` is the number of rows and their length, and then how many of each hold data.
+    """
+    _check(src, work)
+    require_same(dst, src)
+    require_element("sum", sums, tuple({element(src): None, float32: None}))
+    require_same(sums, maxima)
+
+
+@softmax.default
+def _row_by_row(dst: Local, sums: Local, maxima: Local, src: Local, work: Local, shape: Values) -> None:
+    use_pipe("V")
+    _, pitch, rows, columns = (in_range("each extent", extent, 0, UB_BYTES) for extent in shape)
+    length, text = pitch * element(src).size, f"a row must be a multiple of {BLOCK_BYTES} bytes, not {{}}"
+    demand((length % BLOCK_BYTES).eq(0), "misaligned", text, length, hint="pad it, and give the original shape too")
+    target, source = (Operand.of(*named).checked(rows * pitch) for named in (("dst", dst), ("src", src)))
+    block = BLOCK_BYTES // element(sums).size
+    outputs = [Operand.of(*named).checked(rows * block) for named in (("sum", sums), ("max", maxima))]
+
+    def some_rows(top: Num) -> None:
+        row, column = grid(_HEIGHT, _WIDTH)
+        row += top
+
+        def sweep(body: Callable[..., Any], *start: float) -> list[Num]:
+            def trip(left: Num, *carried: Num) -> Any:
+                places, live = row * pitch + left + column, (row < rows) & (left + column < columns)
+                return body(source.load(places, live).to(float32), places, live, *carried)
+
+            results = in_chunks(columns, _WIDTH, trip, *(Num(full(each, float32, (_HEIGHT,))) for each in start))
+            return [Num(reshape(result.value, (_HEIGHT, 1))) for result in results]
+
+        def exp(x: Num) -> Num:
+            return Num(unary("exp", (x - peak).value))
+
+        lowest = float("-inf")
+        (peak,) = sweep(lambda x, _, live, most: [most.max(live.where(x, lowest).reduce("max", 1))], lowest)
+        (total,) = sweep(lambda x, _, live, so_far: [so_far + live.where(exp(x), 0).reduce("add", 1)], 0)
+        sweep(lambda x, places, live: target.store(places, exp(x) // total, live))
+        for output, result in zip(outputs, (total, peak), strict=True):
+            output.store(row * block + grid(1, block)[1], result, row < rows)
+
+    in_chunks(rows, _HEIGHT, some_rows)

@@ -1,0 +1,162 @@
+"""Copies between global memory and the unified buffer, as rows with gaps between them."""
+
+from collections.abc import Callable
+
+import attrs
+
+from ascendcore.diagnostics import require
+from ascendcore.ir import TileType, Value, Values, dtypes, op
+from ascendcore.ops._rules import require_type
+from ascendcore.ops.instructions.numbers import Num, below, chunk_size, demand, grid, in_chunks, in_range, num
+from ascendcore.ops.instructions.operands import (
+    BLOCK_BYTES,
+    UB_BYTES,
+    Global,
+    Local,
+    Operand,
+    element,
+    is_local,
+    require_same,
+)
+from ascendcore.ops.instructions.repeats import MAX_STRIDE
+from ascendcore.ops.instructions.sync import use_pipe
+
+_MAX_ROWS = 4095
+_USUAL_WIDTH, _USUAL_SIZE = 512, 4096
+
+
+@attrs.frozen
+class _Rows:
+    """Rows of an operand, with the distance in elements from the start of one to that of the next."""
+
+    operand: Operand
+    pitch: Num
+
+    @classmethod
+    def of(cls, name: str, tensor: Values, count: Num, length: Num, pitch: Num) -> "_Rows":
+        reach = ((count > 0) & (length > 0)).where((count - 1) * pitch + length, 0)
+        return cls(Operand.of(name, tensor).checked(reach), pitch)
+
+
+def _each_tile(count: Num, length: Num, visit: Callable[[Num, Num, Num], None]) -> None:
+    """Calls `visit(row, column, live)` for tiles that cover the rows."""
+    length = length.min(UB_BYTES)
+    width = chunk_size(length, _USUAL_SIZE if count.known == 1 else _USUAL_WIDTH, UB_BYTES)
+    height = chunk_size(count, max(1, _USUAL_SIZE // width), UB_BYTES // width)
+
+    def tile(top: Num, left: Num) -> None:
+        row, column = grid(height, width) if height > 1 else (num(0), *grid(width))
+        visit(top + row, left + column, below(row, count - top, height) & below(column, length - left, width))
+
+    in_chunks(count, height, lambda top: in_chunks(length, width, lambda left: tile(top, left)))
+
+
+def _move(target: _Rows, source: _Rows, count: Num, length: Num, combine: str | None, indent: Num | int = 0) -> None:
+    def visit(row: Num, column: Num, live: Num) -> None:
+        tile = source.operand.load(row * source.pitch + column, live)
+        target.operand.store(row * target.pitch + column + indent, tile, live, combine)
+
+    _each_tile(count, length, visit)
+
+
+def _check(dst: Values, src: Values, combine: str | None) -> None:
+    require(is_local(dst) or is_local(src), "there is no copy from global memory to global memory")
+    require(not (combine and is_local(dst)), "only a copy to global memory can be atomic")
+    require_same(dst, src)
+
+
+def _enter_pipe(dst: Values, src: Values) -> None:
+    use_pipe("MTE3" if not is_local(dst) else "V" if is_local(src) else "MTE2")
+
+
+@op(reads=("src",), writes=("dst",), observable=True)
+def data_copy(dst: Global | Local, src: Global | Local, sizes: Values, combine: str | None) -> None:
+    """Copies whole blocks of 32 bytes. With `combine`, updates global memory atomically by that function.
+
+    `sizes` is a count of elements, which is rounded down to blocks with `rounded-copy`. Or it is the number of rows,
+    and then in blocks their length, the gap between them in `src` and the gap in `dst`.
+    """
+    _check(dst, src, combine)
+
+
+@data_copy.default
+def _copy_blocks(dst: Global | Local, src: Global | Local, sizes: Values, combine: str | None) -> None:
+    _enter_pipe(dst, src)
+    block = BLOCK_BYTES // element(dst).size
+    if len(sizes) == 1:
+        wanted = in_range("the count", sizes[0], 0, dtypes.uint32.max)
+        count, length, gaps = num(1), wanted // block * block, [num(0)] * 2
+        text = f"data_copy moves whole blocks of {block} {element(dst)}, so it copies {{}} elements of {{}}"
+        demand(length.eq(wanted), "rounded-copy", text, length, wanted, hint="round the count up, or use data_copy_pad")
+    else:
+        count = in_range("block_count", sizes[0], 0, _MAX_ROWS)
+        names = ("block_len", "src_stride", "dst_stride")
+        length, *gaps = (in_range(*named, 0, MAX_STRIDE) * block for named in zip(names, sizes[1:], strict=True))
+    source, target = (
+        _Rows.of("src", src, count, length, length + gaps[0]),
+        _Rows.of("dst", dst, count, length, length + gaps[1]),
+    )
+    _move(target, source, count, length, combine)
+
+
+@op(reads=("src",), writes=("dst",), observable=True)
+def data_copy_pad(
+    dst: Global | Local, src: Global | Local, sizes: Values, padding: Values, preset: Value | None, combine: str | None
+) -> None:
+    """Copies rows of any length to or from global memory. In the unified buffer each starts a block.
+
+    `sizes` is the number of rows, their length in bytes, and the gaps in `src` and `dst`: bytes in global memory and
+    blocks on chip. A copy in has `padding`: whether to pad with its value, the elements before and after each row, and
+    that value. Otherwise it pads with `preset`, if there is one. The padding goes on to the end of a block; a row with
+    none is filled up with its first element.
+    """
+    _check(dst, src, combine)
+    require(is_local(dst) != is_local(src), "data_copy_pad copies to or from global memory")
+    require(
+        bool(padding) == is_local(dst), "a copy into the unified buffer takes pad parameters, and one out takes none"
+    )
+    require_type("the padding value", TileType(element(dst)), *padding[3:], preset)
+
+
+@data_copy_pad.default
+def _copy_bytes(
+    dst: Global | Local, src: Global | Local, sizes: Values, padding: Values, preset: Value | None, combine: str | None
+) -> None:
+    _enter_pipe(dst, src)
+    dtype = element(dst)
+    block, count = BLOCK_BYTES // dtype.size, in_range("block_count", sizes[0], 0, _MAX_ROWS)
+    size = in_range("block_len", sizes[1], 0, 2**21 - 1)
+    text = f"block_len counts bytes, so for {dtype} it must be a multiple of {dtype.size}, not {{}}"
+    demand((size % dtype.size).eq(0), "misaligned", text, size)
+    gaps = [
+        in_range(*named, 0, dtypes.uint32.max) for named in zip(("src_stride", "dst_stride"), sizes[2:], strict=True)
+    ]
+    (far_gap, near_gap), length = gaps if padding else gaps[::-1], size // dtype.size
+    text = f"a gap of {{}} bytes in global memory is no whole number of {dtype}, which ascendcore needs"
+    demand((count <= 1) | (far_gap % dtype.size).eq(0), "unsupported", text, far_gap)
+    far_pitch = length + far_gap // dtype.size
+    if not padding:
+        source = _Rows.of("src", src, count, length, (length.ceil_div(block) + near_gap) * block)
+        _move(_Rows.of("dst", dst, count, length, far_pitch), source, count, length, combine)
+        return
+    left, right = (
+        in_range(*named, 0, block) for named in zip(("left_padding", "right_padding"), padding[1:], strict=False)
+    )
+    count, whole = (length > 0).where(count, 0), (left + length + right).ceil_div(block) * block
+    source, target = (
+        _Rows.of("src", src, count, length, far_pitch),
+        _Rows.of("dst", dst, count, whole, whole + near_gap * block),
+    )
+    _move(target, source, count, length, None, left)
+    is_bare, is_given = (left + right).eq(0), Num(padding[0])
+    filler, is_defined = is_given.where(padding[3], preset or padding[3]), is_bare | is_given | (preset is not None)
+    height, spare = chunk_size(count, BLOCK_BYTES, _MAX_ROWS), whole - length
+
+    def pad(top: Num) -> None:
+        row, column = grid(height, 3 * block)  # room for both paddings and the rest of a block
+        row += top
+        first = source.operand.load(row * source.pitch, is_bare & (row < count))
+        places = row * target.pitch + column + (column < left).where(0, length)
+        target.operand.store(places, is_bare.where(first, filler), (row < count) & (column < spare) & is_defined)
+
+    in_chunks((spare > 0).where(count, 0), height, pad)

@@ -1,0 +1,133 @@
+"""The vector unit's reductions. Within a repeat it adds neighbours level by level, and rounds at each."""
+
+from ascendcore.diagnostics import require
+from ascendcore.ir import DType, Value, Values, dtypes, op
+from ascendcore.ir.dtypes import float16, float32
+from ascendcore.ops.conversion import bitcast
+from ascendcore.ops.creation import constant
+from ascendcore.ops.elementwise import apply
+from ascendcore.ops.instructions.numbers import Num, grid, in_range, num
+from ascendcore.ops.instructions.operands import BLOCK_BYTES, Local, Operand, element, require_element, require_same
+from ascendcore.ops.instructions.repeats import MAX_STRIDE, Chunk, Form, Repeats
+from ascendcore.ops.reduce import identity
+from ascendcore.ops.shape import reshape
+
+ORDERS = {
+    "value": ("value",),
+    "value_index": ("value", "index"),
+    "index_value": ("index", "value"),
+    "index": ("index",),
+}
+_NO_INDEX = 2**62
+
+
+def _check(fn: str, dst: Local, src: Local, order: str) -> None:
+    require(fn in ("add", "min", "max") and order in ORDERS, f"there is no reduction {fn!r} to {order!r}")
+    require_element("src", src, (float16, float32))
+    require_same(dst, src)
+
+
+def _neutral(fn: str, dtype: DType) -> Value:
+    return constant(identity(fn, dtype), dtype)
+
+
+def _combine(fn: str, groups: Num) -> Num:
+    """Reduces the last of three axes."""
+    *outer, size = groups.value.shape
+    while fn == "add" and size > 2:
+        size //= 2
+        groups = Num(reshape(groups.value, (*outer, size, 2))).reduce(fn, 3)
+    return groups.reduce(fn, 2)
+
+
+def _first_match(lanes: Num, live: Num, best: Num, index: Num, axis: int) -> Num:
+    matches = live & (lanes.eq(best) | lanes.ne(lanes))
+    return matches.where(index, _NO_INDEX).reduce("min", axis)
+
+
+def _as_element(index: Num, dtype: DType) -> Value:
+    """An index is stored as the bits of an element."""
+    return bitcast(index.to(dtypes.integer(dtype.bits, signed=False)).value, dtype)
+
+
+@op(reads=("src",), writes=("dst",), observable=True)
+def reduce_groups(
+    fn: str, group: str, dst: Local, src: Local, order: str, form: Form, lanes: Values, strides: Values
+) -> None:
+    """Reduces the active lanes of each "pair", "block" or "repeat" by "add", "min" or "max".
+
+    A group with none leaves its result alone. `order` says which of a repeat's value and its first index are stored.
+    `strides` has the repeat stride of `dst`, in one repeat's results, and the block and repeat strides of `src`.
+    """
+    _check(fn, dst, src, order)
+    require(group in ("pair", "block", "repeat"), f"there is no group {group!r}")
+
+
+@reduce_groups.default
+def _reduce_each(
+    fn: str, group: str, dst: Local, src: Local, order: str, form: Form, lanes: Values, strides: Values
+) -> None:
+    dtype = element(src)
+    repeats = Repeats(form, lanes, dtype)
+    source, step = (
+        repeats.strided("src", src, strides[1:]),
+        in_range("the repeat stride of dst", strides[0], 0, MAX_STRIDE),
+    )
+    size = {"pair": 2, "block": source.operand.block, "repeat": repeats.width}[group]
+    parts = ORDERS[order] + ("zero",) * (order == "index" and dtype is float16)  # an index alone has 32 bits
+    each = repeats.width // size * len(parts)
+    in_last = ((repeats.span - 1) % repeats.width // size + 1) * len(parts)
+    reach = (repeats.count > 0).where((repeats.count - 1) * step * each + in_last, 0)
+    target = Operand.of("dst", dst).checked(reach, min(each * dtype.size, BLOCK_BYTES))
+
+    def reduce(chunk: Chunk) -> None:
+        groups, live = chunk.grouped(chunk.load(source, _neutral(fn, dtype)), size), chunk.grouped(chunk.live, size)
+        best = _combine(fn, groups)
+        results = {"value": best.value, "zero": constant(0, dtype)}
+        if "index" in parts:
+            spread = Num(reshape(best.value, (*best.value.shape, 1)))
+            results["index"] = _as_element(_first_match(groups, live, spread, grid(1, 1, size)[2], 2), dtype)
+        repeat, place = grid(*best.value.shape)
+        for k, part in enumerate(parts):
+            places = (chunk.first + repeat) * step * each + place * len(parts) + k
+            target.store(places, results[part], live.reduce("or", 2))
+
+    repeats.sweep(reduce)
+
+
+@op(reads=("src",), writes=("dst", "work"), observable=True)
+def reduce_all(
+    fn: str, dst: Local, src: Local, work: Local, order: str, form: Form, lanes: Values, strides: Values
+) -> None:
+    """Reduces all active lanes into the start of `dst`. `order` is "value" or "value_index".
+
+    `strides` has the repeat stride of `src`. The sums of the repeats are added in float32, and `work` is left alone.
+    """
+    _check(fn, dst, src, order)
+    require_same(src, work)
+
+
+@reduce_all.default
+def _reduce_everything(
+    fn: str, dst: Local, src: Local, work: Local, order: str, form: Form, lanes: Values, strides: Values
+) -> None:
+    dtype, parts = element(src), len(ORDERS[order])
+    repeats = Repeats(form, lanes, dtype, most=dtypes.int32.max)
+    source, runs = repeats.strided("src", src, (1, *strides)), repeats.count > 0
+    target = Operand.of("dst", dst).checked(runs.where(parts, 0), parts * dtype.size)
+
+    def flat(tile: Num) -> Num:
+        return Num(reshape(tile.value, (tile.value.size,)))
+
+    def reduce(chunk: Chunk, total: Num) -> list[Num]:
+        sums = _combine(fn, chunk.grouped(chunk.load(source, _neutral(fn, dtype)), repeats.width))
+        return [Num(apply(fn, total.value, flat(sums).to(float32).reduce(fn).value))]
+
+    def find(chunk: Chunk, first: Num) -> list[Num]:
+        tiles = [flat(chunk.grouped(tile, 1)) for tile in (chunk.load(source), chunk.live, chunk.index)]
+        return [first.min(_first_match(tiles[0], tiles[1], best, tiles[2], 0))]
+
+    best = repeats.sweep(reduce, Num(_neutral(fn, float32)))[0].to(dtype)
+    if parts > 1:
+        target.store(num(1), _as_element(repeats.sweep(find, num(_NO_INDEX))[0], dtype), runs)
+    target.store(num(0), best, runs)

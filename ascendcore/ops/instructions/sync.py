@@ -1,0 +1,128 @@
+"""The pipes of one core, and the modes that later instructions obey.
+
+Here instructions run in order, and a dialect gives each the modes as operands. So these ops change nothing: they are
+for the device's text, and for checks.
+"""
+
+from ascendcore.ir import DType, Value, Values, op
+from ascendcore.ops.host import host_call
+from ascendcore.ops.instructions.numbers import in_range
+from ascendcore.ops.instructions.operands import Global
+from ascendcore.ops.sync import sync_block_all
+
+EVENT_IDS = 8
+
+
+@op(observable=True)
+def use_pipe(pipe: str) -> None:
+    """The loads and stores from here to the next `use_pipe` belong to the pipe "MTE2", "MTE3", "V" or "S"."""
+
+
+@op(observable=True)
+def signal_pipe(source: str, target: str, key: Value, is_flag: bool) -> None:
+    """Marks the work that `source` has been given so far. `key` is a flag's id, or the address of a queue's buffer."""
+
+
+@op(observable=True)
+def await_pipe(source: str, target: str, key: Value, is_flag: bool) -> None:
+    """Holds `target` until the work that the matching `signal_pipe` marked is done. A new buffer has had no signal."""
+
+
+@op(observable=True)
+def set_flag(source: str, target: str, event: Value) -> None:
+    """Sets flag `event`, 0 to 7, once the pipe `source` has done its work."""
+
+
+@set_flag.default
+def _signal(source: str, target: str, event: Value) -> None:
+    signal_pipe(source, target, in_range("an event id", event, 0, EVENT_IDS - 1).value, True)
+
+
+@op(observable=True)
+def wait_flag(source: str, target: str, event: Value) -> None:
+    """Holds the pipe `target` until that flag is set, and clears it."""
+
+
+@wait_flag.default
+def _await(source: str, target: str, event: Value) -> None:
+    await_pipe(source, target, in_range("an event id", event, 0, EVENT_IDS - 1).value, True)
+
+
+@op(observable=True)
+def pipe_barrier(pipe: str) -> None:
+    """Holds a pipe until its earlier work is done. "ALL" holds each until all are done."""
+
+
+@op(observable=True)
+def data_sync_barrier(memory: str) -> None:
+    """Holds the scalar unit until its earlier accesses of one memory are done."""
+
+
+@op(observable=True)
+def cache_hint(tensor: Global, mode: str, accesses: str) -> None:
+    """Says how the L2 cache should treat a tensor."""
+
+
+@op(observable=True)
+def cache_flush(tensor: Global, extent: str, level: str | None) -> None:
+    """Writes the scalar unit's cache back. Here there is none."""
+
+
+@op(observable=True)
+def sync_all() -> None:
+    """A barrier for all cores of the launch."""
+
+
+@sync_all.default
+def _barrier() -> None:
+    pipe_barrier("ALL")
+    sync_block_all("all_vector", 0)
+
+
+@op(observable=True)
+def set_mask_mode(counts: bool) -> None:
+    """Makes a mask mean a count of elements over all repeats, or the lanes of each repeat."""
+
+
+@op(observable=True)
+def set_vector_mask(dtype: DType | None, counts: bool, mask: Values) -> None:
+    """Presets the mask: to a length, to a high and a low word of bits, or with neither to all lanes."""
+
+
+@op(observable=True)
+def set_pad_value(value: Value) -> None:
+    """Presets what `data_copy_pad` pads with."""
+
+
+@op(observable=True)
+def set_atomic(fn: str | None, dtype: DType | None) -> None:
+    """Makes copies to global memory update it by "add", "min" or "max", or with neither argument overwrite it.
+
+    A `dtype` alone changes only the type of the update.
+    """
+
+
+for _spec in (
+    use_pipe,
+    signal_pipe,
+    await_pipe,
+    pipe_barrier,
+    data_sync_barrier,
+    cache_hint,
+    cache_flush,
+    set_mask_mode,
+    set_vector_mask,
+    set_pad_value,
+    set_atomic,
+):
+    _spec.default_rule = lambda **_: None
+
+
+@op(observable=True)
+def printf(text: str, scalars: Values) -> None:
+    """Prints `text % scalars`."""
+
+
+@printf.default
+def _print_on_host(text: str, scalars: Values) -> None:
+    host_call(lambda _, *arrays: print(text % tuple(array.item() for array in arrays), end=""), scalars)
