@@ -11,11 +11,13 @@ import torch
 
 from ascendcore.config import settings
 from ascendcore.diagnostics import AscendcoreError
+from ascendcore.dialects.modules import NotBuilt
 from ascendcore.npu import amp
 from ascendcore.npu.generator import NpuGenerator
 
 __all__ = [
     "Event",
+    "NPUGraph",
     "Stream",
     "amp",
     "config",
@@ -31,6 +33,7 @@ __all__ = [
     "get_device_name",
     "get_device_properties",
     "get_rng_state",
+    "graph",
     "init",
     "initial_seed",
     "is_available",
@@ -63,6 +66,7 @@ utils = sys.modules[__name__]
 matmul = types.SimpleNamespace(allow_hf32=False)
 config = types.SimpleNamespace(allow_internal_format=False)
 default_generators = (NpuGenerator(),)
+NPUGraph, graph = (NotBuilt(f"torch.npu.{name}", hint="launch the kernels directly") for name in ("NPUGraph", "graph"))
 
 
 def index_of(which: Any) -> int:

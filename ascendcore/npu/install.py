@@ -35,6 +35,7 @@ def install() -> None:
     torch.serialization.register_package(_BEFORE_THE_CPU, _saved_from, _loaded_to)
     os.environ.setdefault("TORCHDYNAMO_DISABLE", "1")  # torch.compile would take our kernels for a GPU's
     _wrap(torch, "get_device_module", lambda original, device=None: original("npu" if device is None else device))
+    _wrap(torch, "set_default_device", _set_default_device)
     _wrap(torch.autocast, "__init__", _autocast_on_cpu)
     for name in ("is_autocast_enabled", "get_autocast_dtype"):
         _wrap(torch, name, lambda original, *side: original(*("cpu" if names_npu(each) else each for each in side)))
@@ -51,6 +52,11 @@ def install() -> None:
 def _wrap(owner: object, name: str, wrapper: Callable[..., Any]) -> None:
     if original := getattr(owner, name, None):
         setattr(owner, name, functools.wraps(original)(lambda *args, **kwargs: wrapper(original, *args, **kwargs)))
+
+
+def _set_default_device(original: Any, device: Any) -> None:
+    """A bad device must fail first. Failing halfway, torch would later take our mode off the stack for its own."""
+    original(None if device is None else torch.device(device))
 
 
 def _saved_from(storage: Any) -> str | None:

@@ -13,7 +13,9 @@ def _autoload() -> None:
     """torch calls this if the real package is installed."""
 
 
-def __getattr__(name: str) -> NotBuilt:
+def __getattr__(name: str) -> object:
+    if isinstance(dtype := vars(torch).get(name), torch.dtype):  # libraries list the newer ones at import
+        return dtype
     if name.startswith(("npu_", "_npu_")):
         return NotBuilt(
             f"torch_npu.{name}", "is one of the vendor's operators", "compute it with torch, or skip the test"

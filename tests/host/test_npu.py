@@ -71,6 +71,16 @@ def test_the_default_device():
     assert not torch.ones(1).is_npu
 
 
+def test_the_device_outlives_a_bad_default():
+    try:
+        torch.set_default_device("npu")
+        with pytest.raises(RuntimeError, match="nup"):
+            torch.set_default_device("nup")
+    finally:
+        torch.set_default_device(None)
+    assert torch.ones(1, device="npu").is_npu
+
+
 @triton.jit
 def scale(x, out, factor):
     tl.store(out + tl.arange(0, 2), tl.load(x + tl.arange(0, 2)) * factor)
@@ -126,6 +136,8 @@ def test_devices_streams_events_and_the_profiler():
 def test_a_vendor_operator_says_that_it_is_missing():
     with pytest.raises(ascendcore.AscendcoreError, match="npu_rms_norm is one of the vendor's operators"):
         torch_npu.npu_rms_norm(torch.ones(1))
+    with pytest.raises(ascendcore.AscendcoreError, match="NPUGraph is valid on the device"):
+        torch.npu.NPUGraph()
 
 
 @pytest.mark.parametrize("reentrant", [False, True])
@@ -177,6 +189,7 @@ def test_what_libraries_ask_before_they_choose_their_kernels():
     assert importlib.metadata.version("Triton_Ascend") == triton.__version__
     assert "triton-ascend" not in {each.name for each in importlib.metadata.distributions()}
     assert torch.get_device_module() is torch.npu
+    assert torch_npu.float8_e8m0fnu is torch.float8_e8m0fnu
     with ascendcore.use(chip="Ascend910_9579"):
         platform.set_current_compile_soc_info(torch.npu.get_device_name())
         assert platform.get_soc_spec("UB_SIZE") == 248 * 1024
