@@ -1,3 +1,5 @@
+import importlib
+
 import numpy as np
 import torch
 import triton.language as tl
@@ -58,8 +60,27 @@ def test_what_autotune_refuses():
         triton.autotune(configs(128, 256), [])(count_up)[covering](out, 4)
     with fails("compile", "'BLOCK' is given by the launch and by a config"):
         triton.autotune(configs(4), [])(count_up)[covering](out, 4, BLOCK=4)
-    with fails("unsupported", "does not generate tilings"):
-        triton.autotune([], {"x": "n"}, hints={})(count_up)[covering](out, 4)
+
+
+@triton.jit
+def number(out, n, BLOCK: tl.constexpr, SUB: tl.constexpr, START: tl.constexpr = 5):
+    for offset in range(0, BLOCK, SUB):
+        lane = tl.program_id(0) * BLOCK + offset + tl.arange(0, SUB)
+        tl.atomic_add(out + lane, START + lane, mask=lane < n)
+
+
+def test_with_no_configs_block_sizes_are_chosen_for_each_size():
+    importlib.import_module("triton.backends.ascend.runtime")
+    kernel = triton.autotune([], {"x": "n"}, hints={"split_params": {"x": "BLOCK"}})(number)
+    for n in (100, 2_200_000):  # small blocks would need too many programs for the second
+        out = np.zeros(n, np.int32)
+        kernel[covering](out, n)
+        same(out, 5 + np.arange(n))
+
+
+def test_a_result_that_depends_on_the_chosen_size_is_refused():
+    with fails("configs-differ", "BLOCK: 32", "BLOCK: 64"):
+        triton.autotune([], ["n"])(number)[(1,)](np.zeros(100, np.int32), 100)
 
 
 def test_a_warm_up_runs_nothing_and_can_be_launched():

@@ -9,6 +9,7 @@ from ascendcore.backend.buffers import as_buffer
 from ascendcore.diagnostics import AscendcoreError, KernelError, Refusal
 from ascendcore.dialects.triton.comparison import compare_runs
 from ascendcore.dialects.triton.jit import JITFunction, KernelInterface
+from ascendcore.dialects.triton.tilings import tilings
 from ascendcore.frames import at_the_kernels_line
 from ascendcore.ir import Kernel
 from ascendcore.plugins import registry
@@ -76,7 +77,7 @@ class Autotuner(_Wrapper):
         fn: Any,
         arg_names: Sequence[str],
         configs: Sequence[Config],
-        key: Sequence[str],
+        key: Sequence[str] | Mapping[str, str],
         reset_to_zero: Sequence[str] | None = None,
         restore_value: Sequence[str] | None = None,
         pre_hook: Callable[..., object] | None = None,
@@ -86,16 +87,16 @@ class Autotuner(_Wrapper):
         **_options: object,
     ) -> None:
         super().__init__(fn)
-        self.configs, self.keys = list(configs) or [Config({})], key
+        self.configs = list(configs) or [Config({})]
+        self.keys = list(key.values() if isinstance(key, Mapping) else key)  # Ascend's tuner names each key's axis
         self.reset_to_zero, self.pre_hook = reset_to_zero or [], pre_hook or self._zero
         self.cache: dict[Hashable, Config] = {}
-        self._pruning, self._is_automatic = prune_configs_by or {}, not configs
+        self._pruning, self._generates = prune_configs_by or {}, not configs and isinstance(fn, JITFunction)
         self._compared: set[Hashable] = set()
         self._announced: set[Hashable] = set()
 
     def run(self, /, *args: Any, **kwargs: Any) -> Any:
         named = {**self._named(args), **kwargs}
-        self._require_tiling(named)
         dtypes = (str(value.dtype) for value in named.values() if hasattr(value, "dtype"))
         key = (*(named[name] for name in self.keys if name in named), *dtypes)
         settings = configuration.settings()
@@ -105,9 +106,10 @@ class Autotuner(_Wrapper):
             self._announced.add(occasion)
         if key not in self.cache:
             self.cache[key] = next(self._viable(args, kwargs))
-            if len(self.configs) > 1 and not kwargs["warmup"]:  # as after the device's trial runs
+            if (len(self.configs) > 1 or self._generates) and not kwargs["warmup"]:  # as after the device's trial runs
                 self.pre_hook({**named, **self.cache[key].all_kwargs()}, reset_only=True)
-        if settings.autotune == "all" and key not in self._compared and not kwargs["warmup"]:
+        compares = settings.autotune == "all" or (self._generates and self.cache[key].kwargs)
+        if compares and key not in self._compared and not kwargs["warmup"]:
             buffers = [buffer for name, value in named.items() if (buffer := as_buffer(name, value))]
             runs = {repr(each): functools.partial(self._run, each, args, kwargs) for each in self._viable(args, kwargs)}
             compare_runs(runs, buffers, self._jit_function.location)
@@ -144,6 +146,8 @@ class Autotuner(_Wrapper):
 
     def _pruned(self, positional: dict[str, Any], kwargs: dict[str, Any]) -> list[Config]:
         configs, top_k = self.configs, self._pruning.get("top_k", 1.0)
+        if self._generates:
+            return [Config(each) for each in tilings(self.fn, {**positional, **kwargs})]
         if len(configs) == 1:
             return configs
         if early := self._pruning.get("early_config_prune"):
@@ -158,17 +162,8 @@ class Autotuner(_Wrapper):
             target = named[name]
             (target.detach() if hasattr(target, "detach") else target)[...] = 0
 
-    def _require_tiling(self, named: Mapping[str, object]) -> None:
-        if self._is_automatic and self.fn is self._jit_function:
-            for param in self.fn.params:
-                if param.is_constexpr and not param.has_default and param.name not in named:
-                    text = f"ascendcore does not generate tilings, so {param.name!r} has no value"
-                    raise Refusal(text, code="unsupported", hint="list a config").at(self.fn.location)
 
-
-def autotune(
-    configs: Sequence[Config], key: Sequence[str], prune_configs_by: Any = None, *rest: Any, **options: Any
-) -> Any:
+def autotune(configs: Sequence[Config], key: Any, prune_configs_by: Any = None, *rest: Any, **options: Any) -> Any:
     names = ("reset_to_zero", "restore_value", "pre_hook", "post_hook")
     options |= dict(zip(names, rest, strict=False))
     return lambda fn: Autotuner(fn, fn.arg_names, configs, key, prune_configs_by=prune_configs_by, **options)

@@ -129,7 +129,7 @@ class JITFunction(JitFunction, KernelInterface):
                 options = {name: kwargs.pop(name) for name in list(kwargs) if name not in self.signature.parameters}
                 given = self._bind(args, kwargs, options)
                 kernel, passed = self._specialize(given, options, warmup=warmup)
-                extents = (0, 0, 0) if warmup else _grid_extents(grid(dict(given)) if callable(grid) else grid)
+                extents = (0, 0, 0) if warmup else grid_extents(grid(dict(given)) if callable(grid) else grid)
             except Refusal as refusal:
                 raise refusal.at(self.location) from None
             if not warmup:
@@ -169,7 +169,7 @@ def _in_kernel(forms: Mapping[str, Hashable], params: Values) -> dict[str, objec
     return {name: in_kernel(form, remaining) for name, form in forms.items()}
 
 
-def _grid_extents(grid: Any) -> tuple[int, int, int]:
+def grid_extents(grid: Any) -> tuple[int, int, int]:
     try:
         x, y, z = (*map(operator.index, grid), *(1,) * (3 - len(grid)))
     except (TypeError, ValueError):

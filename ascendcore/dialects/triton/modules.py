@@ -25,6 +25,8 @@ MODULES: dict[str, StandIn] = {
     "triton.backends": _ours(),
     "triton.backends.ascend": _ours(),
     "triton.backends.ascend.driver": _ours("driver"),
+    "triton.backends.ascend.runtime": _ours(),
+    "triton.backends.ascend.runtime.autotuner": _ours("autotune", "AutoTilingTuner"),
     "triton.backends.ascend.testing": _ours("", "do_bench_npu"),
     "triton.backends.ascend.utils": _ours("driver"),
     "triton.backends.compiler": _ours("driver"),
