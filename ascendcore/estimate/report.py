@@ -70,5 +70,5 @@ def _advice(need: Need, largest: Tile) -> str:
         return "use smaller blocks, and loop over them"
     if not roomy or roomy >= tight:
         return f"cut the block size {extent} to {tight} or less, and loop"
-    single = f"{tight} fits" if tight < extent else "it fits as it is"
+    single = f"{tight} fits" if tight < extent else "as it is, it fits"
     return f"cut the block size {extent} to {roomy} or less, and loop; {single} only single-buffered and unpadded"

@@ -49,7 +49,7 @@ def load(
     if isinstance(pointer, BlockPointer):
         require(mask is None and other is None, "a block pointer takes boundary_check, not mask and other")
         (pointers, inside), padding = pointer.lanes(boundary_check), pointer.padding(padding_option or "")
-        return load(pointers, inside, None if inside is None else padding)
+        return load(pointers, inside, padding if inside is not None and padding_option else None)
     address(pointer)
     require(not boundary_check and not padding_option, "boundary_check and padding_option are for block pointers")
     require(mask is not None or other is None, "`other` needs a mask")

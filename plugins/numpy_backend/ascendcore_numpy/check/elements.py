@@ -1,12 +1,13 @@
 """State for each element of a storage, which takes memory only where it is touched."""
 
 import mmap
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 
 import numpy as np
 
 from ascendcore.backend import Buffer
-from ascendcore_numpy.batch import Array
+from ascendcore_numpy.batch import Array, Ctx, per_batch, per_launch
+from ascendcore_numpy.events import Access
 
 _WIDEST = 8
 _SMALL_BYTES = 1 << 26
@@ -46,3 +47,34 @@ class Elements:
         origin, parts = (buffer.address - self._first) // self._width, size // self._width
         scaled = offsets if parts == 1 else offsets * parts
         return (scaled + (origin + part) if origin + part else scaled for part in range(parts))
+
+
+def element_state(dtype: type[np.generic]) -> Callable[[Access], Elements]:
+    """A check's own way to the cells of what an access reaches. Arguments that overlap share theirs."""
+
+    def of_arguments(ctx: Ctx) -> dict[int, Elements]:
+        groups = _overlapping(ctx.state.run.launch.buffers)
+        return {handle: shared for span, handles in groups for shared in [Elements(span, dtype)] for handle in handles}
+
+    def on_chip(_: Ctx) -> dict[int, Elements]:
+        return {}
+
+    def find(access: Access) -> Elements:
+        known = per_batch(access.ctx, on_chip) if access.is_on_chip else per_launch(access.ctx, of_arguments)
+        if access.handle not in known:
+            known[access.handle] = Elements(access.buffer.bytes, dtype)
+        return known[access.handle]
+
+    return find
+
+
+def _overlapping(buffers: tuple[Buffer, ...]) -> list[tuple[range, list[int]]]:
+    """Each run of addresses, with the handles of the buffers that make it up."""
+    groups: list[tuple[range, list[int]]] = []
+    for handle in sorted(range(len(buffers)), key=lambda handle: buffers[handle].bytes.start):
+        span, handles = buffers[handle].bytes, [handle]
+        if groups and span.start < groups[-1][0].stop:
+            before, others = groups.pop()
+            span, handles = range(before.start, max(before.stop, span.stop)), [*others, handle]
+        groups.append((span, handles))
+    return groups

@@ -15,6 +15,7 @@ import numpy as np
 from ascendcore_numpy.batch import Array
 
 _SEARCHES_KEPT = 256
+_LANES_PUT_OFF = 1 << 20
 
 
 @attrs.frozen(eq=False)
@@ -76,6 +77,7 @@ class History:
         self._latest: dict[int, Point] = {}
         self._released_at: dict[int, Point] = {}
         self._exchanges: list[_Exchange] = []
+        self._lanes = 0
         self._search = functools.lru_cache(_SEARCHES_KEPT)(lambda actor: _Search())
 
     def synchronise(self, actors: Collection[int], after: Iterable[Point] = ()) -> Point:
@@ -88,6 +90,9 @@ class History:
         """A lane that acquires follows every earlier one that released at its address."""
         self._exchanges.append(_Exchange(self.time, actors, addresses, acquires, releases))
         self.time += 1
+        self._lanes += len(actors)
+        if self._lanes > _LANES_PUT_OFF:
+            self._catch_up()
 
     def is_ordered(self, earlier: int, time: int, actor: int) -> bool:
         """Whether what `earlier` did at `time` happens before what `actor` does now."""
@@ -113,4 +118,4 @@ class History:
                 if exchange.releases:
                     joined = {} if exchange.acquires else {old: Point((), point.time, (old, point)) for old in before}
                     released |= {address: joined.get(released.get(address, point), point) for address in addresses}
-        self._exchanges.clear()
+        self._exchanges, self._lanes = [], 0

@@ -18,6 +18,9 @@ class Order:
         self.history = History()
         self.cores = kernel.cores or (0,)
         self.barriers: dict[Hashable, set[int]] = collections.defaultdict(set)
+        has_events = any(op.spec in (ops.sync_block_set, ops.sync_block_wait) for op in kernel.body.walk())
+        self.is_by_hand = has_events or bool(kernel.options.get("disable_auto_inject_block_sync"))
+        """Whether the kernel answers for the order of its cube and vector cores, and not the device's compiler."""
         self._is_used = ctx.walker.liveness.is_used
         self._params = dict(zip(kernel.body.params, self._launch.arguments, strict=True))
         acquiring = list(filter(self._acquires, kernel.body.walk()))
@@ -106,10 +109,11 @@ def receive(ctx: Ctx, channel: int) -> Wrapping[Array]:
 
 
 @wrapper
-def give_turn(ctx: Ctx) -> Wrapping[None]:
-    """Turns stand for the synchronisation that the device's compiler adds, unless it is told not to."""
-    if not ctx.walker.kernel.options.get("disable_auto_inject_block_sync"):
-        _signal(ctx, "turn", _me(ctx)[1].kind)
+def give_turn(ctx: Ctx, receiver: str) -> Wrapping[None]:
+    """Turns stand for the synchronisation that the device's compiler adds."""
+    order, core, _ = _me(ctx)
+    if receiver == core.kind or not order.is_by_hand:
+        _signal(ctx, "turn", core.kind)
     return (yield)
 
 

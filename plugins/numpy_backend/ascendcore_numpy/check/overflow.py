@@ -1,7 +1,7 @@
 """`int-overflow`: 32-bit arithmetic wraps, and an address is not what 64-bit arithmetic would have made it.
 
 What a lane has lost is a multiple of 2**32. Its mark holds that, and in the low bits the op that wrapped.
-Taking bits or a remainder clears the mark, since that is how a hash ends.
+Taking bits, a remainder or an unsigned quotient clears the mark, since that is how a hash ends.
 """
 
 from collections.abc import Callable
@@ -68,7 +68,7 @@ def binary(ctx: Ctx, fn: str, lhs: Array, rhs: Array) -> Wrapping[Array]:
         return _compared(ctx, result, _RING[fn](_exact(lhs), _exact(rhs)), np.where(left, left, right))
     if is_marked and fn in ("min", "max"):
         return shadowed(result, {_NAME: np.where(result == lhs, left, right)})
-    if is_marked and fn == "div":
+    if is_marked and fn == "div" and result.dtype.kind == "i":
         return shadowed(result, {_NAME: np.where(left, left, right)})
     return result
 

@@ -1,7 +1,8 @@
 """`race`: two actors touch one element, in no order, and one of them writes it.
 
-For each kind of access an element keeps two stamps: of the latest one, and of the latest by another actor. A stamp
-holds the actor in its low bits, and above them the number of a moment: an op and a time.
+For each kind of access an element keeps two stamps: of the latest one, and of the latest by another actor. A third is
+of the latest store whose value has since been replaced. A stamp holds the actor in its low bits, and above them the
+number of a moment: an op and a time.
 """
 
 import functools
@@ -11,36 +12,21 @@ import numpy as np
 from ascendcore.backend import Buffer
 from ascendcore.diagnostics import Diagnostic
 from ascendcore.ir import Op
-from ascendcore_numpy.batch import Array, Ctx, per_batch, per_launch
+from ascendcore_numpy.batch import Array, Ctx, per_launch
 from ascendcore_numpy.check import hook
-from ascendcore_numpy.check.elements import Elements
+from ascendcore_numpy.check.echoes import without_echoes
+from ascendcore_numpy.check.elements import Elements, element_state
 from ascendcore_numpy.check.order import Order
 from ascendcore_numpy.events import Access, AccessKind
 
-_LATEST, _OTHER = "latest", "other"
+_LATEST, _OTHER, _REPLACED = _SLOTS = "latest", "other", "replaced"
 _CONFLICTS = {
     AccessKind.LOAD: (AccessKind.STORE, AccessKind.ATOMIC),
     AccessKind.STORE: tuple(AccessKind),
     AccessKind.ATOMIC: (AccessKind.STORE, AccessKind.LOAD),
 }
 _VERBS = {AccessKind.LOAD: "loads", AccessKind.STORE: "stores to", AccessKind.ATOMIC: "atomically updates"}
-
-
-def _storages(ctx: Ctx) -> dict[int, Elements]:
-    """By handle. Arguments that overlap share one."""
-    buffers = ctx.state.run.launch.buffers
-    groups: list[tuple[range, list[int]]] = []
-    for handle in sorted(range(len(buffers)), key=lambda handle: buffers[handle].bytes.start):
-        span, handles = buffers[handle].bytes, [handle]
-        if groups and span.start < groups[-1][0].stop:
-            before, others = groups.pop()
-            span, handles = range(before.start, max(before.stop, span.stop)), [*others, handle]
-        groups.append((span, handles))
-    return {handle: shared for span, handles in groups for shared in [Elements(span, np.int64)] for handle in handles}
-
-
-def _on_chip_storages(_: Ctx) -> dict[int, Elements]:
-    return {}
+_elements = element_state(np.int64)
 
 
 class _Stamps:
@@ -89,9 +75,11 @@ class _Visit:
             return
         for cells in self._memory.cells(access.buffer, self._offsets):
             for kind in _CONFLICTS[access.kind]:
-                for slot in (_LATEST, _OTHER):
+                for slot in _SLOTS:
                     if (kind, slot) in self._memory:
-                        self._compare(self._memory[kind, slot].take(cells), kind)
+                        lanes = self._by_others(found := self._memory[kind, slot].take(cells))
+                        may_agree = kind is access.kind and slot != _REPLACED
+                        self._compare(found, self._changing(lanes) if may_agree else lanes)
             self._record(cells, mine)
 
     @functools.cached_property
@@ -103,12 +91,16 @@ class _Visit:
     def _by_others(self, found: Array) -> Array:
         return np.flatnonzero((found != 0) & (self._stamps.actors(found) != self._actors) if found.any() else ())
 
-    def _compare(self, found: Array, kind: AccessKind) -> None:
-        lanes, buffer = self._by_others(found), self._access.buffer
-        if len(lanes) and kind is self._access.kind:
-            lanes = lanes[
-                buffer.storage().view(self._bits.dtype)[self._offsets[lanes] - buffer.start] != self._bits[lanes]
-            ]
+    def _changing(self, lanes: Array) -> Array:
+        """Those of a store's `lanes` that bring another value than memory holds."""
+        if not len(lanes):
+            return lanes
+        buffer = self._access.buffer
+        held = buffer.storage().view(self._bits.dtype)[self._offsets[lanes] - buffer.start]
+        changing: Array = lanes[held != self._bits[lanes]]
+        return changing
+
+    def _compare(self, found: Array, lanes: Array) -> None:
         if not len(lanes):
             return
         stamps, told = self._stamps, set()
@@ -123,8 +115,11 @@ class _Visit:
 
     def _record(self, cells: Array, mine: Array) -> None:
         kind, memory = self._access.kind, self._memory
-        if (kind, _LATEST) in memory and len(lanes := self._by_others(before := memory[kind, _LATEST].take(cells))):
-            memory[kind, _OTHER][cells[lanes]] = before[lanes]
+        if (kind, _LATEST) in memory and (before := memory[kind, _LATEST].take(cells)).any():
+            if len(lanes := self._by_others(before)):
+                memory[kind, _OTHER][cells[lanes]] = before[lanes]
+            if kind is AccessKind.STORE and len(lanes := self._changing(np.flatnonzero(before))):
+                memory[kind, _REPLACED][cells[lanes]] = before[lanes]
         latest = memory[kind, _LATEST]
         latest[cells] = mine
         if len(self._access.programs) == 1 or (cells[1:] > cells[:-1]).all():
@@ -152,10 +147,6 @@ class _Visit:
 
 @hook
 def access(access: Access) -> None:
-    ctx, run = access.ctx, access.ctx.state.run
-    cores = len(ctx.walker.kernel.cores) or 1
-    if access.is_on_chip and cores > 1:
-        memory = per_batch(ctx, _on_chip_storages).setdefault(access.handle, Elements(access.buffer.bytes, np.int64))
-        _Visit(access, memory).check()
-    elif not access.is_on_chip and run.launch.programs * cores > 1 and not run.stable[access.handle]:
-        _Visit(access, per_launch(ctx, _storages)[access.handle]).check()
+    run, cores = access.ctx.state.run, len(access.ctx.walker.kernel.cores) or 1
+    if cores > 1 if access.is_on_chip else run.launch.programs * cores > 1 and not run.stable[access.handle]:
+        _Visit(without_echoes(access), _elements(access)).check()

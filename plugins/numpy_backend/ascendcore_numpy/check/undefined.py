@@ -1,4 +1,4 @@
-"""`undefined-value`: a lane that the device leaves open reaches a store or an address.
+"""`undefined-value`: a lane that the device leaves open reaches a store, an address or a decision.
 
 A mark numbers the lane's source. A reduction passes marks on and takes the blame, but is reported only once its
 result is used, since rows that are masked off as a whole are often reduced and then dropped.
@@ -11,14 +11,15 @@ import numpy as np
 
 from ascendcore.diagnostics import Diagnostic, Location
 from ascendcore.ir import Op
-from ascendcore_numpy.batch import Array, Arrays, Ctx, Wrapping, at, expand, per_batch, per_launch
+from ascendcore_numpy.batch import Array, Arrays, Ctx, Wrapping, at, expand, first_true, per_launch
 from ascendcore_numpy.check import hook, wrapper
-from ascendcore_numpy.check.elements import Elements
+from ascendcore_numpy.check.elements import element_state
 from ascendcore_numpy.events import Access, AccessKind
 from ascendcore_numpy.shadows import shadowed, shadows
 
 _NAME = "undefined-value"
 _UNWRITTEN = -1  # on-chip cells hold their mark plus one, so that a fresh one holds this
+_elements = element_state(np.int32)
 
 
 @attrs.frozen
@@ -165,15 +166,26 @@ def dot(ctx: Ctx, lhs: Array, rhs: Array, acc: Array | None) -> Wrapping[Array]:
     return _marked((yield), rows, columns, _marks(acc))
 
 
-def _memories(_: Ctx) -> dict[int, Elements]:
-    return {}
+def _decide(ctx: Ctx, use: str, *scalars: Array) -> None:
+    if (marks := _either(*map(_marks, scalars))) is not None:
+        lane = first_true(marks != 0)
+        ctx.state.report(_explain(per_launch(ctx, _Sources).source(at(marks, lane)), use, ctx.location), lane[0])
+
+
+@wrapper
+def branch(ctx: Ctx, condition: Array) -> Wrapping[Arrays]:
+    _decide(ctx, "the condition", condition)
+    return (yield)
+
+
+@wrapper
+def for_loop(ctx: Ctx, start: Array, stop: Array, step: Array) -> Wrapping[Arrays]:
+    _decide(ctx, "the range of the loop", start, stop, step)
+    return (yield)
 
 
 def _follow_on_chip(access: Access) -> None:
-    ctx, memories = access.ctx, per_batch(access.ctx, _memories)
-    if access.handle not in memories:
-        memories[access.handle] = Elements(access.buffer.bytes, np.int32)
-    memory, sources = memories[access.handle], per_launch(ctx, _Sources)
+    ctx, memory, sources = access.ctx, _elements(access), per_launch(access.ctx, _Sources)
     for cells in memory.cells(access.buffer, access.lanes(access.offsets)):
         if access.kind is not AccessKind.LOAD:
             marks = _marks(access.values)

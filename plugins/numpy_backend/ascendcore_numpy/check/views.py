@@ -8,6 +8,7 @@ from ascendcore.backend import Buffer
 from ascendcore.diagnostics import Diagnostic
 from ascendcore_numpy.batch import Array, Ctx, per_launch
 from ascendcore_numpy.check import hook
+from ascendcore_numpy.check.echoes import without_echoes
 from ascendcore_numpy.events import Access
 
 
@@ -53,7 +54,7 @@ def access(access: Access) -> None:
     meant = [each for each in launch.buffers if each.overlaps(passed)] if len(views) > launch.passed else [passed]
     addresses = access.offsets * access.buffer.dtype.size + access.buffer.address
     astray = ~functools.reduce(np.logical_or, (views[each].holds(addresses) for each in meant or [passed]))
-    if lane := access.first_live(astray if access.outside is None else astray & ~access.outside):
+    if lane := without_echoes(access).first_live(astray if access.outside is None else astray & ~access.outside):
         shape, strides = passed.layout
         text = f"this {access.kind} reaches offset {access.offset(lane)} of {passed.name!r}, which is not in that view"
         seen = f"{passed.name!r} has shape {list(shape)} and strides {list(strides)}, in a larger storage"
