@@ -16,7 +16,7 @@ R = TypeVar("R")
 @attrs.frozen
 class Effects:
     reads: tuple[str, ...] = ()
-    """The parameters that hold buffers which the op reads. One may hold a tuple of values, as may one in `writes`."""
+    """The parameters that hold buffers which the op reads."""
     writes: tuple[str, ...] = ()
     observable: bool = False
     """The op may report a fault, wait or never end, so it stays even when its results are not used."""

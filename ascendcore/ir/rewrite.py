@@ -16,9 +16,10 @@ Rule: TypeAlias = Callable[[Op, Mapping[str, Any]], Outputs | None]
 class Replay:
     """Builds ops again in the current builder, with each value replaced by its new self."""
 
-    def __init__(self, builder: Builder, rule: Rule | None = None) -> None:
+    def __init__(self, builder: Builder, rule: Rule | None = None, *, keeps_types: bool = True) -> None:
         self._builder = builder
         self._rule = rule
+        self._keeps_types = keeps_types
         self._new: dict[Value, Value] = {}
 
     def __getitem__(self, value: Value) -> Value:
@@ -46,7 +47,7 @@ class Replay:
             return opened.close(self.inline(region, opened.params))
 
     def replace(self, olds: Values, news: Sequence[Value]) -> None:
-        if [old.type for old in olds] != [new.type for new in news]:
+        if self._keeps_types and [old.type for old in olds] != [new.type for new in news]:
             was, now = (", ".join(str(value.type) for value in values) for values in (olds, news))
             raise Refusal(f"a rewrite gave ({now}) in place of ({was}); the op's default is at fault")
         for old, new in zip(olds, news, strict=True):

@@ -25,6 +25,7 @@ from ascendcore.ops.indexing import (
 from ascendcore.ops.linalg import dot
 from ascendcore.ops.memory import load, load_window, store, store_window
 from ascendcore.ops.onchip import alloc, copy, fixpipe, subview, to_buffer, to_tensor
+from ascendcore.ops.paging import CACHE_MODES, index_out_cast
 from ascendcore.ops.pointers import buffer_address, find_buffer, retype
 from ascendcore.ops.reduce import arg_reduce, histogram, identity, reduce, reduce_with
 from ascendcore.ops.scan import scan, scan_with
@@ -43,20 +44,22 @@ from ascendcore.ops.sync import (
     sync_block_wait,
     take_turn,
 )
+from ascendcore.ops.tensors import each_element, multiply_tensors, reduce_elements, tensor_view
 
 CORE_OPS: tuple[OpSpec[..., Any], ...] = tuple(
     spec for spec in [*globals().values(), *vars(instructions).values()] if isinstance(spec, OpSpec)
 )
 
 __all__ = [
-    "CORE_OPS", "all_of", "alloc", "apply", "arg_reduce", "atomic", "atomic_cas", "binary", "bitcast", "branch",
-    "broadcast", "broadcast_together", "buffer_address", "carried_params", "cast", "cast_saturating",
+    "CACHE_MODES", "CORE_OPS", "all_of", "alloc", "apply", "arg_reduce", "atomic", "atomic_cas", "binary", "bitcast",
+    "branch", "broadcast", "broadcast_together", "buffer_address", "carried_params", "cast", "cast_saturating",
     "cast_toward_zero", "check", "compare", "compile_hint", "concatenate", "constant", "copy", "core_index",
-    "debug_barrier", "dot", "extract_scalar", "extract_slice", "find_buffer", "fixpipe", "flip", "for_loop", "full",
-    "gather_out_to_ub", "give_turn", "histogram", "host_call", "identity", "index_put", "index_select",
-    "index_select_simd", "insert_slice", "instructions", "iota", "known", "lanes", "last_offsets", "load",
-    "load_window", "num_programs", "pause", "permute", "program_id", "receive", "reduce", "reduce_with", "reshape",
-    "retype", "scan", "scan_with", "scatter_ub_to_out", "scope", "select", "send", "sort", "store", "store_window",
-    "sub_vec_id", "subview", "sync_block_all", "sync_block_set", "sync_block_wait", "take", "take_along", "take_turn",
+    "debug_barrier", "dot", "each_element", "extract_scalar", "extract_slice", "find_buffer", "fixpipe", "flip",
+    "for_loop", "full", "gather_out_to_ub", "give_turn", "histogram", "host_call", "identity", "index_out_cast",
+    "index_put", "index_select", "index_select_simd", "insert_slice", "instructions", "iota", "known", "lanes",
+    "last_offsets", "load", "load_window", "multiply_tensors", "num_programs", "pause", "permute", "program_id",
+    "receive", "reduce", "reduce_elements", "reduce_with", "reshape", "retype", "scan", "scan_with",
+    "scatter_ub_to_out", "scope", "select", "send", "sort", "store", "store_window", "sub_vec_id", "subview",
+    "sync_block_all", "sync_block_set", "sync_block_wait", "take", "take_along", "take_turn", "tensor_view",
     "to_buffer", "to_tensor", "unary", "uniform", "where", "while_loop", "within",
 ]  # fmt: skip

@@ -1,7 +1,19 @@
 """PyPTO's symbolic scalars: a builder, two printers and a parser for the int64 subset of the core's terms."""
 
-from ascendcore.scalars.building import ScalarError, build, call, flattened, immediate, symbol
+from ascendcore.scalars.building import ScalarError, build, call, flattened, immediate, substitute, symbol
 from ascendcore.scalars.parsing import MAX_DEPTH, parse
 from ascendcore.scalars.printing import cpp, dump
 
-__all__ = ["MAX_DEPTH", "ScalarError", "build", "call", "cpp", "dump", "flattened", "immediate", "parse", "symbol"]
+__all__ = [
+    "MAX_DEPTH",
+    "ScalarError",
+    "build",
+    "call",
+    "cpp",
+    "dump",
+    "flattened",
+    "immediate",
+    "parse",
+    "substitute",
+    "symbol",
+]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from ascendcore.diagnostics import Refusal, unknown_name
 from ascendcore.ir.dtypes import int64
-from ascendcore.ir.terms import ARITHMETIC, COMPARISONS, Call, Constant, Symbol, Term
+from ascendcore.ir.terms import ARITHMETIC, COMPARISONS, Call, Constant, Symbol, Term, fold
 
 UNARY: dict[str, Callable[[int], int]] = {"pos": lambda a: a, "neg": lambda a: -a, "not": lambda a: not a}
 
@@ -57,6 +57,17 @@ def build(opcode: str, *operands: Term | int) -> Term:
             return immediate(int64.wrap(UNARY[opcode](only.value)))
         return Call(int64, opcode, terms)
     return _extreme(opcode, terms) if opcode in EXTREMES else functools.reduce(functools.partial(_pair, opcode), terms)
+
+
+def substitute(term: Term, replace: Callable[[Symbol], Term | int]) -> Term:
+    """`term`, which has no runtime call, built again from what `replace` gives for each symbol."""
+
+    def rebuild(node: Term, operands: list[Term]) -> Term:
+        if isinstance(node, Call):
+            return build(node.fn, *operands)
+        return _terms([replace(node)])[0] if isinstance(node, Symbol) else node
+
+    return fold(term, rebuild)
 
 
 def _pair(opcode: str, lhs: Term, rhs: Term) -> Term:

@@ -2,4 +2,41 @@
 
 from ascendcore.dialects.modules import StandIn
 
-MODULES: dict[str, StandIn] = {}
+_OPERATIONS = """
+    argmax argmin argsort axpy_ ceil_div cumprod cumsum gathermask gcd index_add index_add_ lrelu mrgsort pad prelu
+    quant_mx sign signbit sort32 topk var
+"""
+_FUNCTIONS = """
+    atomic_add conv deinterleave dequantize expand_exp_dif floor_div index_add__ub index_add_ub index_put_ interleave
+    normal one_hot pack quantize scaled_mm uniform unpack
+    from_torch function Function get_current_function get_last_function platform SatStatus
+    verify set_verify_golden_data pass_verify_print pass_verify_save
+    get_conv_tile_shapes set_conv_tile_shapes get_current_scope get_global_config set_global_config get_options_tree
+    ConfigScope ConvTile CubeTile PassConfigKey PassConfigs get_pass_config get_pass_configs get_pass_default_config
+    set_pass_config set_pass_default_config
+    AtomicRMWMode AtomicType DequantScaleRoundingMode OpType OutType ReduceMode ROUND_DOWN ROUND_UP ScatterMode TopKAlgo
+    LogLevel check get_log_level internal_check internal_error log_debug log_error log_event log_fatal log_info log_warn
+    raise_error set_log_level value_error
+"""
+_DISTRIBUTED = """
+    create_shmem_signal create_shmem_tensor my_symbolic_pe shmem_barrier_all shmem_clear_data shmem_clear_signal
+    shmem_get shmem_put shmem_signal shmem_view shmem_wait_until
+"""
+_EXPERIMENTAL = """
+    gather_in_l1 gather_in_ub get_operation_options nop online_softmax online_softmax_update set_operation_options
+    shmem_load shmem_store transposed_batchmatmul
+"""
+
+METHODS_NOT_BUILT = frozenset(f"{_OPERATIONS} base copy id logical_tensor tril_ triu_".split())
+
+
+def _ours(names: str = "", not_built: str = "") -> StandIn:
+    return StandIn(tuple(f"{__package__}.{name}" for name in names.split()), not_built)
+
+
+MODULES: dict[str, StandIn] = {
+    "pypto": _ours("types symbolic options functions control jit", _OPERATIONS + _FUNCTIONS),
+    "pypto.distributed": _ours("", _DISTRIBUTED),
+    "pypto.experimental": _ours("", _EXPERIMENTAL),
+    "pypto.frontend": _ours("jit frontend"),
+}

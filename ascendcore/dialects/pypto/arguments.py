@@ -1,0 +1,146 @@
+"""Sorts a launch's arguments into what is compiled in and what is passed at run time."""
+
+import enum
+import types as python_types
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from ascendcore.backend import Buffer
+from ascendcore.backend.buffers import as_buffer
+from ascendcore.diagnostics import Refusal, require
+from ascendcore.dialects.pypto import sizes, types
+from ascendcore.dialects.pypto.arrays import Array, Memory
+from ascendcore.dialects.pypto.scope import scope
+from ascendcore.dialects.pypto.symbolic import SymbolicScalar
+from ascendcore.dialects.pypto.tensor import Tensor
+from ascendcore.ir import DType, Number, TileType, Value, dtypes
+from ascendcore.ir.builder import current
+
+_INDEX = TileType(dtypes.int64)
+_DYNAMIC = (types.StatusType.DYN, types.StatusType.DYNAMIC)
+_BY_IDENTITY = (type, enum.Enum, python_types.FunctionType, python_types.ModuleType)
+
+
+@attrs.frozen(cache_hash=True)
+class TensorForm:
+    """All that the IR knows of a tensor argument."""
+
+    name: str
+    dtype: DType
+    shape: tuple[int | str, ...]
+    """A dynamic axis has its name, if any, in place of its extent."""
+    is_contiguous: bool
+    home: int
+    """The position of the first argument that it overlaps."""
+
+    def params(self) -> Iterator[tuple[str, TileType]]:
+        yield self.name, TileType(dtypes.buffer_of(self.dtype))
+        yield from ((f"{self.name}.shape[{k}]", _INDEX) for k, each in enumerate(self.shape) if isinstance(each, str))
+        if not self.is_contiguous:
+            yield from ((f"{self.name}.stride({k})", _INDEX) for k in range(len(self.shape)))
+
+    def in_kernel(self, params: Iterator[Value]) -> Tensor:
+        buffer = next(params)
+        shape = tuple(
+            each if isinstance(each, int) else self._axis(k, next(params)) for k, each in enumerate(self.shape)
+        )
+        strides = (
+            sizes.row_major(shape) if self.is_contiguous else tuple(SymbolicScalar.of(next(params)) for _ in shape)
+        )
+        if not self.is_contiguous:
+            text = f"argument {self.name!r} is not contiguous, which the device's launcher refuses"
+            current().note("device-differs", text, f"pass {self.name}.contiguous()")
+        return Tensor.argument(self.name, Array(self.dtype, shape, shape, Memory(buffer, 0, strides)), self.home)
+
+    def _axis(self, axis: int, param: Value) -> SymbolicScalar:
+        extent = SymbolicScalar.of(param, f"RUNTIME_GetInputShapeDim(ARG_{self.name},{axis})")
+        scope().axes.add(param)
+        if name := str(self.shape[axis]):
+            first = scope().named_axes.setdefault(name, extent)
+            sizes.require_same(first, extent, f"the dynamic axis {name.strip('{}')} is both {{}} and {{}}")
+            return first
+        return extent
+
+
+def _layout(array: Any, buffer: Buffer) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The shape, and the strides in elements. A scalar has the shape [1]."""
+    strides = array.stride() if hasattr(array, "stride") else [each // buffer.dtype.size for each in array.strides]
+    return tuple(array.shape) or (1,), tuple(strides) or (1,)
+
+
+def _is_contiguous(shape: tuple[int, ...], strides: tuple[int, ...]) -> bool:
+    step = 1
+    for extent, stride in zip(reversed(shape), reversed(strides), strict=True):
+        if extent > 1 and stride != step:
+            return 0 in shape
+        step *= extent
+    return True
+
+
+def _declared_shape(name: str, shape: tuple[int, ...], annotation: Tensor) -> tuple[int | str, ...]:
+    declared = [each for each in annotation.declared_shape or () if each is not ...]
+    is_open = not declared or not all(isinstance(each, int) for each in annotation.declared_shape)
+    fits = len(declared) <= len(shape) if is_open else len(declared) == len(shape)
+    form: list[int | str] = list(shape)
+    for axis, each in enumerate(declared[: len(shape)]):
+        if isinstance(each, int):
+            fits &= each == shape[axis]
+        elif isinstance(each, SymbolicScalar) or each in _DYNAMIC:
+            form[axis] = str(each) if isinstance(each, SymbolicScalar) else ""
+    if not fits:
+        hint = "mark an axis that varies with pypto.DYNAMIC"
+        raise Refusal(f"argument {name!r} has the shape {list(shape)}, not {annotation.shape}", hint=hint)
+    return tuple(form)
+
+
+def _key(value: Any, depth: int = 0) -> object:
+    """Equal only for values that a kernel cannot tell apart. An object goes by its attributes, which may change."""
+    require(depth < 32, "an argument that is not a tensor is nested too deeply, or holds itself")
+    if as_buffer("", value):
+        raise Refusal("a tensor must be an argument of its own, not a part of another")
+    if isinstance(value, list | tuple):
+        return type(value), tuple(_key(member, depth + 1) for member in value)
+    if isinstance(value, dict):
+        return dict, _key(list(value.items()), depth + 1)
+    if isinstance(value, _BY_IDENTITY):
+        return value
+    return type(value), _key(vars(value), depth + 1) if getattr(value, "__dict__", None) else repr(value)
+
+
+class Arguments:
+    """The forms of a launch's arguments are its key in the cache."""
+
+    def __init__(self) -> None:
+        self.forms: list[object] = []
+        self.passed: list[Number | Buffer] = []
+        self._buffers: list[Buffer] = []
+        self._homes: list[int] = []
+
+    def add(self, name: str, value: object, annotation: object) -> None:
+        if not (buffer := as_buffer(name, value)):
+            is_tensor = annotation is Tensor or isinstance(annotation, Tensor)
+            require(
+                not is_tensor, f"argument {name!r} must be a torch tensor or a NumPy array, not {type(value).__name__}"
+            )
+            self.forms.append(_key(value))
+            return
+        shape, strides = _layout(value, buffer)
+        form: tuple[int | str, ...] = shape
+        if isinstance(annotation, Tensor):
+            form = _declared_shape(name, shape, annotation)
+            if annotation.declared_dtype and types.in_ir(annotation.declared_dtype) is not buffer.dtype:
+                raise Refusal(f"argument {name!r} has elements of {buffer.dtype}, not {annotation.declared_dtype}")
+            if annotation.format is types.TileOpFormat.TILEOP_NZ:
+                raise Refusal("the NZ format is valid on the device, and is not built", code="unsupported")
+        is_contiguous = _is_contiguous(shape, strides)
+        self.forms.append(TensorForm(name, buffer.dtype, form, is_contiguous, self._home(buffer)))
+        dynamic = (extent for extent, each in zip(shape, form, strict=True) if isinstance(each, str))
+        self.passed += (buffer, *dynamic, *(() if is_contiguous else strides))
+
+    def _home(self, buffer: Buffer) -> int:
+        overlapped = (home for home, other in zip(self._homes, self._buffers, strict=True) if buffer.overlaps(other))
+        self._homes.append(next(overlapped, len(self._homes)))
+        self._buffers.append(buffer)
+        return self._homes[-1]

@@ -1,0 +1,82 @@
+"""Loops and conditions that are decided at run time."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ascendcore.diagnostics import Refusal, require, unknown_name
+from ascendcore.dialects.pypto import sizes
+from ascendcore.dialects.pypto.symbolic import Size, SymbolicScalar, size
+from ascendcore.frontend import RuntimeRange
+from ascendcore.ir import Value
+from ascendcore.ir.builder import current
+
+__all__ = ["cond", "is_loop_begin", "is_loop_end", "loop", "loop_unroll"]
+
+_KEYWORDS = ("name", "idx_name", "unroll_list", "submit_before_loop", "parallel")
+
+
+def _bounds(args: Sequence[Any], keywords: dict[str, Any]) -> tuple[Size, Size, Size]:
+    require(1 <= len(args) <= 3, f"a loop takes 1 to 3 bounds, not {len(args)}")
+    for name in keywords.keys() - _KEYWORDS:
+        raise Refusal(unknown_name("keyword", name, _KEYWORDS))
+    start, stop, step = map(size, (0, *args, 1) if len(args) == 1 else (*args, 1)[:3])
+    sizes.demand(step != 0, "compile", "the step of a loop cannot be 0")
+    return start, stop, step
+
+
+def _range(
+    bounds: tuple[Size, Size, Size],
+    keywords: dict[str, Any],
+    wrap: Callable[[SymbolicScalar], object],
+    then: RuntimeRange | None = None,
+) -> RuntimeRange:
+    name = f"loop_idx_{keywords.get('idx_name', current().loop_depth)}"
+
+    def index(value: Value) -> object:
+        scalar = SymbolicScalar.of(value, name)
+        scalar.loop = bounds
+        return wrap(scalar)
+
+    start, stop, step = sizes.in_ir(bounds)
+    return RuntimeRange(start, stop, step, index, then=then)
+
+
+def loop(*bounds: Size, **keywords: Any) -> RuntimeRange:
+    return _range(_bounds(bounds, keywords), keywords, lambda index: index)
+
+
+def loop_unroll(*bounds: Size, **keywords: Any) -> RuntimeRange | None:
+    """One loop for each factor, the greatest first. Each yields its index and its factor."""
+    start, stop, step = _bounds(bounds, keywords)
+    factors = sorted({*(keywords.get("unroll_list") or ()), 1}, reverse=True)
+    require(factors[-1] == 1, f"the factors must be at least 1, not {factors}")
+    ends = [size(stop - (stop - start) % (step * factor)) for factor in factors]
+    rest = None
+    for factor, first, end in reversed(list(zip(factors, [start, *ends], ends, strict=False))):
+        rest = _range((first, end, step * factor), keywords, functools.partial(_with_factor, factor), rest)
+    return rest
+
+
+def _with_factor(factor: int, index: SymbolicScalar) -> tuple[SymbolicScalar, int]:
+    return index, factor
+
+
+def _loop_of(index: object) -> tuple[Size, Size, Size]:
+    if not (isinstance(index, SymbolicScalar) and index.loop):
+        raise Refusal(f"{index!r} is not the index of a pypto.loop")
+    return index.loop
+
+
+def is_loop_begin(scalar: SymbolicScalar) -> SymbolicScalar:
+    return scalar == _loop_of(scalar)[0]
+
+
+def is_loop_end(scalar: SymbolicScalar) -> SymbolicScalar:
+    _, stop, step = _loop_of(scalar)
+    return scalar <= stop - step if isinstance(step, int) and step < 0 else scalar >= stop - step
+
+
+def cond(scalar: Size, file: str | None = None, lineno: int | None = None) -> Size:
+    """An `if` needs no marking here."""
+    return scalar

@@ -1,0 +1,260 @@
+"""`pypto.Tensor`: an annotation on the host, and in a kernel a tensor that may change in place."""
+
+import inspect
+from collections.abc import Callable, Hashable
+from typing import Any, Self
+
+import attrs
+
+from ascendcore.diagnostics import Refusal, require
+from ascendcore.dialects.modules import NotBuilt
+from ascendcore.dialects.pypto import arrays, creation, elementwise, indexing, linalg, reduce, sizes, slicing, types
+from ascendcore.dialects.pypto import shape as shapes
+from ascendcore.dialects.pypto.arrays import Array
+from ascendcore.dialects.pypto.scope import scope
+from ascendcore.dialects.pypto.symbolic import Size, SymbolicScalar
+from ascendcore.frontend import Cell, Traced
+from ascendcore.ir import Values, dtypes
+from ascendcore.ir.builder import current, is_building
+
+
+def operation(fn: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """A function of arrays as one of tensors."""
+    signature = inspect.signature(fn)
+
+    def call(*args: object, **kwargs: object) -> object:
+        scope()
+        try:
+            signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise Refusal(f"bad call of {name}: {error}") from None
+        result = fn(*_unwrapped(args), **_unwrapped(kwargs))
+        return Tensor.holding(result) if isinstance(result, Array) else result
+
+    call.__name__ = call.__qualname__ = name
+    return call
+
+
+def _unwrapped(thing: Any) -> Any:
+    if isinstance(thing, list | tuple):
+        return [_unwrapped(member) for member in thing]
+    if isinstance(thing, dict):
+        return {key: _unwrapped(member) for key, member in thing.items()}
+    return thing.array if isinstance(thing, Tensor) else thing
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    name: operation(fn, name)
+    for family in (elementwise, creation, shapes, reduce, linalg, indexing)
+    for name, fn in family.OPERATIONS.items()
+}
+"""Those that take a tensor first are also its methods."""
+
+
+class Tensor(Traced):
+    """One that is never written holds a formula. Any other has memory, and keeps its valid shape in a cell."""
+
+    _array: Array | None = None
+    _home: Hashable = None
+    _has_memory = _is_argument = _has_met = _may_be_argument = False
+
+    def __init__(
+        self, shape: Any = None, dtype: object = None, name: str = "", format: object = None, **_: object
+    ) -> None:
+        self.name, self.format = name, format or types.TileOpFormat.TILEOP_ND
+        self.declared_shape, self.declared_dtype = shape, dtype
+        self._first_valid: list[Size] = []  # filled once the rank is known
+        self._valid: Cell[list[Size]] = Cell(self._first_valid, "a valid shape")
+        if is_building():
+            self._home = current().location
+            if shape:
+                self._settle(arrays.allocate(types.in_ir(self.dtype), creation.new_shape(shape)))
+
+    def __class_getitem__(cls, parameters: Any) -> Self:
+        fields: dict[str, Any] = {}
+        kinds = {"shape": list | tuple, "dtype": types.DataType, "format": types.TileOpFormat, "name": str}
+        for each in parameters if isinstance(parameters, tuple) else (parameters,):
+            found = {field: each for field, kind in kinds.items() if isinstance(each, kind)}  # type: ignore[arg-type]
+            fields |= each if isinstance(each, dict) else found
+        return cls(**fields)
+
+    @classmethod
+    def argument(cls, name: str, array: Array, home: Hashable) -> Self:
+        tensor = cls(name=name)
+        tensor._home, tensor._is_argument = home, True
+        tensor._settle(array)
+        return tensor
+
+    @classmethod
+    def holding(cls, array: Array) -> Self:
+        tensor, kernel = cls(), scope()
+        if tensor._home in kernel.changing:
+            tensor._settle(arrays.copied(array))
+            return tensor
+        if not array.reads.isdisjoint(kernel.changing):
+            array = arrays.copied(array)
+        kernel.assumed_constant |= {tensor._home, *array.reads}
+        tensor._array = array
+        return tensor
+
+    def _settle(self, memory: Array) -> None:
+        self._array, self._has_memory = attrs.evolve(memory, reads=frozenset({self._home})), True
+        self._first_valid[:] = memory.valid
+
+    def owns(self, array: Array) -> bool:
+        """Whether `array` lies in this tensor's own memory."""
+        return self._has_memory and bool(array.memory) and self._home in array.reads
+
+    def alias(self, array: Array) -> "Tensor":
+        """A tensor over the same memory."""
+        tensor = Tensor.argument(self.name, array, self._home)
+        tensor._is_argument = self._is_argument
+        return tensor
+
+    @property
+    def array(self) -> Array:
+        """What it holds now."""
+        scope()
+        if self._array is None:
+            raise Refusal("this tensor has no shape and no contents yet", hint="give it a shape, or move one into it")
+        return attrs.evolve(self._array, valid=tuple(self._valid.get())) if self._has_memory else self._array
+
+    def writable(self) -> Array:
+        if self._may_be_argument:
+            text = "which tensor this variable holds is decided at run time, so it cannot be written to"
+            raise Refusal(text, code="unsupported", hint="write to each argument under its own name")
+        scope().written.add(self._home)
+        if not self._has_memory:  # the kernel will be built again
+            self._settle(arrays.allocate(self.array.dtype, self.array.shape))
+        return self.array
+
+    def move(self, other: "Tensor") -> None:
+        require(isinstance(other, Tensor), f"only a Tensor can be moved into one, not {other!r}", "use pypto.full")
+        if other is self:
+            return
+        source = other.array
+        if self._array is None:
+            self._settle(arrays.allocate(source.dtype, source.shape))
+        target = self.writable()
+        text = f"{source} cannot be moved into {target}"
+        if source.rank != target.rank and sizes.same(sizes.product(source.shape), sizes.product(target.shape)):
+            source = shapes.reshape(source, target.shape)
+        require(source.rank == target.rank, text)
+        for ours, theirs in zip(target.shape, source.shape, strict=True):
+            sizes.require_same(theirs, ours, f"{text}: {{}} is not {{}}")
+        valid = tuple(
+            extent if sizes.same(live, theirs) else live
+            for live, theirs, extent in zip(source.valid, source.shape, target.shape, strict=True)
+        )
+        slicing.assemble(attrs.evolve(source, shape=target.shape, valid=valid), (0,) * target.rank, target)
+        if not self._is_argument and not sizes.all_same(valid, target.valid):
+            self._valid.set(list(valid))
+
+    # Where run-time paths meet, each stores its tensor, and the addresses and valid shapes are merged.
+
+    def type_name(self) -> str:
+        return f"Tensor({self._array})"
+
+    def meeting(self, other: Traced) -> Self:
+        if self._has_met or self._array is None:
+            return self
+        assert isinstance(other, Tensor)
+        met = type(self)()
+        met._array, met._has_met = arrays.copied(self.array), True
+        met._may_be_argument = any(each._is_argument or each._may_be_argument for each in (self, other))
+        return met
+
+    @property
+    def ir_values(self) -> Values:
+        return sizes.in_ir((arrays.memory_of(self.array).base, *self.array.valid)) if self._has_met else ()
+
+    def with_ir_values(self, values: Values) -> Self:
+        if not self._has_met:
+            return self if self._valid.peek() is self._first_valid else self._as_of_now()
+        base, *valid = map(SymbolicScalar.of, values)
+        memory = attrs.evolve(arrays.memory_of(self.array), base=base)
+        # A loop's next trip stores to the same place, so nothing may go on reading from it.
+        merged = self.holding(arrays.copied(attrs.evolve(self.array, valid=tuple(valid), element=memory)))
+        merged._may_be_argument = self._may_be_argument
+        return merged
+
+    def _as_of_now(self) -> Self:
+        frozen = type(self)()
+        frozen._home = self._home
+        frozen._settle(self.array)
+        return frozen
+
+    @property
+    def shape(self) -> list[Any]:
+        return list(self._array.shape if self._array else self.declared_shape or ())
+
+    @property
+    def valid_shape(self) -> list[SymbolicScalar]:
+        return list(map(SymbolicScalar, self.array.valid))
+
+    @property
+    def dtype(self) -> object:
+        return types.FROM_IR[self._array.dtype] if self._array else self.declared_dtype or types.FROM_IR[dtypes.float32]
+
+    @property
+    def dim(self) -> int:
+        return len(self.shape)
+
+    def is_empty(self) -> bool:
+        return not self.shape
+
+    def set_cache_policy(self, policy: types.CachePolicy, value: bool) -> None:
+        vars(self).setdefault("_policies", {})[policy] = value
+
+    def get_cache_policy(self, policy: types.CachePolicy) -> bool:
+        return bool(vars(self).get("_policies", {}).get(policy))
+
+    def __repr__(self) -> str:
+        return f"Tensor({self.shape}, {self.dtype})"
+
+    def __bool__(self) -> bool:
+        raise Refusal("a Tensor is not a condition", hint="choose element by element with pypto.where")
+
+    def __iter__(self) -> Any:
+        raise Refusal("a Tensor is not iterable", hint="loop over its positions with pypto.loop")
+
+    def __getitem__(self, key: Any) -> Any:
+        if slicing.is_whole(key):
+            return self
+        if isinstance(key, slice) and isinstance(key.stop, Tensor):
+            return FUNCTIONS["gather"](self, key.start, key.stop)
+        part = slicing.read(self.array, key)
+        return self.holding(part) if isinstance(part, Array) else part
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if slicing.is_whole(key):
+            self.move(value)
+        elif isinstance(key, slice) and isinstance(key.stop, Tensor):
+            NotBuilt("assignment to `tensor[dim:index]`", hint="use pypto.scatter")()
+        else:
+            contents = _unwrapped(value)
+            slicing.assign(self.writable(), key, contents)
+
+    def __pos__(self) -> Self:
+        return self
+
+    def __matmul__(self, other: "Tensor") -> Any:
+        wide = self.array.dtype is dtypes.int8
+        return FUNCTIONS["matmul"](self, other, types.FROM_IR[dtypes.int32] if wide else self.dtype)
+
+    def __rsub__(self, other: object) -> Any:
+        return -(self - other)
+
+    def __rtruediv__(self, other: object) -> Any:
+        return FUNCTIONS["reciprocal"](self) * other
+
+    def __floordiv__(self, other: object) -> Any:
+        return FUNCTIONS["floor"](self / other)
+
+    __add__ = __radd__ = FUNCTIONS["add"]
+    __mul__ = __rmul__ = FUNCTIONS["mul"]
+    __sub__, __truediv__, __mod__ = FUNCTIONS["sub"], FUNCTIONS["div"], FUNCTIONS["remainder"]
+    __pow__, __neg__ = FUNCTIONS["pow"], FUNCTIONS["neg"]
+    __lt__, __le__, __gt__, __ge__ = FUNCTIONS["lt"], FUNCTIONS["le"], FUNCTIONS["gt"], FUNCTIONS["ge"]
+    __eq__, __ne__ = FUNCTIONS["eq"], FUNCTIONS["ne"]
+    __hash__ = object.__hash__
