@@ -35,6 +35,7 @@ from ascendcore.ops.instructions.reduce import reduce_all, reduce_groups
 from ascendcore.ops.instructions.repeats import Form
 from ascendcore.ops.instructions.selection import vector_compare, vector_select
 from ascendcore.ops.instructions.sync import (
+    PIPES,
     await_pipe,
     cache_flush,
     cache_hint,
@@ -71,7 +72,7 @@ from ascendcore.ops.instructions.transpose import trans_data_to_5hd, transpose
 from ascendcore.ops.instructions.vector import VECTOR, vector
 
 __all__ = [
-    "VECTOR", "Form", "alloc_tensor", "array", "array_get", "array_set", "auto_tensor", "await_pipe", "brcb",
+    "PIPES", "VECTOR", "Form", "alloc_tensor", "array", "array_get", "array_set", "auto_tensor", "await_pipe", "brcb",
     "buffer_tensor", "cache_flush", "cache_hint", "data_copy", "data_copy_pad", "data_sync_barrier", "deque", "element",
     "enque", "event_id", "free_tensor", "gather", "gatherb", "get_user_tag", "get_value", "global_address",
     "global_tensor", "init_buffer", "is_local", "list_tensor_desc", "list_tensor_desc_get_data_ptr",

@@ -16,7 +16,8 @@ from ascendcore.ops.shape import broadcast_together, known
 BLOCK_BYTES = 32
 UB_BYTES = 192 * 1024
 """The unified buffer of the A2 and A3 chips, for which these instructions are."""
-UB_KEY = 0
+UB_KEY, TAGS_KEY, FLAGS_KEY, FIRST_ARRAY_KEY = range(4)
+"""The keys for `alloc`."""
 
 Global: TypeAlias = Values
 """A place in global memory: a buffer, and an int64 offset."""

@@ -7,7 +7,7 @@ from ascendcore.ir import DType, TileType, Value, Values, op
 from ascendcore.ops._rules import INDEX
 from ascendcore.ops.instructions.numbers import Num, demand, grid, in_range, num, values
 from ascendcore.ops.instructions.operands import BLOCK_BYTES, UB_BYTES, Local, element
-from ascendcore.ops.instructions.sync import EVENT_IDS, await_pipe, signal_pipe
+from ascendcore.ops.instructions.sync import EVENT_IDS, await_pipe, pipe_barrier, signal_pipe
 from ascendcore.ops.instructions.tensors import local_at, local_type
 
 MAX_BUFFERS = 64
@@ -58,7 +58,12 @@ def pipe_reset(pipe: Values, method: str) -> tuple[TileType, ...]:
 
 
 pipe.default_rule = lambda: values(0, 0, 0)
-pipe_reset.default_rule = lambda pipe, method: values(0, 0)
+
+
+@pipe_reset.default
+def _drain(pipe: Values, method: str) -> Values:
+    pipe_barrier("ALL")
+    return values(0, 0)
 
 
 @op(observable=True)

@@ -1,16 +1,18 @@
 """The pipes of one core, and the modes that later instructions obey.
 
-Here instructions run in order, and a dialect gives each the modes as operands. So these ops change nothing: they are
+Here instructions run in order, and a dialect gives each the modes as operands. So these ops change no value: they are
 for the device's text, and for checks.
 """
 
-from ascendcore.ir import DType, Value, Values, op
+from ascendcore.ir import DType, Value, Values, dtypes, op
 from ascendcore.ops.host import host_call
-from ascendcore.ops.instructions.numbers import in_range
-from ascendcore.ops.instructions.operands import Global
+from ascendcore.ops.instructions.numbers import Num, demand, in_range
+from ascendcore.ops.instructions.operands import FLAGS_KEY, Global, Operand
+from ascendcore.ops.onchip import STACK, alloc
 from ascendcore.ops.sync import sync_block_all
 
 EVENT_IDS = 8
+PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
 
 
 @op(observable=True)
@@ -28,6 +30,16 @@ def await_pipe(source: str, target: str, key: Value, is_flag: bool) -> None:
     """Holds `target` until the work that the matching `signal_pipe` marked is done. A new buffer has had no signal."""
 
 
+def _count_flag(source: str, target: str, event: Value, change: int) -> tuple[Value, Num]:
+    """Adds `change` to how often a flag is set. Gives its id, and that count."""
+    counts = Operand.of("", alloc(FLAGS_KEY, dtypes.int64, STACK, len(PIPES) ** 2 * EVENT_IDS, 1))
+    number = in_range("an event id", event, 0, EVENT_IDS - 1)
+    place = number + (PIPES.index(source) * len(PIPES) + PIPES.index(target)) * EVENT_IDS
+    count = counts.load(place) + change
+    counts.store(place, count)
+    return number.value, count
+
+
 @op(observable=True)
 def set_flag(source: str, target: str, event: Value) -> None:
     """Sets flag `event`, 0 to 7, once the pipe `source` has done its work."""
@@ -35,17 +47,20 @@ def set_flag(source: str, target: str, event: Value) -> None:
 
 @set_flag.default
 def _signal(source: str, target: str, event: Value) -> None:
-    signal_pipe(source, target, in_range("an event id", event, 0, EVENT_IDS - 1).value, True)
+    signal_pipe(source, target, _count_flag(source, target, event, 1)[0], True)
 
 
 @op(observable=True)
 def wait_flag(source: str, target: str, event: Value) -> None:
-    """Holds the pipe `target` until that flag is set, and clears it."""
+    """Holds the pipe `target` until that flag is set, and clears it. With no set before it, this is a `deadlock`."""
 
 
 @wait_flag.default
 def _await(source: str, target: str, event: Value) -> None:
-    await_pipe(source, target, in_range("an event id", event, 0, EVENT_IDS - 1).value, True)
+    number, left = _count_flag(source, target, event, -1)
+    text = f"pipe {target} waits for flag {{}} of {source}_{target}, which nothing has set"
+    demand(left >= 0, "deadlock", text, number, hint="put a set_flag with the same event and id before each wait_flag")
+    await_pipe(source, target, number, True)
 
 
 @op(observable=True)

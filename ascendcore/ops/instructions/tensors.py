@@ -5,8 +5,9 @@ from ascendcore.ops._rules import INDEX, require_type
 from ascendcore.ops.instructions.numbers import Like, Num, demand, num, values
 from ascendcore.ops.instructions.operands import (
     BLOCK_BYTES,
+    FIRST_ARRAY_KEY,
+    TAGS_KEY,
     UB_BYTES,
-    UB_KEY,
     Global,
     Local,
     Operand,
@@ -15,8 +16,6 @@ from ascendcore.ops.instructions.operands import (
 )
 from ascendcore.ops.instructions.sync import use_pipe
 from ascendcore.ops.onchip import STACK, alloc
-
-_TAGS_KEY, _FIRST_ARRAY_KEY = UB_KEY + 1, UB_KEY + 2
 
 
 def global_type(dtype: DType) -> tuple[TileType, ...]:
@@ -141,7 +140,7 @@ set_value.default_rule = lambda tensor, index, value: _element_of(tensor, index)
 
 
 def _tag_of(tensor: Local) -> tuple[Operand, Num]:
-    tags = alloc(_TAGS_KEY, dtypes.int32, STACK, UB_BYTES // BLOCK_BYTES + 1, 1)
+    tags = alloc(TAGS_KEY, dtypes.int32, STACK, UB_BYTES // BLOCK_BYTES + 1, 1)
     return Operand.of("", tags), Num(tensor[1]) * element(tensor).size // BLOCK_BYTES
 
 
@@ -167,7 +166,7 @@ def array(key: int, dtype: DType, length: int) -> tuple[TileType, ...]:
     return global_type(dtype)
 
 
-array.default_rule = lambda key, dtype, length: alloc(_FIRST_ARRAY_KEY + key, dtype, STACK, length, 1)
+array.default_rule = lambda key, dtype, length: alloc(FIRST_ARRAY_KEY + key, dtype, STACK, length, 1)
 
 
 def _in_array(length: int, index: Value) -> Num:

@@ -22,7 +22,7 @@ _MODULES = {
         scan pointers host
     """,
     # A later module's wrappers go around an earlier one's, and its listeners are called first.
-    "check": "check.movement check.race check.order check.views check.masks check.undefined check.overflow",
+    "check": "check.movement check.pipes check.race check.order check.views check.masks check.undefined check.overflow",
 }
 
 

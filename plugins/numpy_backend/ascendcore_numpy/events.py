@@ -8,7 +8,7 @@ import numpy as np
 
 from ascendcore.backend import Buffer
 from ascendcore.diagnostics import Diagnostic, Location
-from ascendcore_numpy.batch import Array, Ctx, at, expand, first_true
+from ascendcore_numpy.batch import Array, Batch, Ctx, at, expand, first_true
 
 
 class AccessKind(enum.StrEnum):
@@ -84,3 +84,7 @@ class Access:
 
 def access(access: Access) -> None:
     """Called before each load, store and atomic, and before its bounds are checked. Other ops lower to those."""
+
+
+def finish(batch: Batch) -> None:
+    """Called when the programs of a batch have come to the end of the kernel."""

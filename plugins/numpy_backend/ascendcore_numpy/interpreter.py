@@ -33,8 +33,11 @@ class Interpreter:
         def run(first: int, end: int, core: Core | None = None) -> None:
             shared.batch_notes.clear()
             own = attrs.evolve(shared, memories={}, batch_notes=core.notes, core=core) if core else shared
+            batch = Batch(own, np.arange(first, end))
             with np.errstate(all="ignore"):
-                walker.run(Batch(own, np.arange(first, end)), arguments)
+                walker.run(batch, arguments)
+            if announce := walker.listeners.get("finish"):
+                announce(batch=batch)
 
         if walker.kernel.cores:
             run_cores(walker.kernel, launch, lambda core: run(core.program, core.program + 1, core))
@@ -47,7 +50,7 @@ BACKEND = Backend(
     name="numpy",
     summary="interprets batches of programs with NumPy",
     compile=Interpreter,
-    events=(events.access,),
+    events=(events.access, events.finish),
     shortcuts=("load_window", "store_window"),
 )
 
