@@ -1,9 +1,9 @@
 """What a backend is written against."""
 
 from ascendcore.backend import faults
-from ascendcore.backend.buffers import Buffer
+from ascendcore.backend.buffers import Buffer, StandIn
 from ascendcore.backend.cores import Core, run_cores
-from ascendcore.backend.findings import Finding, collecting, report
+from ascendcore.backend.findings import Finding, collecting, raising, report
 from ascendcore.backend.interface import Backend, Executable, implements
 from ascendcore.backend.launch import Launch
 from ascendcore.backend.walker import Block, Context, Walker
@@ -19,10 +19,12 @@ __all__ = [
     "Finding",
     "Launch",
     "Settings",
+    "StandIn",
     "Walker",
     "collecting",
     "faults",
     "implements",
+    "raising",
     "report",
     "run_cores",
     "settings",

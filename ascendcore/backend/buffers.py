@@ -1,5 +1,6 @@
 """Arrays and tensors as the memory that a kernel sees. Nothing is copied."""
 
+import abc
 import sys
 import types
 import weakref
@@ -91,6 +92,18 @@ class Buffer:
         return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=self.owner)).view(self.dtype.numpy)
 
 
+class StandIn(abc.ABC):
+    """A plugin's own kind of tensor. Its `shape` and `stride()` may hold any `numbers.Integral`, as may a launch."""
+
+    @abc.abstractmethod
+    def buffer(self, name: str) -> Buffer:
+        """What a kernel gets for it, as the argument `name`."""
+
+    @abc.abstractmethod
+    def new_empty(self, count: int, dtype: str) -> "StandIn":
+        """A vector of this kind, for a launch's temporaries."""
+
+
 def expose(storage: Any) -> None:
     """Lets kernels reach a torch storage by its address, for as long as it lives."""
     _exposed[id(storage)] = storage
@@ -109,6 +122,8 @@ def as_buffer(name: str, argument: object) -> Buffer | None:
     """The buffer behind a NumPy array or a torch tensor. None for anything else."""
     if isinstance(argument, np.ndarray):
         return _from_array(name, argument)
+    if isinstance(argument, StandIn):
+        return argument.buffer(name)
     torch = sys.modules.get("torch")  # whoever has a tensor has imported it
     if not (torch and isinstance(argument, torch.Tensor)):
         return None

@@ -1,6 +1,7 @@
 """What becomes of a diagnostic: it is raised, printed once, or dropped."""
 
 import contextlib
+import contextvars
 import sys
 from collections.abc import Iterator
 
@@ -36,6 +37,19 @@ def collecting() -> Iterator[list[Finding]]:
         _collections.pop()
 
 
+_is_raising = contextvars.ContextVar("is_raising", default=False)
+
+
+@contextlib.contextmanager
+def raising() -> Iterator[None]:
+    """Inside, every error is raised, even while findings are being collected."""
+    token = _is_raising.set(True)
+    try:
+        yield
+    finally:
+        _is_raising.reset(token)
+
+
 def level_of(code: str, settings: Settings, *locations: Location) -> Level:
     """A plugin's own code is a warning."""
     if code not in FATAL and any(location.ignores(code) for location in locations):
@@ -44,7 +58,7 @@ def level_of(code: str, settings: Settings, *locations: Location) -> Level:
 
 
 def stops(code: str, level: Level) -> bool:
-    return level is Level.ERROR and (code in _MEANINGLESS_AFTER or not _collections)
+    return level is Level.ERROR and (code in _MEANINGLESS_AFTER or not _collections or _is_raising.get())
 
 
 def report(diagnostic: Diagnostic, settings: Settings) -> None:

@@ -1,12 +1,25 @@
 """Arguments that are compiled into a kernel, and so are part of its key in the cache."""
 
+import numbers
 from collections.abc import Hashable
+from typing import Any, TypeGuard
 
 import attrs
 import numpy as np
 
 from ascendcore.backend.buffers import as_buffer
 from ascendcore.diagnostics import Refusal
+
+
+def is_symbolic(value: object) -> TypeGuard[Any]:
+    """An integer of a plugin's type, which stands for many. It is passed on as it is, unless the IR depends on it."""
+    return not isinstance(value, int | np.generic) and isinstance(value, numbers.Integral)
+
+
+def as_constant(value: Any) -> Any:
+    if type(value) in (tuple, list) and any(map(is_symbolic, value)):
+        return type(value)(map(as_constant, value))
+    return value.item() if is_symbolic(value) else value
 
 
 @attrs.frozen
@@ -16,7 +29,7 @@ class Static:
 
     @classmethod
     def of(cls, name: str, value: object) -> "Static":
-        value = value.item() if isinstance(value, np.generic) else value
+        value = value.item() if isinstance(value, np.generic) else as_constant(value)
         return cls(value, _key(name, value))
 
 

@@ -1,7 +1,7 @@
 """The intermediate representation that every dialect builds and every backend reads."""
 
 from ascendcore.ir import dtypes, terms
-from ascendcore.ir.builder import region
+from ascendcore.ir.builder import is_building, region
 from ascendcore.ir.dtypes import DType, Kind, Number
 from ascendcore.ir.nodes import Extent, Kernel, Op, Region, Runs, Shape, TileType, Value, Values
 from ascendcore.ir.opspec import Effects, OpSpec, op
@@ -26,6 +26,7 @@ __all__ = [
     "dtypes",
     "format_kernel",
     "inline",
+    "is_building",
     "op",
     "region",
     "terms",

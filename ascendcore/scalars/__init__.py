@@ -1,6 +1,6 @@
 """PyPTO's symbolic scalars: a builder, two printers and a parser for the int64 subset of the core's terms."""
 
-from ascendcore.scalars.building import ScalarError, build, call, flattened, immediate, substitute, symbol
+from ascendcore.scalars.building import ScalarError, build, call, compute, flattened, immediate, substitute, symbol
 from ascendcore.scalars.parsing import MAX_DEPTH, parse
 from ascendcore.scalars.printing import cpp, dump
 
@@ -9,6 +9,7 @@ __all__ = [
     "ScalarError",
     "build",
     "call",
+    "compute",
     "cpp",
     "dump",
     "flattened",

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from ascendcore.diagnostics import Refusal, unknown_name
 from ascendcore.ir.dtypes import int64
@@ -68,6 +69,17 @@ def substitute(term: Term, replace: Callable[[Symbol], Term | int]) -> Term:
         return _terms([replace(node)])[0] if isinstance(node, Symbol) else node
 
     return fold(term, rebuild)
+
+
+def compute(term: Term, value_of: Callable[[Symbol], int]) -> int:
+    """`term`, which has no runtime call, by Python's operators on what `value_of` gives. Nothing wraps."""
+
+    def combine(node: Term, operands: list[int]) -> int:
+        if isinstance(node, Call):
+            return UNARY[node.fn](*operands) if node.fn in UNARY else functools.reduce(BINARY[node.fn], operands)
+        return value_of(node) if isinstance(node, Symbol) else cast("Constant", node).value
+
+    return fold(term, combine)
 
 
 def _pair(opcode: str, lhs: Term, rhs: Term) -> Term:

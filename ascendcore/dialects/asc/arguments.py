@@ -12,7 +12,7 @@ from ascendcore.dialects.asc.scalar import PlainValue, integer
 from ascendcore.dialects.asc.structs import Struct, numbers_in, struct_of
 from ascendcore.dialects.asc.tensors import GlobalAddress
 from ascendcore.dialects.asc.types import ConstExpr, DataType, element_type
-from ascendcore.dialects.static import Static
+from ascendcore.dialects.static import Static, is_symbolic
 from ascendcore.ir import DType, Number, Value, dtypes
 
 _PYTHON_TYPES = {bool: dtypes.int8, int: dtypes.int32, float: dtypes.float32}
@@ -37,11 +37,11 @@ class Arguments:
             return self._pass(name, buffer, dtypes.buffer_of(_element(name, buffer.dtype.name)))
         if isinstance(value, np.generic):
             return self._pass(name, value.item(), _element(name, value.dtype.name))
-        if isinstance(value, bool | int | float):
-            dtype = next(dtype for kind, dtype in _PYTHON_TYPES.items() if isinstance(value, kind))
+        if isinstance(value, bool | int | float) or is_symbolic(value):
+            dtype = next((dtype for kind, dtype in _PYTHON_TYPES.items() if isinstance(value, kind)), dtypes.int32)
             fits = dtype.is_float or dtype.min <= value <= dtype.max
             require(fits, f"argument {name!r} is an int32, which cannot hold {value}", "pass it as numpy.int64")
-            return self._pass(name, dtype.convert(value), dtype)
+            return self._pass(name, value if is_symbolic(value) else dtype.convert(value), dtype)
         if isinstance(value, Struct):
             for field in numbers_in(value, name):
                 self._pass(*field)

@@ -20,6 +20,7 @@ from ascendcore.dialects.asc.placement import has_automatic_tensors, place_autom
 from ascendcore.dialects.asc.rules import ASC
 from ascendcore.dialects.asc.scalar import at_run_time, is_number
 from ascendcore.dialects.asc.types import ConstExpr
+from ascendcore.dialects.static import is_symbolic
 from ascendcore.frames import at_the_kernels_line
 from ascendcore.frontend import JitFunction, Trace
 from ascendcore.ir import TileType, Values, dtypes
@@ -67,14 +68,17 @@ class JITFunction(JitFunction):
     def _launch(self, cores: Any, /, *args: object, **kwargs: object) -> None:
         with at_the_kernels_line():
             try:
-                is_count = isinstance(cores, numbers.Integral) and 0 < int(cores) <= dtypes.int32.max
+                is_integer: bool = isinstance(cores, numbers.Integral)
+                is_count = is_integer and 0 < cores <= dtypes.int32.max
                 require(is_count, f"a launch needs a number of cores above 0, not {cores!r}", "write kernel[8](...)")
                 options = {name: kwargs.pop(name) for name in list(kwargs) if name not in self.signature.parameters}
                 arguments = Arguments()
                 trace = self._specialize(self._bind(args, kwargs), self.default_options | options, arguments)
             except Refusal as refusal:
                 raise refusal.at(self.location) from None
-            runtime.launch(trace.kernel, (int(cores), 1, 1), arguments.passed, arguments.listed)
+            runtime.launch(
+                trace.kernel, (cores if is_symbolic(cores) else int(cores), 1, 1), arguments.passed, arguments.listed
+            )
 
     def _bind(self, args: tuple[object, ...], kwargs: Mapping[str, object]) -> Mapping[str, object]:
         try:

@@ -15,6 +15,7 @@ from ascendcore.dialects.pypto.arrays import Array, Memory
 from ascendcore.dialects.pypto.scope import scope
 from ascendcore.dialects.pypto.symbolic import SymbolicScalar
 from ascendcore.dialects.pypto.tensor import Tensor
+from ascendcore.dialects.static import as_constant
 from ascendcore.ir import DType, Number, TileType, Value, dtypes
 from ascendcore.ir.builder import current
 
@@ -73,7 +74,7 @@ def _layout(array: Any, buffer: Buffer) -> tuple[tuple[int, ...], tuple[int, ...
 def _is_contiguous(shape: tuple[int, ...], strides: tuple[int, ...]) -> bool:
     step = 1
     for extent, stride in zip(reversed(shape), reversed(strides), strict=True):
-        if extent > 1 and stride != step:
+        if stride != step and extent > 1:
             return 0 in shape
         step *= extent
     return True
@@ -100,6 +101,7 @@ def _key(value: Any, depth: int = 0) -> object:
     require(depth < 32, "an argument that is not a tensor is nested too deeply, or holds itself")
     if as_buffer("", value):
         raise Refusal("a tensor must be an argument of its own, not a part of another")
+    value = as_constant(value)
     if isinstance(value, list | tuple):
         return type(value), tuple(_key(member, depth + 1) for member in value)
     if isinstance(value, dict):
@@ -135,7 +137,7 @@ class Arguments:
             if annotation.format is types.TileOpFormat.TILEOP_NZ:
                 raise Refusal("the NZ format is valid on the device, and is not built", code="unsupported")
         is_contiguous = _is_contiguous(shape, strides)
-        self.forms.append(TensorForm(name, buffer.dtype, form, is_contiguous, self._home(buffer)))
+        self.forms.append(TensorForm(name, buffer.dtype, as_constant(form), is_contiguous, self._home(buffer)))
         dynamic = (extent for extent, each in zip(shape, form, strict=True) if isinstance(each, str))
         self.passed += (buffer, *dynamic, *(() if is_contiguous else strides))
 

@@ -10,14 +10,15 @@ import attrs
 import numpy as np
 
 from ascendcore import runtime, scalars
-from ascendcore.backend import Buffer
+from ascendcore.backend import Buffer, StandIn
 from ascendcore.backend.buffers import as_buffer
 from ascendcore.diagnostics import AscendcoreError, Refusal, unknown_name
 from ascendcore.dialects.pypto import options
 from ascendcore.dialects.pypto.arguments import Arguments, TensorForm
 from ascendcore.dialects.pypto.rules import PYPTO
 from ascendcore.dialects.pypto.scope import SCOPE, Scope, arena_name
-from ascendcore.dialects.pypto.symbolic import Size, SymbolicScalar
+from ascendcore.dialects.pypto.symbolic import Size
+from ascendcore.dialects.static import as_constant
 from ascendcore.frames import at_the_kernels_line
 from ascendcore.frontend import JitFunction, Trace
 from ascendcore.ir import DType, Kernel, Number, Values
@@ -38,20 +39,21 @@ class _Compiled:
     def temporary_buffers(self, passed: Sequence[Number | Buffer]) -> list[Buffer]:
         """The kernel's last arguments."""
         values: dict[object, Any] = dict(zip(self.kernel.body.params, passed, strict=False))
-        has_memory = all(each.has_memory for each in passed if isinstance(each, Buffer))
-        return [_zeros(dtype, _evaluated(size, values), has_memory) for dtype, size in self.temporaries.items()]
+        unreal = next((each.owner for each in passed if isinstance(each, Buffer) and not each.has_memory), None)
+        return [_zeros(dtype, _evaluated(size, values), unreal) for dtype, size in self.temporaries.items()]
 
 
 def _evaluated(size: Size, values: Mapping[object, int]) -> int:
-    if isinstance(size, int):
-        return size
-    return int(SymbolicScalar(scalars.substitute(size.term, lambda axis: values[axis.key.value])))  # type: ignore[attr-defined]
+    return size if isinstance(size, int) else scalars.compute(size.term, lambda axis: values[axis.key.value])  # type: ignore[attr-defined]
 
 
-def _zeros(dtype: DType, count: int, has_memory: bool) -> Buffer:
+def _zeros(dtype: DType, count: int, unreal: object) -> Buffer:
+    """If an argument is `unreal`, so is this."""
     torch = sys.modules.get("torch")
     try:
-        if torch and not has_memory:
+        if isinstance(unreal, StandIn):
+            array: object = unreal.new_empty(count, dtype.name)
+        elif torch and unreal is not None:
             array = torch.empty(count, dtype=getattr(torch, dtype.name), device="meta")
         else:
             array = np.zeros(count, dtype.numpy)
@@ -115,7 +117,10 @@ class JitKernel(JitFunction):
     def _compile(self, given: Mapping[str, object], tensors: Sequence[TensorForm]) -> _Compiled:
         def in_kernel(params: Values) -> dict[str, object]:
             remaining = iter(params)
-            return {**given, **{form.name: form.in_kernel(remaining) for form in tensors}}
+            return {
+                **{name: as_constant(each) for name, each in given.items()},
+                **{form.name: form.in_kernel(remaining) for form in tensors},
+            }
 
         params, changing = [param for form in tensors for param in form.params()], set[Hashable]()
         while True:

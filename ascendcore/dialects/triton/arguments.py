@@ -11,7 +11,7 @@ from ascendcore import ops
 from ascendcore.backend import Buffer
 from ascendcore.backend.buffers import as_buffer, reachable_by_address
 from ascendcore.diagnostics import Refusal, require
-from ascendcore.dialects.static import Static
+from ascendcore.dialects.static import Static, as_constant, is_symbolic
 from ascendcore.dialects.triton import promotion, types
 from ascendcore.dialects.triton.pointers import in_memory
 from ascendcore.dialects.triton.tensor import tensor
@@ -31,10 +31,11 @@ class _Tuple:
 
 
 def _as_declared(name: str, value: Number, dtype: DType) -> Number:
-    fits = isinstance(value, float) if dtype.is_float else isinstance(value, int) and dtype.min <= value <= dtype.max
+    is_float = isinstance(value, float)
+    fits = is_float if dtype.is_float else not is_float and dtype.min <= value <= dtype.max
     is_small = dtype.is_float and abs(value) < 2**64
     require(fits or is_small, f"argument {name!r} is declared as {dtype}, which cannot hold {value}")
-    return dtype.convert(value)
+    return value if is_symbolic(value) and dtype.is_int else dtype.convert(as_constant(value))
 
 
 def _behind_wrapper(name: str, value: Any) -> Buffer | None:
@@ -69,7 +70,7 @@ class Arguments:
             self._pass(name, buffer, dtypes.buffer_of(in_memory(buffer.dtype)))
             return _Pointer(buffer.dtype)
         value = value.item() if isinstance(value, np.generic) else value
-        if isinstance(value, bool | int | float):
+        if isinstance(value, bool | int | float) or is_symbolic(value):
             dtype = declared or promotion.of_argument(value)
             self._pass(name, _as_declared(name, value, declared) if declared else value, dtype)
             return dtype

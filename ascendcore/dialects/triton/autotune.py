@@ -7,6 +7,7 @@ from typing import Any
 from ascendcore import config as configuration
 from ascendcore.backend.buffers import as_buffer
 from ascendcore.diagnostics import AscendcoreError, KernelError, Refusal
+from ascendcore.dialects.static import is_symbolic
 from ascendcore.dialects.triton.comparison import compare_runs
 from ascendcore.dialects.triton.jit import JITFunction, KernelInterface
 from ascendcore.dialects.triton.tilings import tilings
@@ -98,7 +99,8 @@ class Autotuner(_Wrapper):
     def run(self, /, *args: Any, **kwargs: Any) -> Any:
         named = {**self._named(args), **kwargs}
         dtypes = (str(value.dtype) for value in named.values() if hasattr(value, "dtype"))
-        key = (*(named[name] for name in self.keys if name in named), *dtypes)
+        sizes = (named[name] for name in self.keys if name in named)
+        key = (*(object() if is_symbolic(size) else size for size in sizes), *dtypes)
         settings = configuration.settings()
         if (occasion := (key, settings.backend, settings.chip, registry())) not in self._announced:
             with at_the_kernels_line():

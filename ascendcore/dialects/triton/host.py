@@ -11,8 +11,9 @@ def cdiv(x: Any, y: Any) -> Any:
     return (x + y - 1) // y
 
 
-def next_power_of_2(n: int) -> int:
-    return 1 << int(n - 1).bit_length() if n > 0 else 0
+def next_power_of_2(n: Any) -> Any:
+    below = n - 1 if hasattr(n, "bit_length") else int(n - 1)
+    return 1 << below.bit_length() if n > 0 else 0
 
 
 def set_allocator(allocator: object) -> None:

@@ -14,6 +14,7 @@ import attrs
 from ascendcore import runtime
 from ascendcore.backend import Buffer
 from ascendcore.diagnostics import Refusal, unknown_name
+from ascendcore.dialects.static import is_symbolic
 from ascendcore.dialects.triton import types
 from ascendcore.dialects.triton.arguments import Arguments, in_kernel
 from ascendcore.dialects.triton.options import LAUNCH_OPTIONS
@@ -171,10 +172,11 @@ def _in_kernel(forms: Mapping[str, Hashable], params: Values) -> dict[str, objec
 
 def grid_extents(grid: Any) -> tuple[int, int, int]:
     try:
-        x, y, z = (*map(operator.index, grid), *(1,) * (3 - len(grid)))
+        extents: list[int] = [each if is_symbolic(each) else operator.index(each) for each in grid]
+        x, y, z = extents + [1] * (3 - len(grid))
     except (TypeError, ValueError):
         raise Refusal(f"a grid is a tuple of 1 to 3 integers, not {grid!r}", hint="write kernel[(n,)](...)") from None
-    if not (grid and min(x, y, z) >= 0 and max(x, y, z) <= _MAX_GRID_EXTENT and x * y * z <= _MAX_PROGRAMS):
+    if not (grid and all(0 <= extent <= _MAX_GRID_EXTENT for extent in (x, y, z)) and x * y * z <= _MAX_PROGRAMS):
         limits = f"extents from 0 to {_MAX_GRID_EXTENT}, and at most 2**40 programs"
         raise Refusal(f"a grid has 1 to 3 {limits}, not {grid!r}")
     return x, y, z

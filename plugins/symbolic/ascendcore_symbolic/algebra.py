@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from ascendcore.diagnostics import Location
-from ascendcore.ir import DType, Kind, dtypes
+from ascendcore.ir import DType, Kind, Value, dtypes
 from ascendcore.ir.terms import ARITHMETIC, Call, Constant, Symbol, Term
 
 EXACT = DType("exact", Kind.SIGNED, np.dtype("V32"))
@@ -44,8 +44,14 @@ class Source:
     location: Location | None = None
     is_data: bool = False
     """It comes from the contents of memory."""
-    is_free: bool = False
-    """It stands for data that the user lets us choose."""
+    limits: tuple[Term, Term] | None = None
+    """It stands for data that the user lets us choose, once it is clamped to these."""
+    carried: Value | None = None
+    """The parameter of a loop's body whose value it stands for."""
+
+    @property
+    def is_free(self) -> bool:
+        return self.limits is not None
 
     def __str__(self) -> str:
         return self.name
@@ -86,7 +92,10 @@ def unwidened(term: Term) -> Term:
 def cast(term: Term, dtype: DType) -> Term:
     if dtype is dtypes.bool_ and term.dtype is not dtype:
         return call("ne", term, 0)
-    return _interned(unwidened(term).cast(dtype))
+    term = unwidened(term)
+    if isinstance(term, Constant) and dtype.bits == 32 < term.dtype.bits and dtype.wrap(term.value) != term.value:
+        return _interned(Call(dtype, "cast", (term,)))
+    return _interned(term.cast(dtype))
 
 
 def exact(number: Term | int) -> Term:
@@ -114,6 +123,10 @@ def clamp(term: Term, low: Term | int, high: Term | int) -> Term:
     return cast(greatest(low, least(term, high)), term.dtype)
 
 
+def both(first: Term, second: Term) -> Term:
+    return call("and", first, second)
+
+
 def negation(condition: Term) -> Term:
     if isinstance(condition, Constant):
         return FALSE if condition.value else TRUE
@@ -121,7 +134,7 @@ def negation(condition: Term) -> Term:
 
 
 def all_of(conditions: Iterable[Term]) -> Term:
-    return functools.reduce(functools.partial(call, "and"), conditions, TRUE)
+    return functools.reduce(both, conditions, TRUE)
 
 
 def any_of(conditions: Iterable[Term]) -> Term:
@@ -129,7 +142,19 @@ def any_of(conditions: Iterable[Term]) -> Term:
 
 
 def within(term: Term, start: Term | int, stop: Term | int) -> Term:
-    return call("and", at_most(start, term), less(term, stop))
+    return both(at_most(start, term), less(term, stop))
+
+
+def can_wrap(term: Term) -> bool:
+    is_narrowing = isinstance(term, Call) and term.fn == "cast" and term.operands[0].dtype.bits > term.dtype.bits
+    return is_narrowing or (isinstance(term, Call) and term.fn in ("add", "sub", "mul", "shl"))
+
+
+def wraps(term: Term) -> Term:
+    """Whether a term that `can_wrap` does."""
+    assert isinstance(term, Call)
+    whole = exact(term.operands[0]) if term.fn == "cast" else call(term.fn, *map(exact, term.operands))
+    return negation(within(whole, term.dtype.min, term.dtype.max + 1))
 
 
 def conjuncts(*conditions: Term) -> list[Term]:
@@ -146,7 +171,8 @@ def unknown(source: Source, dtype: DType, *arguments: Term) -> Term:
 
 def source_of(term: Term) -> Source | None:
     """The function that `term` applies, if it is an unknown."""
-    return sources(term.operands[0])[0] if isinstance(term, Call) and term.fn == "unknown" else None
+    name = term.operands[0] if isinstance(term, Call) and term.fn == "unknown" else None
+    return name.key if isinstance(name, Symbol) and isinstance(name.key, Source) else None
 
 
 def _keys(terms: Iterable[Term]) -> set[object]:
@@ -187,10 +213,19 @@ def postorder(
             pending += ((operand, False) for operand in reversed(list(into(term))))
 
 
-def substitution(terms: Iterable[Term], replacements: Mapping[Symbol, Term]) -> dict[Term, Term]:
-    """What the terms, and their parts, become when these symbols are replaced all at once."""
-    replaced = frozenset(replacements)
-    new: dict[Term, Term] = {symbol: term for symbol, term in replacements.items()}  # noqa: C416
+def unknowns_in(*terms: Term) -> list[Term]:
+    """The outermost ones."""
+    return [
+        term
+        for term in postorder(terms, into=lambda each: () if source_of(each) else operands(each))
+        if source_of(term)
+    ]
+
+
+def substitution(terms: Iterable[Term], replacements: Mapping[Term, Term]) -> dict[Term, Term]:
+    """What the terms, and their parts, become when these symbols or unknowns are replaced all at once."""
+    replaced = frozenset(operands(old)[0] if source_of(old) else old for old in replacements)
+    new = dict(replacements)
 
     def changing(term: Term) -> tuple[Term, ...]:
         return () if replaced.isdisjoint(term.symbols()) else operands(term)

@@ -1,7 +1,7 @@
 """Terms as z3's integers. Wrapping is spelt out only where the intervals cannot rule it out."""
 
 import operator
-from collections.abc import Callable, Container, Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeAlias
 
 import z3
@@ -27,11 +27,11 @@ _LONGEST_SHIFT = 64
 
 
 class Encoding:
-    """A formula means its term only together with `constraints`. The `unwrapped` terms are known not to wrap."""
+    """A formula means its term only together with `constraints`."""
 
-    def __init__(self, intervals: Intervals, unwrapped: Container[Term] = ()) -> None:
+    def __init__(self, intervals: Intervals) -> None:
         self.constraints: list[Formula] = []
-        self._intervals, self._unwrapped = intervals, unwrapped
+        self._intervals = intervals
         self._formulas: dict[Term, Formula] = {}
         self._shared: dict[Hashable, Any] = {}
         # Formulas are simplified by what the intervals know, so z3 has to know it too.
@@ -78,7 +78,7 @@ class Encoding:
         raw = _PLAIN[term.fn](*map(self.number, parts)) if term.fn in _PLAIN else self._spelt_out(term.fn, *parts)
         if not self._intervals.may_wrap(term):
             return raw
-        wrapped = raw if term in self._unwrapped else raw - (1 << term.dtype.bits) * z3.FreshInt()
+        wrapped = raw if term in self._intervals.fitting else raw - (1 << term.dtype.bits) * z3.FreshInt()
         return self._bound(wrapped, term.dtype.min, term.dtype.max)
 
     def _spelt_out(self, fn: str, lhs: Term, rhs: Term) -> Formula:

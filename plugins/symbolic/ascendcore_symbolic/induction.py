@@ -1,21 +1,21 @@
 """What a loop carries, as terms in the number of the trip. No loop is unrolled.
 
 A value that moves by the same amount in each trip is known exactly. One that moves by varying amounts is known to
-lie between two bounds. Of any other, only the first trip and how one trip leads to the next are known.
+lie between two bounds. Any other is a `Recurrence`.
 """
 
 from collections.abc import Callable, Sequence
 
-from ascendcore.ir import Shape
+from ascendcore.ir import Values
 from ascendcore.ir.terms import Call, Symbol, Term
 from ascendcore_symbolic.algebra import (
     EXACT,
+    TRUE,
     all_of,
     any_of,
     cast,
     clamp,
     conjuncts,
-    equal,
     exact,
     greatest,
     least,
@@ -27,11 +27,13 @@ from ascendcore_symbolic.algebra import (
     postorder,
     quotient,
     select,
+    sources,
     times,
     trip,
     unwidened,
     within,
 )
+from ascendcore_symbolic.recurrences import MAX_FOLLOWED, Recurrence, bounded, orbits
 from ascendcore_symbolic.tracer import Ctx, Terms, fresh, lanes
 
 MAX_TRIPS = 2**64
@@ -49,42 +51,61 @@ def steps_within(distance: Term, step: Term) -> Term:
     return quotient(greatest(plus(distance, minus(step, 1)), 0), step)
 
 
-def carried_values(ctx: Ctx, first: Terms, shapes: Sequence[Shape], advance: Callable[[Terms], Terms]) -> Terms:
-    """The values at the start of `this_trip`, of a loop that begins with `first`."""
+def carried_values(
+    ctx: Ctx, first: Terms, params: Values, advance: Callable[[Terms], Terms], goes_on: Callable[[Terms], Term]
+) -> Terms:
+    """The values of `params` at the start of `this_trip`, in a loop that begins with `first`."""
     if not first:
         return ()
     now = this_trip(ctx)
 
-    def unknowns(*inputs: Term) -> Terms:
-        pairs = zip(first, shapes, strict=True)
-        return tuple(fresh(ctx, each.dtype, (now, *inputs), lanes(shape), _CARRIED) for each, shape in pairs)
+    def unknown(k: int, *inputs: Term) -> Term:
+        return fresh(ctx, first[k].dtype, inputs, (now, *lanes(params[k].shape)), _CARRIED, params[k])
 
-    def rehearse(values: Terms) -> Terms:
+    def rehearse(values: Sequence[Term]) -> Terms:
         with ctx.state.rehearsing(ctx.op):
-            return advance(values)
+            return advance(tuple(values))
 
     def moved(start: Term, distance: Term, result: Term) -> Term:
-        value = cast(plus(start, distance), start.dtype)
-        if result in ctx.state.origins:
-            ctx.state.origins.setdefault(value, ctx.state.origins[result])
-        return value
+        return ctx.state.computed(cast(plus(start, distance), start.dtype), ctx.state.origins.get(result, ctx.op))
 
-    guesses = unknowns()
-    results = rehearse(guesses)
-    values, irregular = list(unknowns(*first, *results)), []
+    guesses = [unknown(k) for k in range(len(first))]
+    results, values, irregular = rehearse(guesses), [], []
     for k, (start, guess, result) in enumerate(zip(first, guesses, results, strict=True)):
-        step = _increment(result, guess)
-        if step is not None and now not in step.symbols():
-            values[k] = moved(start, times(now, step), result)
-        elif not start.dtype.is_float:
-            irregular.append(k)
-    results = rehearse(tuple(values)) if irregular else ()
-    for k in irregular:
-        if (step := _increment(results[k], values[k])) is not None:
-            values[k] = moved(first[k], bounded_sum(ctx, step, now, now, lanes(shapes[k])), results[k])
+        if (step := _increment(result, guess)) is not None and now not in step.symbols():
+            values.append(moved(start, times(now, step), result))
         else:
-            values[k] = select(equal(now, 0), first[k], ctx.state.replace(results[k], {now: minus(now, 1)}))
+            values.append(unknown(k, *(each[j] for j in _feeders(k, guesses, results) for each in (first, results))))
+            irregular += [k] * (not start.dtype.is_float)
+    if not irregular:
+        return tuple(values)
+    results = rehearse(values)
+    recurrences = {Recurrence(first[k], values[k], results[k], params[k].shape): k for k in irregular}
+    followed, wandering, unknowns = orbits(list(recurrences)), [], tuple(values)
+    for each, k in recurrences.items():
+        if followed[each].period:
+            values[k] = followed[each].at(now, each.value)
+        elif (step := _increment(each.result, each.value)) is not None:
+            values[k] = moved(each.first, bounded_sum(ctx, step, now, now, (now, *lanes(each.shape))), each.result)
+        elif not any(source.carried in params for source in sources(each.result)):
+            values[k] = followed[each].at(now, ctx.state.replace(each.result, {now: minus(now, 1)}))
+        else:
+            wandering.append(each)
+    if wandering:
+        with ctx.state.rehearsing(ctx.op):
+            is_made = goes_on(unknowns)
+        for each, value in bounded(ctx.state, wandering, is_made).items():
+            values[recurrences[each]] = followed[each].at(now, value)
     return tuple(values)
+
+
+def _feeders(k: int, values: Sequence[Term], results: Terms) -> list[int]:
+    """The carried values that the `k`th comes to depend on, with itself."""
+    found = [k]
+    for each in found:
+        used = results[each].symbols()
+        found += (j for j, value in enumerate(values) if j not in found and operands(value)[0] in used)
+    return found
 
 
 def some_term(ctx: Ctx, term: Term, over: Symbol, count: Term | int, along: Sequence[Symbol]) -> Term:
@@ -153,13 +174,7 @@ def while_trips(ctx: Ctx, now: Symbol, condition: Term) -> tuple[Term, Term]:
     made: list[Term] = []
     trips = exact(MAX_TRIPS)
     for part in conjuncts(condition):
-        at_least_once = ctx.state.replace(part, {now: exact(0)})
-        some = fresh(
-            ctx, EXACT, (at_least_once, *(s for s in part.symbols() if s != now)), (), "the length of the loop"
-        )
-        count = select(
-            at_least_once, exact(MAX_TRIPS) if part == at_least_once else clamp(some, 1, MAX_TRIPS), exact(0)
-        )
+        count = _first_failure(ctx, now, part)
         is_made = less(now, count)
         if counted := _counted(ctx, now, part):
             is_regular, is_short_of_bound, regular_count = counted
@@ -168,6 +183,16 @@ def while_trips(ctx: Ctx, now: Symbol, condition: Term) -> tuple[Term, Term]:
         made.append(is_made)
         trips = least(trips, count)
     return all_of(made), trips
+
+
+def _first_failure(ctx: Ctx, now: Symbol, condition: Term) -> Term:
+    """The first trip in which `condition` is false."""
+    for count in range(MAX_FOLLOWED):
+        holds = ctx.state.replace(condition, {now: exact(count)})
+        if holds != TRUE:
+            break
+    some = fresh(ctx, EXACT, [condition], (), "the length of the loop")
+    return select(holds, exact(MAX_TRIPS) if holds == condition else clamp(some, count + 1, MAX_TRIPS), exact(count))
 
 
 def _counted(ctx: Ctx, now: Symbol, condition: Term) -> tuple[Term, Term, Term] | None:

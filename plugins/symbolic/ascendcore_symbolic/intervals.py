@@ -1,6 +1,6 @@
 """The least and greatest value that each term can have while some facts hold. Most questions end here."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import TypeAlias
 
 from ascendcore.ir import DType, dtypes
@@ -88,7 +88,9 @@ def _needed(term: Term) -> tuple[Term, ...]:
 
 
 class Intervals:
-    def __init__(self, facts: Sequence[Term]) -> None:
+    def __init__(self, facts: Sequence[Term], fitting: Container[Term] = ()) -> None:
+        self.fitting = fitting
+        """The terms that are taken not to wrap."""
         self.narrowed: dict[Term, Interval] = {}
         """What the facts say about each of their parts."""
         self.is_impossible = False
@@ -112,6 +114,8 @@ class Intervals:
     def computed(self, term: Term) -> Interval:
         """From its operands alone."""
         low, high = self.unwrapped(term)
+        if term in self.fitting:
+            return self._met((low, high), _whole(term.dtype))
         shift = term.dtype.wrap(low) - low
         return (low + shift, high + shift) if high + shift <= term.dtype.max else _whole(term.dtype)
 
@@ -147,7 +151,12 @@ class Intervals:
                 self._known[term] = self.narrowed[term] = now
             # A condition is followed again in each round, since its operands may have narrowed meanwhile.
             is_news = now != before or (term.dtype is dtypes.bool_ and now != _EITHER and term not in seen)
-            if is_news and isinstance(term, Call) and not self.may_wrap(term):
+            if (
+                is_news
+                and isinstance(term, Call)
+                and term.fn != "unknown"
+                and (term in self.fitting or not self.may_wrap(term))
+            ):
                 seen.add(term)
                 pending += self._consequences(term, *now)
 

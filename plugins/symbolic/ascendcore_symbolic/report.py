@@ -131,8 +131,8 @@ def run(walker: Walker, launch: Launch) -> None:
 class _Reporter:
     def __init__(self, walker: Walker, launch: Launch) -> None:
         self._launch, self._kernel, self._clock = launch, walker.kernel, Clock()
-        self._scene = Scene.of(walker.kernel, launch, walker.written_params)
-        self._steps = walk(walker, self._scene).steps
+        self._scene = Scene.named(walker, launch)
+        self._steps = walk(walker, self._scene, self._clock).steps
 
     def report(self) -> Report:
         launch, values = self._launch, zip(self._scene.arguments, self._launch.arguments, strict=True)

@@ -1,48 +1,60 @@
 """What a kernel is traced against: the grid and the arguments as terms, and what is known about them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import attrs
+import numpy as np
 
-from ascendcore.backend import Buffer, Launch
-from ascendcore.ir import DType, Kernel, Value, dtypes
+from ascendcore import ops
+from ascendcore.backend import Buffer, Launch, Walker
+from ascendcore.ir import DType, Kernel, Number, dtypes
 from ascendcore.ir.terms import Constant, Symbol, Term
-from ascendcore_symbolic.algebra import EXACT, Source, at_most, equal, exact, floor_quotient, plus, times, unknown
+from ascendcore_symbolic.algebra import EXACT, Source, at_most, cast, equal, exact, floor_quotient, plus, times, unknown
+from ascendcore_symbolic.sizes import Tensor, ranges, term_of, variables
 
-MAX_TABLE_ENTRIES = 4096
+MAX_TABLE_BYTES = 8192
+_ADDRESS_BYTES = 8
 
 
 @attrs.frozen(eq=False)
 class Memory:
     """A `Buffer` whose end may be a symbol."""
 
-    name: str
-    dtype: DType
-    address: int
-    start: int
+    buffer: Buffer
     stop: Term
     storage: object
     """Equal for memories that may overlap."""
     is_stable: bool = False
     """The kernel leaves it alone, so equal offsets give equal values."""
     is_on_chip: bool = False
-    table: tuple[int, ...] | None = None
-    """Its elements from `start` on, if they are addresses and sizes, and so a part of the launch's shape."""
-    values: range | None = None
-    """What the user promises that its elements lie in."""
+    is_table: bool = False
+    """It holds addresses, so its contents are a part of the launch's shape, and not data."""
+    values: tuple[Term, Term] | None = None
+    """The least and the greatest element that the user allows."""
+
+    @property
+    def name(self) -> str:
+        return self.buffer.name
+
+    @property
+    def dtype(self) -> DType:
+        return self.buffer.dtype
 
     def extent(self, element: DType) -> tuple[Term, Term]:
         """The `start` and `stop` of `Buffer.retyped`."""
-        if element.size == self.dtype.size:
-            return exact(self.start), self.stop
-        lead = self.address % element.size
-        start = -(-(self.start * self.dtype.size + lead) // element.size)
-        return exact(start), floor_quotient(plus(times(self.stop, self.dtype.size), lead), element.size)
+        lead = self.buffer.address % element.size
+        stop = floor_quotient(plus(times(self.stop, self.dtype.size), lead), element.size)
+        return exact(self.buffer.retyped(element).start), self.stop if element.size == self.dtype.size else stop
 
     def origin(self, element: DType) -> int:
         """The address of offset 0."""
-        return self.address - self.address % element.size
+        return self.buffer.retyped(element).address
+
+    def table(self, element: DType) -> dict[int, int]:
+        """A table's elements by offset."""
+        buffer = self.buffer.retyped(element)
+        return dict(enumerate(buffer.storage().tolist(), buffer.start)) if self.is_table and element.is_int else {}
 
 
 @attrs.frozen
@@ -51,33 +63,48 @@ class Scene:
     arguments: tuple[Term, ...]
     memories: tuple[Memory, ...]
     """A buffer's value is its position here."""
-    facts: tuple[Term, ...]
+    facts: tuple[Term, ...] = ()
     sizes: tuple[Symbol, ...] = ()
     """The symbols that range over many values. One launch has none."""
 
     @classmethod
-    def of(cls, kernel: Kernel, launch: Launch, written_params: frozenset[int]) -> Self:
+    def of(cls, walker: Walker, launch: Launch, facts: Sequence[Term] = ()) -> Self:
+        """The launch's integers may be sizes, of which `facts` hold."""
+        grid, memories = tuple(map(term_of, launch.grid)), tuple(_memories(walker, launch))
+        params = zip(_names(walker.kernel), walker.kernel.body.params, launch.arguments, strict=True)
+        arguments = tuple(_argument(name, param.dtype, value) for name, param, value in params)
+        sizes = variables(*terms_of(launch), *facts)
+        fit = (at_most(memory.stop, memory.buffer.stop) for memory in memories if memory.stop.symbols())
+        return cls(grid, arguments, memories, (*ranges(sizes), *facts, *fit), sizes)
+
+    @classmethod
+    def named(cls, walker: Walker, launch: Launch) -> Self:
         """Each integer is a symbol that the facts pin to its value, so that it shows in expressions."""
+        plain = cls.of(walker, launch)
         grid = tuple(Symbol(EXACT, f"grid[{axis}]") for axis in range(3))
-        arguments = tuple(map(_argument, parameter_names(kernel), kernel.body.params, launch.arguments))
-        pairs = zip((*grid, *arguments), (*launch.grid, *launch.arguments), strict=True)
-        facts = tuple(equal(term, int(value)) for term, value in pairs if isinstance(term, Symbol))
-        return cls(grid, arguments, tuple(_memories(launch, launch.stable(written_params))), facts)
-
-    def pinned(self, values: Mapping[Symbol, int]) -> Self:
-        return attrs.evolve(self, facts=(*self.facts, *(equal(*pair) for pair in values.items())))
-
-    @property
-    def programs(self) -> Term:
-        return times(times(self.grid[0], self.grid[1]), self.grid[2])
-
-    @property
-    def has_programs(self) -> tuple[Term, ...]:
-        return tuple(at_most(1, extent) for extent in self.grid)
+        params = zip(_names(walker.kernel), walker.kernel.body.params, plain.arguments, strict=True)
+        arguments = tuple(
+            Symbol(term.dtype, name) if _is_integer(param.dtype) else term for name, param, term in params
+        )
+        pairs = zip((*grid, *arguments), (*plain.grid, *plain.arguments), strict=True)
+        return cls(
+            grid, arguments, plain.memories, tuple(equal(name, term) for name, term in pairs if name is not term)
+        )
 
 
-def parameter_names(kernel: Kernel) -> list[str]:
-    """No two are the same."""
+def terms_of(launch: Launch) -> Iterator[Term]:
+    """All that may hold a size."""
+    yield from (term_of(each) for each in (*launch.grid, *launch.arguments) if not isinstance(each, float))
+    for tensor in (buffer.owner for buffer in launch.buffers if isinstance(buffer.owner, Tensor)):
+        yield from (tensor.span, *(tensor.limits or ()))
+
+
+def _is_integer(dtype: DType) -> bool:
+    return not (dtype.pointee or dtype.is_float)
+
+
+def _names(kernel: Kernel) -> list[str]:
+    """Of the parameters. No two are the same."""
     names = [kernel.names.get(param, "argument") for param in kernel.body.params]
     return [name if names.count(name) == 1 else f"{name}#{k}" for k, name in enumerate(names)]
 
@@ -86,14 +113,15 @@ def handle(position: int) -> Term:
     return Constant(dtypes.int32, position)
 
 
-def _argument(name: str, param: Value, value: float) -> Term:
-    dtype = param.dtype
+def _argument(name: str, dtype: DType, value: Number) -> Term:
     if dtype.pointee:
         return handle(int(value))
-    return unknown(Source(name, f"the float argument {name!r}"), dtype) if dtype.is_float else Symbol(dtype, name)
+    return (
+        unknown(Source(name, f"the float argument {name!r}"), dtype) if dtype.is_float else cast(term_of(value), dtype)
+    )
 
 
-def storages(buffers: Sequence[Buffer]) -> list[int]:
+def _storages(buffers: Sequence[Buffer]) -> list[int]:
     """For each buffer, the position of one that stands for all that it overlaps, directly or through others."""
     groups, end, first = [0] * len(buffers), None, 0
     for k in sorted(range(len(buffers)), key=lambda k: buffers[k].bytes.start):
@@ -104,6 +132,19 @@ def storages(buffers: Sequence[Buffer]) -> list[int]:
     return groups
 
 
-def _memories(launch: Launch, stable: list[bool]) -> Iterator[Memory]:
-    for buffer, storage, is_stable in zip(launch.buffers, storages(launch.buffers), stable, strict=True):
-        yield Memory(buffer.name, buffer.dtype, buffer.address, buffer.start, exact(buffer.stop), storage, is_stable)
+def _holds_addresses(buffer: Buffer, others: Sequence[Buffer]) -> bool:
+    if not (buffer.has_memory and buffer.dtype.is_int and _ADDRESS_BYTES <= len(buffer.bytes) <= MAX_TABLE_BYTES):
+        return False
+    words = buffer.retyped(dtypes.int64).storage()
+    return any(np.any((words >= other.bytes.start) & (words < other.bytes.stop)) for other in others)
+
+
+def _memories(walker: Walker, launch: Launch) -> Iterator[Memory]:
+    buffers, stable = launch.buffers, launch.stable(walker.written_params)
+    follows_addresses = any(op.spec is ops.find_buffer for op in walker.kernel.body.walk())
+    for k, (buffer, storage) in enumerate(zip(buffers, _storages(buffers), strict=True)):
+        if isinstance(tensor := buffer.owner, Tensor):
+            yield Memory(buffer, tensor.span, storage, stable[k], values=tensor.limits)
+        else:
+            is_table = follows_addresses and k < launch.passed and _holds_addresses(buffer, buffers)
+            yield Memory(buffer, exact(buffer.stop), storage, stable[k], is_table=is_table)

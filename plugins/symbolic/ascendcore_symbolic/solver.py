@@ -1,6 +1,7 @@
 """Whether some facts can hold together, and for which values."""
 
 import contextlib
+import copy
 import functools
 import itertools
 import threading
@@ -33,6 +34,12 @@ class Clock:
         self._end = time.monotonic() + seconds
         self._each = seconds * SECONDS_PER_QUESTION / SECONDS_PER_LAUNCH
 
+    def part(self, seconds: float) -> "Clock":
+        """For work that must leave time for more."""
+        part = copy.copy(self)
+        part._end = min(self._end, time.monotonic() + seconds)
+        return part
+
     def check(self) -> None:
         if time.monotonic() >= self._end:
             raise OutOfTime
@@ -49,11 +56,10 @@ class Clock:
 class Problem:
     """Its methods raise `OutOfTime` rather than guess."""
 
-    def __init__(self, facts: Sequence[Term], clock: Clock, unwrapped: Container[Term] = ()) -> None:
-        clock.check()
+    def __init__(self, facts: Sequence[Term], clock: Clock, fitting: Container[Term] = ()) -> None:
         self.facts = facts
-        self.intervals = Intervals(facts)
-        self._clock, self._unwrapped = clock, unwrapped
+        self.intervals = Intervals(facts, fitting)
+        self._clock = clock
         self._model: Any = None
 
     def is_possible(self) -> bool:
@@ -84,6 +90,12 @@ class Problem:
         self._encoding.constraints.append(number == low)
         return low
 
+    @contextlib.contextmanager
+    def for_at_most(self, seconds: float) -> Iterator[None]:
+        outer, self._clock = self._clock, self._clock.part(seconds)
+        yield
+        self._clock = outer
+
     def shrink(self, terms: Iterable[Term]) -> bool:
         """Minimise each in turn. Gives whether there was time for all."""
         with contextlib.suppress(OutOfTime):
@@ -94,11 +106,12 @@ class Problem:
 
     @functools.cached_property
     def _encoding(self) -> Encoding:
-        encoding = Encoding(self.intervals, self._unwrapped)
+        encoding = Encoding(self.intervals)
         encoding.constraints += [encoding[fact] for fact in self.facts]
         return encoding
 
     def _solve(self, *more: Formula) -> bool:
+        self._clock.check()
         whole = z3.And(*self._encoding.constraints, *more)
         for attempt, seconds in enumerate(self._clock.tries()):
             solver = z3.Solver() if attempt % 3 == 2 else z3.SimpleSolver()

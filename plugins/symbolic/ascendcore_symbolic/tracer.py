@@ -12,7 +12,7 @@ import attrs
 
 from ascendcore.backend import Context, Walker, implements
 from ascendcore.diagnostics import Refusal
-from ascendcore.ir import DType, Op, Shape
+from ascendcore.ir import DType, Op, Shape, Value
 from ascendcore.ir.terms import Symbol, Term
 from ascendcore_symbolic.algebra import (
     CORE,
@@ -22,7 +22,9 @@ from ascendcore_symbolic.algebra import (
     floor_quotient,
     is_lane,
     lane,
+    operands,
     plus,
+    postorder,
     program,
     sources,
     substitution,
@@ -32,6 +34,7 @@ from ascendcore_symbolic.algebra import (
     within,
 )
 from ascendcore_symbolic.scene import Memory, Scene
+from ascendcore_symbolic.solver import Clock
 
 Terms: TypeAlias = tuple[Term, ...]
 
@@ -79,7 +82,7 @@ class Access(Step):
         size = self.element.size
         if self.memory is None or self.memory.dtype.size == size:
             return self.offset, self.offset
-        byte = plus(times(self.offset, size), self.memory.origin(self.element) - self.memory.address)
+        byte = plus(times(self.offset, size), self.memory.origin(self.element) - self.memory.buffer.address)
         return floor_quotient(byte, self.memory.dtype.size), floor_quotient(
             plus(byte, size - 1), self.memory.dtype.size
         )
@@ -104,6 +107,20 @@ class Check(Step):
 
 
 @attrs.frozen(eq=False)
+class Carry(Step):
+    """What a loop puts into `param`, at first and after each trip."""
+
+    param: Value
+    values: Terms
+
+
+@attrs.frozen(eq=False)
+class Sync(Step):
+    waits_for_later: Term
+    """Whether it waits for something that comes after it in the source."""
+
+
+@attrs.frozen(eq=False)
 class Loop(Step):
     bounds: Terms
     """The start, stop and step of a `for`."""
@@ -119,9 +136,11 @@ def position(shape: Shape, axis: int) -> Term:
 
 
 class Tracer:
-    def __init__(self, walker: Walker, scene: Scene, vector_cores: int, counters: Iterable[Hashable]) -> None:
+    def __init__(
+        self, walker: Walker, scene: Scene, clock: Clock, vector_cores: int, counters: Iterable[Hashable]
+    ) -> None:
         self.scene = scene
-        self.kernel = walker.kernel
+        self.walker, self.kernel = walker, walker.kernel
         self.vector_cores = vector_cores
         self.steps: list[Step] = []
         self.memories = list(scene.memories)
@@ -134,17 +153,22 @@ class Tracer:
         self._facts: Terms = (*places, within(CORE, 0, vector_cores))
         self._functions: dict[Hashable, Source] = {}
         self._rehearsals = 0
+        self.clock = clock
+        self.hands_over = False
+        """A value may pass between the cube and the vector cores, which orders them."""
 
     @property
     def here(self) -> list[Symbol]:
         """The coordinates that tell one run of the current op from another."""
         return [*map(program, range(3)), CORE, *map(trip, range(len(self.loops)))]
 
+    def facts(self, shape: Shape) -> Terms:
+        """What holds in the lanes of a tile here."""
+        return *(within(lane(axis), 0, extent) for axis, extent in enumerate(shape)), *self._facts
+
     def record(self, kind: Callable[..., Step], op: Op, shape: Shape = (), *fields: object) -> None:
-        facts = (*(within(lane(axis), 0, extent) for axis, extent in enumerate(shape)), *self._facts)
-        self.steps.append(
-            kind(op, shape, facts, self.loops, self.core or VECTOR, self.counts, len(self.steps), *fields)
-        )
+        place = self.facts(shape), self.loops, self.core or VECTOR, self.counts, len(self.steps)
+        self.steps.append(kind(op, shape, *place, *fields))
 
     @contextlib.contextmanager
     def assuming(self, *facts: Term, loop: Op | None = None) -> Iterator[None]:
@@ -166,11 +190,15 @@ class Tracer:
         del self.steps[recorded:]
         self.counts = counts
 
-    def replace(self, term: Term, replacements: Mapping[Symbol, Term]) -> Term:
+    def replace(self, term: Term, replacements: Mapping[Term, Term]) -> Term:
         new = substitution([term], {symbol: value for symbol, value in replacements.items() if symbol != value})
         for old in new.keys() & self.origins.keys():
             self.origins.setdefault(new[old], self.origins[old])
         return new[term]
+
+    def computed(self, term: Term, op: Op) -> Term:
+        self.origins.setdefault(term, op)
+        return term
 
     def function(self, key: Hashable, make: Callable[[], Source]) -> Source:
         """The same unknown function each time that `key` is given."""
@@ -182,12 +210,30 @@ class Tracer:
 Ctx: TypeAlias = Context[Tracer]
 
 
-def fresh(ctx: Ctx, dtype: DType, inputs: Iterable[Term], along: Iterable[Symbol], meaning: str = "") -> Term:
-    """An unknown that differs between programs, cores and trips only if `inputs` do, and varies `along` lanes."""
+def fresh(
+    ctx: Ctx,
+    dtype: DType,
+    inputs: Iterable[Term],
+    along: Iterable[Symbol],
+    meaning: str = "",
+    carried: Value | None = None,
+) -> Term:
+    """An unknown that differs between programs, cores and trips only if `inputs` do, and varies `along` these."""
     inputs, name = tuple(inputs), ctx.op.name.partition("_")[0]
     is_data = any(source.is_data for source in sources(*inputs))
-    source = Source(f"{name}@{ctx.location.line}", meaning or f"the result of the {name}", ctx.location, is_data)
-    return unknown(source, dtype, *(symbol for symbol in coordinates(*inputs) if not is_lane(symbol)), *along)
+    meaning = meaning or f"the result of the {name}"
+    source = Source(f"{name}@{ctx.location.line}", meaning, ctx.location, is_data, carried=carried)
+    return unknown(source, dtype, *_fixed_parts(inputs, trip(len(ctx.state.loops))), *along)
+
+
+def _fixed_parts(terms: Terms, now: Symbol) -> list[Term]:
+    """The largest integer parts that vary, but not by lane or by `now`. Where they agree, so do the whole tiles."""
+
+    def is_fixed(term: Term) -> bool:
+        return not sources(term) and not any(is_lane(symbol) or symbol == now for symbol in term.symbols())
+
+    parts = postorder(terms, into=lambda term: () if is_fixed(term) else operands(term))
+    return [part for part in parts if is_fixed(part) and coordinates(part)]
 
 
 def fresh_result(ctx: Ctx, *inputs: Term) -> Term:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ascendcore.backend import Block
+from ascendcore.ir import TileType, Value, Values
 from ascendcore.ir.terms import Constant, Term
 from ascendcore_symbolic.algebra import (
     all_of,
@@ -19,7 +20,7 @@ from ascendcore_symbolic.algebra import (
     within,
 )
 from ascendcore_symbolic.induction import MAX_TRIPS, carried_values, steps_within, this_trip, while_trips
-from ascendcore_symbolic.tracer import Check, Ctx, Loop, Terms, hook
+from ascendcore_symbolic.tracer import Carry, Check, Ctx, Loop, Terms, hook
 
 
 def _with_counts(ctx: Ctx, values: Terms) -> Terms:
@@ -44,10 +45,24 @@ def branch(ctx: Ctx, condition: Term, then: Block, otherwise: Block) -> Terms:
     return _without_counts(ctx, tuple(select(condition, *pair) for pair in zip(*sides, strict=True)))
 
 
-def _in_each_trip(ctx: Ctx, carried: Terms, advance: Callable[..., Terms]) -> Terms:
-    shapes = [*(value.shape for value in ctx.op.args["carried"]), *(() for _ in ctx.state.counts)]
-    first = _with_counts(ctx, carried)
-    return carried_values(ctx, first, shapes, lambda state: _with_counts(ctx, advance(*_without_counts(ctx, state))))
+def _params(ctx: Ctx) -> Values:
+    params: Values = ctx.op.args["body"].params
+    return params[len(params) - len(ctx.op.args["carried"]) :]
+
+
+def _in_each_trip(ctx: Ctx, carried: Terms, body: Callable[..., Terms], goes_on: Callable[..., Terms]) -> Terms:
+    return carried_values(
+        ctx,
+        _with_counts(ctx, carried),
+        (*_params(ctx), *(Value(TileType(count.dtype)) for count in ctx.state.counts.values())),
+        lambda state: _with_counts(ctx, body(*_without_counts(ctx, state))),
+        lambda state: all_of(goes_on(*_without_counts(ctx, state))),
+    )
+
+
+def _record_trip(ctx: Ctx, first: Terms, results: Terms) -> None:
+    for param, *values in zip(_params(ctx), first, results, strict=True):
+        ctx.state.record(Carry, ctx.op, param.shape, param, tuple(values))
 
 
 def _after(ctx: Ctx, state: Terms, trips: Term) -> Terms:
@@ -63,23 +78,25 @@ def for_loop(ctx: Ctx, start: Term, stop: Term, step: Term, carried: Terms, body
     downward = select(falls, steps_within(minus(start, stop), minus(0, step)), exact(0))
     trips = select(rises, steps_within(minus(stop, start), exact(step)), downward)
     ctx.state.record(Loop, ctx.op, (), (start, stop, step), trips)
-    state = _in_each_trip(ctx, carried, lambda *values: body(index, *values))
+    state = _in_each_trip(ctx, carried, lambda *values: body(index, *values), lambda *_: (at_most(0, now), is_made))
     with ctx.state.assuming(within(now, 0, MAX_TRIPS), is_made, loop=ctx.op):
-        body(index, *_without_counts(ctx, state))
+        _record_trip(ctx, carried, body(index, *_without_counts(ctx, state)))
     return _after(ctx, state, trips)
 
 
 @hook
 def while_loop(ctx: Ctx, carried: Terms, condition: Block, body: Block) -> Terms:
-    now, state = this_trip(ctx), _in_each_trip(ctx, carried, body)
+    now = this_trip(ctx)
+    state = _in_each_trip(ctx, carried, body, lambda *values: (at_most(0, now), *condition(*values)))
     with ctx.state.rehearsing(ctx.op):
-        is_made, trips = while_trips(ctx, now, *condition(*_without_counts(ctx, state)))
+        (goes_on,) = condition(*_without_counts(ctx, state))
+    is_made, trips = while_trips(ctx, now, goes_on)
     ctx.state.record(Loop, ctx.op, (), (), trips)
     with ctx.state.assuming(within(now, 0, MAX_TRIPS), loop=ctx.op):
         with ctx.state.assuming(at_most(now, trips)):
             (goes_on,) = condition(*_without_counts(ctx, state))
         with ctx.state.assuming(is_made, goes_on):
-            body(*_without_counts(ctx, state))
+            _record_trip(ctx, carried, body(*_without_counts(ctx, state)))
     return _after(ctx, state, trips)
 
 

@@ -6,7 +6,9 @@ from ascendcore_symbolic.tracer import Ctx, hook, opaque
 
 @hook
 def cast(ctx: Ctx, tile: Term, dtype: DType) -> Term:
-    return opaque(ctx, ctx.op.name, tile) if tile.dtype.is_float or dtype.is_float else algebra.cast(tile, dtype)
+    if tile.dtype.is_float or dtype.is_float:
+        return opaque(ctx, ctx.op.name, tile)
+    return ctx.state.computed(algebra.cast(tile, dtype), ctx.op)
 
 
 @hook

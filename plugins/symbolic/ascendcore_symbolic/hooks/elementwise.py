@@ -1,5 +1,5 @@
 from ascendcore.ir import dtypes
-from ascendcore.ir.terms import Call, Constant, Term
+from ascendcore.ir.terms import Constant, Term
 from ascendcore_symbolic import algebra
 from ascendcore_symbolic.tracer import Ctx, hook, opaque
 
@@ -20,10 +20,7 @@ def unary(ctx: Ctx, fn: str, tile: Term) -> Term:
 def binary(ctx: Ctx, fn: str, lhs: Term, rhs: Term) -> Term:
     if lhs.dtype.is_float:
         return opaque(ctx, fn, lhs, rhs)
-    result = algebra.call(fn, lhs, rhs)
-    if isinstance(result, Call) and result.operands == (lhs, rhs):
-        ctx.state.origins.setdefault(result, ctx.op)
-    return result
+    return ctx.state.computed(algebra.call(fn, lhs, rhs), ctx.op)
 
 
 @hook

@@ -1,5 +1,7 @@
 """An access is recorded, and what it reads becomes an unknown."""
 
+from collections.abc import Mapping
+
 from ascendcore.ir.terms import Call, Constant, Term
 from ascendcore_symbolic.algebra import TRUE, Source, clamp, equal, operands, postorder, select, unknown, within
 from ascendcore_symbolic.scene import Memory
@@ -36,16 +38,26 @@ def changing(ctx: Ctx, name: str) -> Term:
     return unknown(source, ctx.op.result.dtype, *ctx.state.here, *lanes(ctx.op.result.shape))
 
 
+def _looked_up(table: Mapping[int, int], offsets: Term, found: Term) -> Term:
+    if isinstance(offsets, Constant):
+        return Constant(found.dtype, table.get(offsets.value, 0))
+    for offset, value in table.items():
+        found = select(equal(offsets, offset), Constant(found.dtype, value), found)
+    return found
+
+
 def _element(ctx: Ctx, memory: Memory | None, offsets: Term) -> Term:
     dtype = ctx.op.result.dtype
+    if memory and (table := memory.table(dtype)):
+        return _looked_up(table, offsets, Constant(dtype, 0))
     if memory is None or not memory.is_stable or ctx.op.args["volatile"]:
         return changing(ctx, memory.name if memory else "memory")
     values = memory.values if dtype is memory.dtype else None
-    source = Source(memory.name, f"a value loaded from {memory.name!r}", is_data=True, is_free=values is not None)
+    source = Source(memory.name, f"a value loaded from {memory.name!r}", is_data=True, limits=values)
     loaded = unknown(ctx.state.function((memory, dtype), lambda: source), dtype, offsets)
     if values is None:
         return loaded
-    return select(within(offsets, *memory.extent(dtype)), clamp(loaded, values[0], values[-1]), zero(ctx, loaded))
+    return select(within(offsets, *memory.extent(dtype)), clamp(loaded, *values), zero(ctx, loaded))
 
 
 @hook

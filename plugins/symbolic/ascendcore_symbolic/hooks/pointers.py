@@ -31,6 +31,6 @@ def find_buffer(ctx: Ctx, address: Term) -> Term:
     memories = ctx.state.scene.memories
     found = handle(len(memories) - 1)
     for position, memory in reversed(list(enumerate(memories[:-1]))):
-        ends = (plus(memory.address, times(end, memory.dtype.size)) for end in memory.extent(memory.dtype))
+        ends = (plus(memory.buffer.address, times(end, memory.dtype.size)) for end in memory.extent(memory.dtype))
         found = select(within(address, *ends), handle(position), found)
     return found

@@ -19,7 +19,7 @@ def each_lane(ctx: Ctx, tile: Term, axis: int, extent: int) -> list[Term]:
 
 def is_short(tile: Term, extent: int) -> bool:
     """Data stays unknown however it is combined, so there it is not worth it."""
-    return extent == 1 or (extent <= SHORT and not sources(tile))
+    return extent == 1 or (extent <= SHORT and not any(source.is_data for source in sources(tile)))
 
 
 @hook
@@ -32,7 +32,7 @@ def reduce(ctx: Ctx, fn: str, tile: Term, axis: int) -> Term:
         combine: Callable[[Term, Term], Term] = functools.partial(call, fn)
         total = functools.reduce(combine, each_lane(ctx, tile, axis, shape[axis]))
     elif fn == "add":
-        total = cast(bounded_sum(ctx, tile, lane(axis), shape[axis], kept), tile.dtype)
+        total = ctx.state.computed(cast(bounded_sum(ctx, tile, lane(axis), shape[axis], kept), tile.dtype), ctx.op)
     elif fn in ("min", "max") or (fn != "xor" and tile.dtype is dtypes.bool_):
         total = some_term(ctx, tile, lane(axis), shape[axis], kept)
     else:

@@ -1,0 +1,1 @@
+"""Decides bounds, overflow and races from the steps that backend `symbolic` records."""

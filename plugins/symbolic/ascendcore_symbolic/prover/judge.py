@@ -1,0 +1,49 @@
+"""The verdicts on one kernel in one scene."""
+
+from collections.abc import Iterator
+
+from ascendcore import KernelError, plugins
+from ascendcore.backend import Launch, Walker
+from ascendcore.diagnostics import Level
+from ascendcore.ir import Kernel
+from ascendcore_symbolic.prover.bounds import judge_access, judge_check
+from ascendcore_symbolic.prover.races import Races
+from ascendcore_symbolic.prover.search import Search, doubt
+from ascendcore_symbolic.prover.verdicts import Verdict
+from ascendcore_symbolic.scene import Scene
+from ascendcore_symbolic.solver import Clock
+from ascendcore_symbolic.tracer import Access, Check
+from ascendcore_symbolic.walk import walk
+
+CODES = frozenset({"out-of-bounds", "int-overflow", "race", "ub-overflow"})
+CODES_OF_A_RUN = frozenset({"misaligned", "bad-operand"})
+"""Decided too if the launch will not be run, which would have found them."""
+
+
+def lowered(kernel: Kernel) -> Walker:
+    return plugins.registry().binding("symbolic").lower(kernel)
+
+
+def refused(kernel: Kernel, error: KernelError) -> Verdict:
+    """On a kernel that cannot be followed over symbols."""
+    fault = error.diagnostic
+    objection = doubt(fault.location, f"{kernel.name} is safe", (), reason=fault.text, hint=fault.hint)
+    return Verdict(kernel.location, "launch", (objection,))
+
+
+def judge(walker: Walker, launch: Launch, scene: Scene) -> Iterator[Verdict]:
+    wanted = CODES if launch.has_memory and not scene.sizes else CODES | CODES_OF_A_RUN
+    wanted = frozenset(code for code in wanted if launch.settings.levels.get(code) is not Level.IGNORED)
+    search = Search(walk(walker, scene, Clock()))
+    races, racing = Races(search), []
+    for step in search.tracer.steps:
+        location = step.op.location
+        codes = frozenset(code for code in wanted if not location.ignores(code))
+        if isinstance(step, Check) and step.op.args["code"] in codes:
+            yield Verdict(location, "operands", tuple(judge_check(search, step)))
+        elif isinstance(step, Access):
+            subject = f"{step.op.name} {step.memory.name if step.memory else 'memory'}"
+            yield Verdict(location, subject, tuple(judge_access(search, step, codes)))
+            racing += [(step, subject)] * ("race" in codes)
+    # Races come last, since their number grows with the square and they may use up the time.
+    yield from (Verdict(step.op.location, subject, tuple(races.judge(step))) for step, subject in racing)

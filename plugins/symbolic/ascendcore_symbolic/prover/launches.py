@@ -1,0 +1,84 @@
+"""Proves each launch that a script or a test makes, before it runs."""
+
+import collections
+import weakref
+from collections.abc import Hashable, Mapping
+
+import attrs
+
+from ascendcore import KernelError, ops
+from ascendcore.backend import Launch, Settings, Walker, report
+from ascendcore.estimate import memory_faults, tuning_faults
+from ascendcore.ir import Kernel
+from ascendcore_symbolic.prover.judge import judge, lowered, refused
+from ascendcore_symbolic.prover.verdicts import Answer, Verdict, merged
+from ascendcore_symbolic.scene import Scene
+from ascendcore_symbolic.solver import one_at_a_time
+from ascendcore_symbolic.switch import has_no_backend, tally
+
+_LAUNCHES_KEPT = 256
+
+
+@attrs.define
+class _Known:
+    walker: Walker
+    uses_addresses: bool
+    verdicts: collections.OrderedDict[Hashable, tuple[Verdict, ...]] = attrs.field(factory=collections.OrderedDict)
+
+
+_known: weakref.WeakKeyDictionary[Kernel, _Known] = weakref.WeakKeyDictionary()
+
+
+def prove_launch(kernel: Kernel, launch: Launch) -> bool:
+    """Reports all that is not proved. Gives whether the launch must be left out."""
+    for fault in memory_faults(kernel, launch.settings.chip):
+        launch.report(fault)
+    with one_at_a_time:
+        try:
+            verdicts = _verdicts(kernel, launch)
+        except KernelError as error:
+            verdicts = (refused(kernel, error),)
+    for objection in sorted((each for verdict in verdicts for each in verdict.objections), key=lambda each: each.rank):
+        launch.report(objection.diagnostic)
+    return not launch.has_memory or has_no_backend(launch.settings)
+
+
+def judge_configs(kernels: Mapping[str, Kernel], settings: Settings) -> None:
+    for fault in tuning_faults(kernels, settings.chip):
+        report(fault, settings)
+
+
+def _verdicts(kernel: Kernel, launch: Launch) -> tuple[Verdict, ...]:
+    if kernel not in _known:
+        walker = lowered(attrs.evolve(kernel))  # a copy, or the entry would keep its own key alive
+        _known[kernel] = _Known(walker, any(op.spec is ops.buffer_address for op in walker.kernel.body.walk()))
+    known = _known[kernel]
+    scene = Scene.of(known.walker, launch)
+    key = _shape_of(scene, known.uses_addresses), launch.has_memory, tuple(launch.settings.levels.items())
+    if key not in known.verdicts:
+        known.verdicts[key] = merged(judge(known.walker, launch, scene))
+        tally.update(map(_outcome, known.verdicts[key]))
+        if len(known.verdicts) > _LAUNCHES_KEPT:
+            known.verdicts.popitem(last=False)
+    return known.verdicts[key]
+
+
+def _shape_of(scene: Scene, uses_addresses: bool) -> Hashable:
+    """Equal for launches that get the same verdicts."""
+    bases = {memory.storage: 0 if uses_addresses else memory.buffer.address for memory in scene.memories}
+    memories = (
+        (
+            each.storage,
+            each.buffer.address - bases[each.storage],
+            each.buffer.start,
+            each.stop,
+            *each.table(each.dtype).values(),
+        )
+        for each in scene.memories
+    )
+    return scene.grid, tuple(each for each in scene.arguments if not each.dtype.is_float), tuple(memories)
+
+
+def _outcome(verdict: Verdict) -> str:
+    is_data = verdict.answer is Answer.UNPROVED and any(each.is_about_data for each in verdict.objections)
+    return "depend on data" if is_data else verdict.answer

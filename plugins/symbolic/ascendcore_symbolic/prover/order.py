@@ -1,0 +1,83 @@
+"""Whether two cores make their accesses in no order.
+
+Barriers and events are counted exactly. Where a chain of them, or an atomic, might give an order, none is claimed.
+"""
+
+import contextlib
+from collections.abc import Mapping
+
+from ascendcore import ops
+from ascendcore.ir.terms import Term
+from ascendcore_symbolic.algebra import (
+    CORE,
+    FALSE,
+    TRUE,
+    any_of,
+    both,
+    differs,
+    equal,
+    less,
+    negation,
+    select,
+)
+from ascendcore_symbolic.hooks.sync import Barrier, Event, is_split
+from ascendcore_symbolic.prover.search import Search
+from ascendcore_symbolic.solver import OutOfTime
+from ascendcore_symbolic.tracer import CUBE, Access, Step, Sync
+
+
+def _truth(condition: bool) -> Term:
+    return TRUE if condition else FALSE
+
+
+class Order:
+    def __init__(self, search: Search) -> None:
+        tracer, self._search = search.tracer, search
+        steps, is_used = tracer.steps, tracer.walker.liveness.is_used
+        accesses = [step for step in steps if isinstance(step, Access)]
+        self._syncs = [step for step in steps if isinstance(step, Sync)]
+        has_cube = any(step.core == CUBE for step in steps) or any(
+            op.spec is ops.dot for op in tracer.kernel.body.walk()
+        )
+        self.has_cores = is_split(tracer)
+        self._has_cube = self.has_cores and has_cube
+        self._has_turns = not tracer.kernel.options.get("disable_auto_inject_block_sync")
+        # A program that drops an atomic's result cannot know who came before it.
+        polls = [each for each in accesses if each.op.args.get("volatile")]
+        self._acquiring = [each for each in accesses if each.reads and each.writes and is_used(each.op.result)] + polls
+        self._releasing = [each for each in accesses if each.writes and (each.reads or polls)]
+        self._keeps_source_order = self._has_cube and self._has_turns and self._is_a_schedule()
+
+    def between(self, a: Access, b: Access, twins: Mapping[Term, Term], is_same_program: Term) -> tuple[Term, Term]:
+        """When the two may be unordered, and when they then surely are."""
+        is_across_kinds = self.has_cores and a.core != b.core
+        is_same_core = TRUE if not self.has_cores or a.core == CUBE else equal(CORE, twins[CORE])
+        theirs = {key: twins[count] for key, count in b.counts.items()}
+        within_program = [_truth(self._keeps_source_order) if is_across_kinds else is_same_core]
+        across_programs = []
+        for key in a.counts:
+            if isinstance(key, Barrier) and key.kind == a.core and (other := key.seen_from(b.core)) in theirs:
+                has_passed = differs(a.counts[key], theirs[other])
+                within_program.append(has_passed)
+                across_programs += [has_passed] * (key.mode != "all_sub_vector")
+            elif isinstance(key, Event) and is_across_kinds and not key.is_wait:
+                sender, receiver = (a.counts, theirs) if key.sender == a.core else (theirs, a.counts)
+                within_program.append(less(sender[key], receiver.get(key.awaited, sender[key])))
+        is_ordered = select(is_same_program, any_of(within_program), any_of(across_programs))
+        through_memory = self._may_pass(a, b) or self._may_pass(b, a)
+        has_barriers = any(isinstance(key, Barrier) for key in a.counts)
+        has_links = self._has_turns or self._search.tracer.hands_over or has_barriers
+        through_cube = self._has_cube and (has_links or not is_across_kinds)
+        may_be_ordered = select(is_same_program, _truth(through_cube), _truth(self._has_cube and has_barriers))
+        return negation(is_ordered), both(negation(may_be_ordered), _truth(not through_memory))
+
+    def _may_pass(self, earlier: Step, later: Step) -> bool:
+        return any(map(earlier.may_precede, self._releasing)) and any(q.may_precede(later) for q in self._acquiring)
+
+    def _is_a_schedule(self) -> bool:
+        """Whether the cores of a program can run in source order. If so, the turns between scopes make them."""
+        if any(step.loops for step in self._acquiring):
+            return False
+        with contextlib.suppress(OutOfTime):
+            return not any(self._search.is_possible(step.facts, step.waits_for_later) for step in self._syncs)
+        return False

@@ -1,0 +1,110 @@
+"""`int-overflow`: 32-bit arithmetic wraps, and an address is not what 64-bit arithmetic would have made it.
+
+Taking bits or a remainder ends the matter, since that is how a hash ends.
+"""
+
+from ascendcore.diagnostics import Diagnostic
+from ascendcore.ir import dtypes
+from ascendcore.ir.terms import Call, Term
+from ascendcore_symbolic.algebra import (
+    FALSE,
+    Source,
+    any_of,
+    call,
+    can_wrap,
+    cast,
+    differs,
+    equal,
+    postorder,
+    select,
+    source_of,
+)
+from ascendcore_symbolic.intervals import Intervals
+from ascendcore_symbolic.prover.search import Point, Search
+from ascendcore_symbolic.prover.verdicts import Objection
+from ascendcore_symbolic.tracer import Access, Carry
+
+_RING = {"add": "sum", "sub": "difference", "mul": "product", "shl": "shift"}
+_SIGNS = {"add": "+", "sub": "-", "mul": "*", "shl": "<<"}
+
+
+def _passes_on(term: Term) -> tuple[Term, ...]:
+    """The operands whose error goes into the result."""
+    if not isinstance(term, Call) or not term.dtype.is_int or term.dtype.bits < 32:
+        return ()
+    return term.operands[term.fn == "select" :] if term.fn in (*_RING, "cast", "min", "max", "div", "select") else ()
+
+
+class Widening:
+    """What a term would be if its arithmetic had 64 bits."""
+
+    def __init__(self, whole: Term, intervals: Intervals) -> None:
+        self.suspects: list[Term] = []
+        """The parts that may wrap, each after its operands."""
+        self._wide: dict[Term, Term] = {}
+        self.carried: list[Source] = []
+        """The parts that an irregular loop carries."""
+        for term in postorder([whole], into=_passes_on):
+            is_suspect = term.dtype.bits == 32 and can_wrap(term) and intervals.may_wrap(term)
+            is_suspect = is_suspect and term not in intervals.fitting
+            self.suspects += [term] * is_suspect
+            if isinstance(term, Call) and (is_suspect or any(part in self._wide for part in _passes_on(term))):
+                self._wide[term] = self._widened(term, is_suspect)
+            elif (source := source_of(term)) and source.carried:
+                self.carried.append(source)
+        self.is_wrong = self._is_wrong(whole)
+
+    def __getitem__(self, term: Term) -> Term:
+        return self._wide.get(term) or cast(term, dtypes.int64)
+
+    def _is_wrong(self, term: Term) -> Term:
+        return differs(self[term], cast(term, dtypes.int64)) if term in self._wide else FALSE
+
+    def _widened(self, term: Call, is_suspect: bool) -> Term:
+        own, (*_, a, b) = cast(term, dtypes.int64), term.operands * 2
+        if term.fn in _RING:
+            return call(term.fn, self[a], self[b])
+        if term.fn == "cast":  # a change of sign alone is meant
+            keeps_sign = is_suspect or (term.dtype.min <= b.dtype.min and b.dtype.max <= term.dtype.max)
+            return self[b] if keeps_sign else select(self._is_wrong(b), self[b], own)
+        if term.fn == "div":
+            return call("add", own, cast(any_of(map(self._is_wrong, (a, b))), dtypes.int64))
+        return select(term.operands[0] if term.fn == "select" else equal(term, a), self[a], self[b])
+
+    def culprit(self, point: Point) -> Call:
+        """The first part that wraps there, on a way to the result."""
+        known = Intervals(point.facts)
+        *_, term = self._wide
+        while wrong := [each for each in _passes_on(term) if known[self._is_wrong(each)][1]]:
+            is_choice = isinstance(term, Call) and term.fn in ("select", "min", "max")
+            term = next((each for each in wrong if is_choice and known[each] == known[term]), wrong[0])
+        assert isinstance(term, Call)
+        return term
+
+
+def refutation(search: Search, access: Access, widening: Widening, point: Point) -> Objection:
+    culprit, name = widening.culprit(point), access.memory.name if access.memory else "memory"
+    location = search.tracer.origins.get(culprit, access.op).location
+    text = f"this {_RING.get(culprit.fn, 'value')} wraps in {culprit.dtype}, on its way to an address"
+    details = []
+    if point.knows(culprit):
+        formula = f" {_SIGNS.get(culprit.fn)} ".join(str(point[part]) for part in culprit.operands)
+        details.append(f"{formula} becomes {point[culprit]}")
+    offset = f"offset {point[access.offset]}" if point.knows(access.offset) else "a wrong offset"
+    details.append(f"the {access.op.name} at line {access.op.location.line} gets {offset} of {name!r}")
+    hint = "widen an operand before the arithmetic, as in tl.program_id(0).to(tl.int64) * stride"
+    diagnostic = Diagnostic("int-overflow", text, location, hint, details=tuple(details), related=(access.op.location,))
+    return search.refutation(diagnostic, access, point)
+
+
+def may_carry_a_wrap(search: Search, widening: Widening) -> bool:
+    """Whether arithmetic may have wrapped in an earlier trip, in a value of which only bounds are known."""
+    params = [source.carried for source in widening.carried]
+    for param in params:
+        for step in search.tracer.steps:
+            for value in step.values if isinstance(step, Carry) and step.param is param else ():
+                earlier = Widening(value, search.problem(step.facts).intervals)
+                params += (source.carried for source in earlier.carried if source.carried not in params)
+                if search.is_possible(step.facts, earlier.is_wrong):
+                    return True
+    return False

@@ -1,0 +1,155 @@
+"""`race`: two cores touch one element in no order, and one of them writes it.
+
+The second access of a pair is given twins of all coordinates, so that one question covers all pairs of programs.
+"""
+
+import itertools
+from collections.abc import Iterator, Mapping
+
+import attrs
+
+from ascendcore import ops
+from ascendcore.diagnostics import Diagnostic
+from ascendcore.ir.terms import Symbol, Term
+from ascendcore_symbolic.algebra import (
+    CORE,
+    EXACT,
+    TRUE,
+    Coordinate,
+    all_of,
+    both,
+    call,
+    coordinates,
+    equal,
+    less,
+    negation,
+    plus,
+    program,
+    sources,
+    substitution,
+    times,
+    within,
+)
+from ascendcore_symbolic.prover.order import Order
+from ascendcore_symbolic.prover.search import Point, Search, doubt
+from ascendcore_symbolic.prover.verdicts import Objection
+from ascendcore_symbolic.solver import OutOfTime
+from ascendcore_symbolic.tracer import CUBE, Access
+
+_VERBS = {"load": "loads", "store": "stores to"}
+_HINT = "give each program elements of its own, use an atomic, or split the work into two launches"
+
+
+def _may_conflict(a: Access, b: Access) -> bool:
+    are_apart = a.memory and b.memory and a.memory.storage != b.memory.storage
+    are_atomic = all(each.reads and each.writes for each in (a, b))
+    is_polled = any(each.op.args.get("volatile") for each in (a, b))
+    return (a.writes or b.writes) and not (are_apart or are_atomic or is_polled)
+
+
+def _twins(*terms: Term) -> dict[Term, Term]:
+    """What the terms and their parts are for the second access."""
+    symbols = coordinates(*terms)
+    keys = [(each, each.key) for each in symbols if isinstance(each.key, Coordinate)]
+    return substitution(terms, {each: Symbol(EXACT, attrs.evolve(key, twin=True)) for each, key in keys})
+
+
+def _overlap(a: Access, b: Access, twins: Mapping[Term, Term]) -> Term:
+    assert a.memory
+    assert b.memory
+    ours, theirs = a.element.size, b.element.size
+    lead = b.memory.origin(b.element) - a.memory.origin(a.element)
+    if ours == theirs:
+        return equal(a.offset, plus(twins[b.offset], lead // ours))
+    first, second = times(a.offset, ours), plus(times(twins[b.offset], theirs), lead)
+    return both(less(first, plus(second, theirs)), less(second, plus(first, ours)))
+
+
+def _reached(access: Access) -> Term:
+    """A lane outside its storage touches nothing."""
+    return all_of(
+        [*access.live, within(access.offset, *access.memory.extent(access.element)) if access.memory else TRUE]
+    )
+
+
+class Races:
+    def __init__(self, search: Search) -> None:
+        self._search, self._order = search, Order(search)
+        self._accesses = [step for step in search.tracer.steps if isinstance(step, Access)]
+
+    def judge(self, access: Access) -> Iterator[Objection]:
+        """Against itself, and each access before it."""
+        doubts = []
+        for other in itertools.takewhile(lambda each: each.order <= access.order, self._accesses):
+            if _may_conflict(access, other) and not other.op.location.ignores("race"):
+                try:
+                    objection = self._judge_pair(access, other)
+                except OutOfTime:
+                    objection = doubt(access.op.location, _claim(access, other), ())
+                if objection and objection.diagnostic.code == "race":
+                    yield objection
+                    return
+                doubts += [objection] if objection else []
+        yield from doubts[:1]
+
+    def _judge_pair(self, a: Access, b: Access) -> Objection | None:
+        search, places = self._search, (*map(program, range(3)), CORE)
+        fitting = search.fitting(b)
+        twins = _twins(_reached(b), b.offset, b.stored or TRUE, *places, *b.counts.values(), *fitting)
+        is_same_program = all_of(equal(each, twins[each]) for each in places[:3])
+        is_unordered, is_surely_unordered = self._order.between(a, b, twins, is_same_program)
+        if any(each.memory and each.memory.is_on_chip for each in (a, b)):
+            if not (a.memory and b.memory):
+                return None
+            is_unordered = both(is_same_program, is_unordered)
+        given = _reached(a), twins[_reached(b)], is_unordered
+        fitting = {*search.fitting(a), *(twins[each] for each in fitting)}
+        if not (a.memory and b.memory):
+            is_open = search.is_possible(given, TRUE)
+            return doubt(a.op.location, _claim(a, b), sources(a.buffer, b.buffer)) if is_open else None
+        collides = _overlap(a, b, twins)
+        if not search.is_possible(given, collides, fitting):
+            return None
+        differ = _values_differ(a, b, twins)
+        if differ != TRUE and not search.is_possible((*given, collides), differ, fitting):
+            return None
+        # What is stored is mostly data, which may be anything. So it is enough that the values can differ.
+        is_arbitrary = all(each.is_data or not each.location for each in sources(differ))
+        chosen, needed = (differ, TRUE) if is_arbitrary else (TRUE, differ)
+        point = search.find((*given, is_surely_unordered, needed), collides, fitting, chosen)
+        if point and point.is_certain:
+            return search.refutation(self._diagnostic(a, b, point, twins, differ), a, point)
+        reason = "" if point else "an atomic, an event or a barrier may order the two, which is not followed"
+        causes = sources(collides) or sources(*given) or sources(differ)
+        rule = "it holds if no two programs compute one offset here"
+        return doubt(a.op.location, _claim(a, b), causes, *[rule] * bool(point), reason=reason)
+
+    def _diagnostic(self, a: Access, b: Access, point: Point, twins: Mapping[Term, Term], differ: Term) -> Diagnostic:
+        assert a.memory
+        assert b.memory
+
+        def actor(access: Access, names: Mapping[Term, Term]) -> str:
+            core = "the cube core of " if access.core == CUBE else f"vector core {point[names.get(CORE, CORE)]} of "
+            verb = _VERBS.get(access.op.name, "atomically updates")
+            return f"{core * self._order.has_cores}program {point.program(names)} {verb}"
+
+        line, alias = b.op.location.line, "it" if a.memory is b.memory else f"it, as {b.memory.name!r},"
+        ours = f"{actor(a, {})} {a.memory.name!r} at offset {point[a.offset]}"
+        details = [f"line {line}: {b.op.location.source}", "no atomic, event or barrier orders the two"]
+        details += ["the values are computed from different inputs, so only chance makes them equal"] * bool(
+            sources(differ)
+        )
+        text = f"{ours}, and {actor(b, twins)} {alias} at line {line}"
+        return Diagnostic("race", text, a.op.location, _HINT, details=tuple(details), related=(b.op.location,))
+
+
+def _values_differ(a: Access, b: Access, twins: Mapping[Term, Term]) -> Term:
+    """Two stores of one value are no race."""
+    if a.op.spec is b.op.spec is ops.store and a.stored and b.stored and a.element is b.element:
+        return negation(call("eq", a.stored, twins[b.stored])) if a.stored != twins[b.stored] else negation(TRUE)
+    return TRUE
+
+
+def _claim(a: Access, b: Access) -> str:
+    other = "itself" if a is b else f"the {b.op.name} at line {b.op.location.line}"
+    return f"this {a.op.name} does not race with {other}"

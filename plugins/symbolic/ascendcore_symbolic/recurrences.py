@@ -1,0 +1,118 @@
+"""Integers that a loop changes irregularly: their first few values, their cycles, and the bounds that they keep."""
+
+import contextlib
+from collections.abc import Sequence
+
+import attrs
+
+from ascendcore.ir import Shape
+from ascendcore.ir.terms import Constant, Symbol, Term
+from ascendcore_symbolic.algebra import (
+    at_most,
+    cast,
+    equal,
+    exact,
+    greatest,
+    least,
+    negation,
+    remainder,
+    select,
+    substitution,
+)
+from ascendcore_symbolic.intervals import Intervals
+from ascendcore_symbolic.solver import OutOfTime, Problem
+from ascendcore_symbolic.tracer import Tracer
+
+MAX_FOLLOWED = 64
+"""For how many trips constants are followed."""
+_SECONDS_FOR_BOUNDS = 2.0
+
+
+@attrs.frozen(eq=False)
+class Recurrence:
+    first: Term
+    value: Term
+    """The unknown that stands for it at the start of a trip."""
+    result: Term
+    shape: Shape
+
+
+@attrs.frozen
+class Orbit:
+    """The first values. With a `period`, the last so many of them repeat for ever."""
+
+    values: Sequence[Term]
+    period: int
+
+    def at(self, now: Symbol, later: Term) -> Term:
+        lead = len(self.values) - self.period
+        cycle = self.values[lead:]
+        for k, value in enumerate(cycle):
+            later = select(equal(remainder(now, self.period), (lead + k) % self.period), value, later) if k else value
+        for k in reversed(range(lead)):
+            later = select(equal(now, k), self.values[k], later)
+        return later
+
+
+def orbits(recurrences: Sequence[Recurrence]) -> dict[Recurrence, Orbit]:
+    """Follows each for as long as it is a constant, as a flag or the state of a queue stays."""
+    states = [{each: each.first for each in recurrences if isinstance(each.first, Constant)}]
+    period = 0
+    while len(states) < MAX_FOLLOWED and not period:
+        known = states[-1]
+        new = substitution((each.result for each in known), {each.value: value for each, value in known.items()})
+        state = {each: value for each in known if isinstance(value := new[each.result], Constant)}
+        if state in states:
+            period = len(states) - states.index(state)
+        else:
+            states.append(dict(state))
+    return {
+        each: Orbit([state[each] for state in states if each in state] or [each.first], period * (each in states[-1]))
+        for each in recurrences
+    }
+
+
+@attrs.frozen(eq=False)
+class _Bound:
+    of: Recurrence
+    limit: Term
+    is_upper: bool
+
+    def holds(self, term: Term) -> Term:
+        return at_most(term, self.limit) if self.is_upper else at_most(self.limit, term)
+
+
+def bounded(tracer: Tracer, recurrences: Sequence[Recurrence], is_made: Term) -> dict[Recurrence, Term]:
+    """Each value within the bounds that hold at first, and that every trip which starts inside them all keeps."""
+    clock = tracer.clock.part(_SECONDS_FOR_BOUNDS)
+
+    def facts(each: Recurrence) -> tuple[Term, ...]:
+        return *tracer.scene.facts, *tracer.facts(each.shape)
+
+    def may_break(bound: _Bound, term: Term, *given: Term) -> bool:
+        with contextlib.suppress(OutOfTime):
+            return Problem((*facts(bound.of), *given, negation(bound.holds(term))), clock).is_possible()
+        return True
+
+    guesses = [_Bound(each, limit, is_upper) for each in recurrences for limit, is_upper in _guesses(each, facts(each))]
+    kept, count = [bound for bound in guesses if not may_break(bound, bound.of.first)], None
+    while count != len(kept):
+        count = len(kept)
+        for bound in list(kept):
+            # A lane of another shape may be past the end of that tile, where nothing is known.
+            given = (each.holds(each.of.value) for each in kept if each.of.shape in ((), bound.of.shape))
+            if may_break(bound, bound.of.result, is_made, *given):
+                kept.remove(bound)
+    values = {each: exact(each.value) for each in recurrences}
+    for bound in kept:
+        values[bound.of] = (least if bound.is_upper else greatest)(values[bound.of], bound.limit)
+    return {each: cast(value, each.value.dtype) for each, value in values.items()}
+
+
+def _guesses(each: Recurrence, facts: Sequence[Term]) -> list[tuple[Term, bool]]:
+    intervals = Intervals(facts)
+    ends = (*intervals[each.first], *intervals[each.result])
+    lower, upper = (exact(0), exact(min(ends)), exact(each.first)), (exact(max(ends)), exact(each.first))
+    dtype = each.value.dtype
+    guesses = [(limit, False) for limit in lower if not limit.is_constant(dtype.min)]
+    return list(dict.fromkeys(guesses + [(limit, True) for limit in upper if not limit.is_constant(dtype.max)]))
