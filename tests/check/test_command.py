@@ -1,9 +1,12 @@
 import json
+import pathlib
+import re
 import subprocess
 import sys
 
 import pytest
 
+from ascendcore.diagnostics import LEVELS
 from support import PRELUDE, command
 
 SCRIPT = (
@@ -66,3 +69,8 @@ def test_under_pytest_an_error_fails_the_test(tmp_path):
     report = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, check=False).stdout
     assert "test_kernel.py:9: error[race]" in report
     assert "1 failed" in report
+
+
+def test_the_manual_has_a_section_for_every_code():
+    page = (pathlib.Path(__file__).parents[2] / "docs" / "diagnostics.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^### `(.+)`$", page, re.MULTILINE)) == set(LEVELS)

@@ -139,7 +139,8 @@ class _Visit:
         ours = f"{stamps.describe(actor)} {_VERBS[access.kind]} {access.buffer.name!r} at offset {self._offsets[lane]}"
         alias = "it" if buffer.name == access.buffer.name else f"it, as {buffer.name!r},"
         theirs = f"{stamps.describe(stamp % (1 << stamps.bits))} {_VERBS[kind]} {alias} at line {op.location.line}"
-        details = f"line {op.location.line}: {op.location.source}", "no atomic, event or barrier orders the two"
+        quoted = [f"line {op.location.line}: {op.location.source}"] * (op.location != access.location)
+        details = *quoted, "no atomic, event or barrier orders the two"
         hint = "give each program elements of its own, use an atomic, or split the work into two launches"
         race = Diagnostic("race", f"{ours}, and {theirs}", access.location, hint, None, details, (op.location,))
         access.ctx.state.run.launch.report(race, actor // len(stamps.order.cores))
