@@ -83,6 +83,26 @@ def test_a_result_that_depends_on_the_chosen_size_is_refused():
         triton.autotune([], ["n"])(number)[(1,)](np.zeros(100, np.int32), 100)
 
 
+class Racing(triton.runtime.Autotuner):
+    """Picks the fastest config itself, as the tuners of some libraries do."""
+
+    def run(self, *args, **kwargs):
+        self.nargs = dict(zip(self.arg_names, args, strict=False))
+        times = {config: self._bench(*args, config=config, **kwargs) for config in self.prune_configs(kwargs)}
+        self.best_config = min(times, key=times.get)
+        return self.fn.run(*args, **kwargs, **self.best_config.all_kwargs())
+
+
+def test_a_subclass_finds_the_members_that_it_has_in_triton():
+    pruning = {"early_config_prune": lambda found, args, **_: [c for c in found if c.kwargs["BLOCK"] >= args["n"]]}
+    kernel = Racing(count_up, count_up.arg_names, configs(4, 128, 16, 32), ["n"], None, ["out"], None, print, pruning)
+    assert (kernel.user_defined_pre_hook, kernel.user_defined_post_hook, kernel.restore_value) == (False, True, ["out"])
+    out = np.zeros(10, np.int32)
+    kernel[covering](out, 10)
+    same(out, np.arange(10))
+    assert ({kernel.best_config}, kernel.base_fn) == ({*configs(16)}, count_up.fn)
+
+
 def test_a_warm_up_runs_nothing_and_can_be_launched():
     out = torch.zeros(6, dtype=torch.int32)
     compiled = count_up.warmup(torch.int32, 6, BLOCK=4, grid=(1,))

@@ -1,6 +1,7 @@
 """The wrappers that choose a kernel's constants. Times on a CPU say nothing of an NPU, so nothing is timed."""
 
 import functools
+import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -28,14 +29,22 @@ class Config:
         num_ctas: int = 1,
         maxnreg: int | None = None,
         pre_hook: Callable[[dict[str, Any]], object] | None = None,
+        ir_override: str | None = None,
         **options: object,
     ) -> None:
-        self.kwargs, self.pre_hook, self.maxnreg, self._options = kwargs, pre_hook, maxnreg, options
+        self.kwargs, self.pre_hook, self._options = kwargs, pre_hook, options
+        self.maxnreg, self.ir_override = maxnreg, ir_override
         self.num_warps, self.num_stages, self.num_ctas = num_warps, num_stages, num_ctas
 
     def all_kwargs(self) -> dict[str, Any]:
         usual = {"num_warps": self.num_warps, "num_stages": self.num_stages, "num_ctas": self.num_ctas}
         return {**usual, **self._options, **self.kwargs}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Config) and (self.all_kwargs(), self.pre_hook) == (other.all_kwargs(), other.pre_hook)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.all_kwargs().items()))
 
     def __repr__(self) -> str:
         return ", ".join(f"{name}: {value}" for name, value in {**self.kwargs, **self.all_kwargs()}.items())
@@ -71,7 +80,7 @@ class Heuristics(_Wrapper):
 
 
 class Autotuner(_Wrapper):
-    """Takes the first config that survives pruning and compiles."""
+    """Takes the first config that survives pruning and compiles. Libraries subclass it, so it has Triton's members."""
 
     def __init__(
         self,
@@ -90,9 +99,16 @@ class Autotuner(_Wrapper):
         super().__init__(fn)
         self.configs = list(configs) or [Config({})]
         self.keys = list(key.values() if isinstance(key, Mapping) else key)  # Ascend's tuner names each key's axis
-        self.reset_to_zero, self.pre_hook = reset_to_zero or [], pre_hook or self._zero
+        self.reset_to_zero, self.restore_value = list(reset_to_zero or ()), list(restore_value or ())
+        self.pre_hook, self.post_hook = pre_hook or self._zero, post_hook or (lambda kwargs, exception: None)
+        self.user_defined_pre_hook, self.user_defined_post_hook = bool(pre_hook), bool(post_hook)
+        pruning = prune_configs_by or {}
+        self.early_config_prune, self.perf_model = pruning.get("early_config_prune"), pruning.get("perf_model")
+        self.configs_top_k = pruning.get("top_k", 1.0)
+        self.base_fn = self._jit_function.fn
+        self.nargs: dict[str, Any] = {}
         self.cache: dict[Hashable, Config] = {}
-        self._pruning, self._generates = prune_configs_by or {}, not configs and isinstance(fn, JITFunction)
+        self._generates = not configs and isinstance(fn, JITFunction)
         self._compared: set[Hashable] = set()
         self._announced: set[Hashable] = set()
 
@@ -132,30 +148,42 @@ class Autotuner(_Wrapper):
         return {repr(config): each._kernel for config, each in compiled.items()}
 
     def _viable(self, args: Sequence[object], kwargs: dict[str, Any]) -> Iterator[Config]:
-        """The device's tuner also passes over a config that does not compile."""
-        failures, configs = [], self._pruned(self._named(args), kwargs)
+        self.nargs = self._named(args)
+        configs = self.prune_configs(kwargs)
+        self.nargs = {}  # or it would keep the tensors alive
+        failures = []
         for config in configs:
-            try:
-                self._run(config, args, {**kwargs, "warmup": True})
-            except KernelError as error:
-                if error.code != "compile":
-                    raise
-                failures.append(error)
+            if failure := self._failure(config, args, kwargs):
+                failures.append(failure)
             else:
                 yield config
         if len(failures) == len(configs):
             raise failures[0] if failures else AscendcoreError(f"pruning left no config of {self.__name__}")
 
-    def _pruned(self, positional: dict[str, Any], kwargs: dict[str, Any]) -> list[Config]:
-        configs, top_k = self.configs, self._pruning.get("top_k", 1.0)
+    def _failure(self, config: Config, args: Sequence[object], kwargs: dict[str, Any]) -> KernelError | None:
+        """The device's tuner also passes over a config that does not compile."""
+        try:
+            self._run(config, args, {**kwargs, "warmup": True})
+        except KernelError as error:
+            if error.code != "compile":
+                raise
+            return error
+        return None
+
+    def _bench(self, *args: object, config: Config, **kwargs: Any) -> list[float]:
+        """For subclasses that pick the fastest themselves. All configs that compile are equally fast."""
+        return [math.inf if self._failure(config, args, kwargs) else 1.0] * 3
+
+    def prune_configs(self, kwargs: dict[str, Any]) -> list[Config]:
+        configs, positional, top_k = self.configs, self.nargs, self.configs_top_k
         if self._generates:
             return [Config(each) for each in tilings(self.fn, {**positional, **kwargs})]
         if len(configs) == 1:
             return configs
-        if early := self._pruning.get("early_config_prune"):
-            configs = list(early(configs, positional, **kwargs))
+        if self.early_config_prune:
+            configs = list(self.early_config_prune(configs, positional, **kwargs))
         kept = int(len(self.configs) * top_k) if isinstance(top_k, float) else top_k
-        if (model := self._pruning.get("perf_model")) and len(configs) > kept:
+        if (model := self.perf_model) and len(configs) > kept:
             return sorted(configs, key=lambda config: model(**{**config.all_kwargs(), **positional, **kwargs}))[:kept]
         return configs
 
