@@ -65,6 +65,9 @@ class Dialect(abc.ABC):
     returns_early = True
     """A `return` may stand inside a run-time `if`."""
 
+    drops_surplus = False
+    """Unpacking into too few names leaves the last values out, where Python refuses it."""
+
     is_plain_python = False
     """Kernels are ordinary Python: they call undecorated functions, and may give a variable another type at will."""
 

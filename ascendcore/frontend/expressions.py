@@ -101,7 +101,7 @@ class Expressions:
                 held = self.variables[name] = convert(self.dialect.unwrap(thing))
                 map_traced(lambda traced: traced.assigned_to(name), held)
             case ast.Tuple(targets) | ast.List(targets):
-                members = list(thing)
+                members = list(thing)[: len(targets) if self.dialect.drops_surplus else None]
                 require(len(members) == len(targets), f"{len(members)} values cannot be unpacked into {len(targets)}")
                 for each, member in zip(targets, members, strict=True):
                     self.bind(each, member, convert)

@@ -140,3 +140,15 @@ def test_a_library_can_generate_a_kernel_from_the_source_of_another(tmp_path):
     same(out, [7, 7])
     assert copy.cache_key != fill.cache_key
     assert fill.__globals__ is globals()
+
+
+@triton.jit
+def first_two(out, n):
+    a, b = n, n + 1, n + 2
+    tl.store(out, 10 * a + b)
+
+
+def test_unpacking_drops_surplus_values():
+    out = np.zeros(1, np.int32)
+    first_two[(1,)](out, 3)
+    assert out[0] == 34
