@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Sequence
 
 from ascendcore import runtime, scripts
+from ascendcore.conformance import command as conformance
 from ascendcore.diagnostics import AscendcoreError, KernelError
 from ascendcore.flags import FLAGS
 from ascendcore.plugins import registry
@@ -54,6 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--backend", **FLAGS["backend"])
     scripts.add_script_arguments(run)
     add_command("backends", "list the installed backends and their ops", _backends)
+    conformance.add_to(add_command)
     registry().hook.ascendcore_commands(add_command=add_command)
     return parser
 

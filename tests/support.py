@@ -86,9 +86,9 @@ def start(*args, cwd, **env):
     )
 
 
-def command(*args, cwd, **env):
+def command(*args, cwd, timeout=120, **env):
     with start(*args, cwd=cwd, **env) as process:
-        out, err = process.communicate(timeout=120)
+        out, err = process.communicate(timeout=timeout)
     return subprocess.CompletedProcess(args, process.returncode, out, err)
 
 

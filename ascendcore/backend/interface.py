@@ -34,6 +34,8 @@ class Backend:
     """The ops whose hooks announce no events. Once anyone listens, they are left to their defaults."""
     errors: tuple[str, ...] = ()
     """The warnings that are errors on this backend, unless the user gives them a level."""
+    gaps: Mapping[str, str] = attrs.field(factory=dict)
+    """Why it fails some conformance cases, by a pattern for "OP" or "OP: CASE"."""
 
 
 def implements(

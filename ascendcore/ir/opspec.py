@@ -1,7 +1,7 @@
 """How an op is declared. One function gives its hook's signature, its meaning and its type rule."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 import attrs
@@ -11,6 +11,7 @@ from ascendcore.ir.nodes import TileType, Value, Values
 
 P = ParamSpec("P")
 R = TypeVar("R")
+CasesRule = TypeVar("CasesRule", bound=Callable[[], Iterable[object]])
 
 
 @attrs.frozen
@@ -40,6 +41,7 @@ class OpSpec(Generic[P, R]):
         self.chips = chips
         self.default_rule: Callable[..., Any] | None = None
         self.fold_rule: Callable[..., Any] | None = None
+        self.cases_rule: Callable[[], Iterable[object]] | None = None
 
     def __repr__(self) -> str:
         return f"<op {self.name}>"
@@ -59,6 +61,11 @@ class OpSpec(Generic[P, R]):
     def fold(self, rule: Callable[P, Any]) -> Callable[P, Any]:
         """Declare a simplification, tried each time the op is built. It returns the results, or None."""
         self.fold_rule = rule
+        return rule
+
+    def cases(self, rule: CasesRule) -> CasesRule:
+        """Declare the generator of this op's conformance cases."""
+        self.cases_rule = rule
         return rule
 
 

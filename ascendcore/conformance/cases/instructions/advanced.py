@@ -1,0 +1,34 @@
+from functools import partial
+
+import asc
+import numpy as np
+
+from ascendcore.conformance.case import Scenario
+from ascendcore.conformance.cases import Cases
+from ascendcore.conformance.cases.instructions import Tensor, on_chip
+from ascendcore.conformance.samples import small_values
+from ascendcore.ir import dtypes
+
+
+def _quantise(dst: Tensor, src: Tensor) -> None:
+    asc.adv.quant(dst, src, 20.5, 1.0, 64)
+
+
+def quant() -> Cases:
+    x = small_values(dtypes.float16, (64,))
+    expected = np.rint(x.astype(float) * 20.5 + 1).clip(-128, 127).astype(np.int8)
+    yield Scenario("ties and limits", partial(on_chip, _quantise, [np.zeros_like(expected)], x), expected)
+
+
+def _softmax(dst: Tensor, sums: Tensor, maxima: Tensor, src: Tensor) -> None:
+    src.set_shape_info(asc.ShapeInfo(asc.array(asc.uint32, [3, 24])))
+    asc.adv.softmax(dst, sums, maxima, src, asc.adv.SoftmaxTiling())
+
+
+def softmax() -> Cases:
+    x = small_values(dtypes.float64, (3, 24)) + np.array([[0], [500], [-500]])
+    maxima = x.max(1, keepdims=True)
+    sums = np.exp(x - maxima).sum(1, keepdims=True)
+    expected = [each.astype(np.float32) for each in (np.exp(x - maxima) / sums, sums.repeat(8, 1), maxima.repeat(8, 1))]
+    run = partial(on_chip, _softmax, [*map(np.zeros_like, expected)], x.astype(np.float32))
+    yield Scenario("rows far from zero", run, expected, ulps=16)

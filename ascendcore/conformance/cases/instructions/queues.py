@@ -1,0 +1,47 @@
+from functools import partial
+from typing import Any
+
+import asc
+import numpy as np
+
+from ascendcore.conformance.case import Scenario
+from ascendcore.conformance.cases import Cases
+from ascendcore.conformance.cases.instructions import on_cores, tensor_at
+
+_X = np.arange(16, dtype=np.int32)
+
+
+def _queue(buffers: int) -> tuple[Any, Any]:
+    pipe, queue = asc.TPipe(), asc.TQue(asc.TPosition.VECIN, 2)
+    pipe.init_buffer(queue, buffers, 32)
+    return pipe, queue
+
+
+def _first_in_first_out(x: Any, counts: Any) -> None:
+    (pipe, queue), spare = _queue(2), asc.TBuf(asc.TPosition.VECCALC)
+    pipe.init_buffer(spare, 64)
+    doubled, answers = spare.get(asc.int32), []
+    for half in range(2):
+        tensor = queue.alloc_tensor(asc.int32)
+        asc.data_copy(tensor, tensor_at(x + 8 * half), 8)
+        queue.enque(tensor)
+        answers += [queue.get_tensor_count_in_que(), queue.has_idle_buffer()]
+    for half in (1, 0):
+        tensor = queue.deque(asc.int32)
+        asc.muls(doubled[8 * half], tensor, 2, 8)
+        queue.free_tensor(tensor)
+    taken, event = pipe.alloc_event_id(asc.HardEvent.V_MTE3), pipe.fetch_event_id(asc.HardEvent.V_MTE3)
+    asc.set_flag(asc.HardEvent.V_MTE3, event)
+    asc.wait_flag(asc.HardEvent.V_MTE3, event)
+    asc.data_copy(tensor_at(x), doubled, 16)
+    for k, answer in enumerate([*answers, queue.has_idle_buffer(), taken, event, doubled.get_phy_addr()]):
+        tensor_at(counts).set_value(k, answer)
+    pipe.reset()
+
+
+def deque() -> Cases:
+    counts = np.array([1, 1, 2, 0, 1, 0, 1, 64], np.int32)
+    run = partial(on_cores, 1, _first_in_first_out, _X, np.full_like(counts, -1))
+    yield Scenario("first in, first out", run, [np.roll(_X, 8) * 2, counts])
+    run = partial(on_cores, 1, lambda *_: _queue(1)[1].deque(asc.int32), _X, _X)
+    yield Scenario("an empty queue", run, fault="bad-operand")
