@@ -32,7 +32,9 @@ def _widen(op: Op, args: Mapping[str, Any]) -> Value | None:
 def _cast_through_float32(tile: Value, dtype: DType) -> Value | None:
     if dtypes.float32 in (tile.dtype, dtype) or not (tile.dtype.is_narrow_float or dtype.is_narrow_float):
         return None
-    return cast(cast(tile, dtypes.float32) if tile.dtype.bits <= 16 else _round_to_odd(tile), dtype)
+    # An integer that float32 must round is beyond float16 anyway.
+    rounds_once = tile.dtype.bits <= 16 or (tile.dtype.is_int and dtype is dtypes.float16)
+    return cast(cast(tile, dtypes.float32) if rounds_once else _round_to_odd(tile), dtype)
 
 
 def _round_to_odd(tile: Value) -> Value:

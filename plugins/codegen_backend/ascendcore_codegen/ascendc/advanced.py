@@ -1,0 +1,19 @@
+from ascendcore.ir import dtypes
+from ascendcore_codegen.ascendc.function import Ctx, ascend, element_of, hook, statement
+from ascendcore_codegen.ascendc.items import Item, Items, static_cast, view
+
+
+@hook
+def quant(ctx: Ctx, dst: Items, src: Items, work: Items, scale: Item, offset: Item, count: Item) -> None:
+    """The numbers are cast, since other overloads take elements in their places."""
+    numbers = static_cast(dtypes.float32, scale), static_cast(dtypes.float32, offset), static_cast(dtypes.uint32, count)
+    statement(ctx, ascend("AscendQuant", *map(view, filter(None, (dst, src, work))), *numbers))
+
+
+@hook
+def softmax(ctx: Ctx, dst: Items, sums: Items, maxima: Items, src: Items, work: Items, shape: Items) -> None:
+    """The library works out a tiling that does not fit the shape again."""
+    tensors = map(view, filter(None, (dst, sums, maxima, src, work)))
+    extents = ", ".join(str(static_cast(dtypes.uint32, extent)) for extent in shape)
+    callee = f"SoftMax<{element_of(ctx, 'src')}>"
+    statement(ctx, ascend(callee, *tensors, "SoftMaxTiling{}", f"AscendC::SoftMaxShapeInfo{{{extents}}}"))

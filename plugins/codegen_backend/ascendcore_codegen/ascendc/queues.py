@@ -1,0 +1,79 @@
+from ascendcore.ir import DType
+from ascendcore_codegen.ascendc.function import Ctx, declare, hook, local_result, statement, variable
+from ascendcore_codegen.ascendc.items import Item, Items, handle, type_name, widened
+from ascendcore_codegen.cpp.syntax import Expr, call
+
+_QUERIES = {
+    "get_tensor_count_in_que": "GetTensorCountInQue",
+    "has_tensor_in_que": "HasTensorInQue",
+    "vacant_in_que": "VacantInQue",
+    "has_idle_buffer": "HasIdleBuffer",
+}
+
+
+@hook
+def pipe(ctx: Ctx) -> Items:
+    made = Item(Expr(ctx.state.pipe), None) if ctx.state.pipe else declare(ctx, "AscendC::TPipe", "pipe")
+    return (made,) * len(ctx.op.results)
+
+
+@hook
+def pipe_reset(ctx: Ctx, pipe: Items, method: str) -> Items:
+    statement(ctx, f"{pipe[0]}.{method.title()}()")
+    return pipe
+
+
+@hook
+def queue(ctx: Ctx, positions: tuple[str, ...], depth: int | None) -> Items:
+    kind = "TBuf" if depth is None else "TQue" if len(positions) == 1 else "TQueBind"
+    arguments = ", ".join([*(f"AscendC::TPosition::{each}" for each in positions), *([str(depth)] if depth else [])])
+    return (declare(ctx, f"AscendC::{kind}<{arguments}>", "queue"),) * len(ctx.op.results)
+
+
+@hook
+def init_buffer(ctx: Ctx, pipe: Items, layout: Items, state: Items, buffers: Item | None, length: Item) -> Items:
+    statement(ctx, call(f"{pipe[0]}.InitBuffer", *filter(None, (layout[0], buffers, length))))
+    return *pipe, *layout, *state
+
+
+@hook
+def buffer_tensor(ctx: Ctx, layout: Items, dtype: DType, size: Item | None, start: Item | None) -> Items:
+    method = f"{layout[0]}.{'GetWithOffset' if start else 'Get'}<{type_name(dtype)}>"
+    return local_result(ctx, call(method, *filter(None, (size, start))))
+
+
+@hook
+def alloc_tensor(ctx: Ctx, state: Items, dtype: DType) -> Items:
+    return *local_result(ctx, f"{state[0]}.AllocTensor<{type_name(dtype)}>()"), *state
+
+
+@hook
+def deque(ctx: Ctx, state: Items, dtype: DType) -> Items:
+    return *local_result(ctx, f"{state[0]}.DeQue<{type_name(dtype)}>()"), *state
+
+
+@hook
+def enque(ctx: Ctx, state: Items, tensor: Items) -> Items:
+    statement(ctx, call(f"{state[0]}.EnQue", handle(tensor)))
+    return state
+
+
+@hook
+def free_tensor(ctx: Ctx, state: Items, tensor: Items) -> Items:
+    statement(ctx, call(f"{state[0]}.FreeTensor", handle(tensor)))
+    return state
+
+
+@hook
+def queue_query(ctx: Ctx, query: str, state: Items) -> Item:
+    return variable(ctx, f"{state[0]}.{_QUERIES[query]}()", "answer")
+
+
+@hook
+def event_id(ctx: Ctx, action: str, source: str, target: str, used: Item, event: Item | None) -> Items:
+    pipes = f"AscendC::HardEvent::{source}_{target}"
+    if event:
+        statement(ctx, call(f"{used}.ReleaseEventID<{pipes}>", event))
+        return event, used
+    expr = f"{used}.AllocEventID<{pipes}>()" if action == "alloc" else f"{used}.FetchEventID({pipes})"
+    return widened(variable(ctx, expr, "event", type="int32_t").expr), used

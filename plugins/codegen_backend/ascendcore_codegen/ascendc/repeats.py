@@ -1,0 +1,31 @@
+"""The arguments that say which lanes an instruction works on."""
+
+from collections.abc import Sequence
+
+from ascendcore.ops.instructions import Form
+from ascendcore_codegen.ascendc.function import Ctx, element_of
+from ascendcore_codegen.ascendc.items import Items
+
+_PRESET = (Form.PRESET_BITS, Form.PRESET_COUNTER)
+
+
+def named(ctx: Ctx, name: str, *typed_by: str) -> str:
+    """An instruction that keeps the preset mask says so after the element types of these operands."""
+    if ctx.op.args["form"] not in _PRESET:
+        return name
+    return f"{name}<{', '.join(element_of(ctx, operand) for operand in typed_by)}, false>"
+
+
+def lane_arguments(ctx: Ctx, form: Form, lanes: Items, *strides: object) -> Sequence[object]:
+    """The count, or else the mask, the number of repeats and the `strides`."""
+    if form is Form.COUNT:
+        return lanes
+    if form in _PRESET:
+        return "AscendC::MASK_PLACEHOLDER", lanes[-1], *strides
+    if form is not Form.BITS:
+        return lanes[0].expr if lanes[0].known == 0 else lanes[0], lanes[1], *strides  # a plain 0 is also a pointer
+    # The device reads both words, even for types that have 64 lanes.
+    function = ctx.state
+    function.location, name = ctx.location, function.fresh("mask")
+    function.line(f"uint64_t {name}[] = {{{lanes[0].expr}, {lanes[1].expr}}};")
+    return name, lanes[2], *strides
