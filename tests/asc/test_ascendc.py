@@ -1,0 +1,200 @@
+# ruff: noqa: PLC2401 - names in other scripts are under test
+import ctypes
+import os
+import pathlib
+import shlex
+import subprocess
+
+import numpy as np
+import pytest
+
+import asc
+from ascendcore import hookimpl, plugins
+from ascendcore.ops import instructions
+from on_chip import on_gm
+from support import FILL_SCRIPT, command, fails, same
+
+INCLUDE = pathlib.Path(__file__).parent / "include"
+VECIN = asc.TPosition.VECIN
+
+
+def translated(kernel, *arguments):
+    """The text and the lowered IR of a launch, which does not run."""
+    binding, walkers = plugins.registry().binding("ascendc"), []
+
+    class Catcher:
+        @hookimpl
+        def ascendcore_launching(self, kernel):
+            walkers.append(binding.lower(kernel))
+            return True
+
+    with plugins.registered(Catcher(), "catcher"):
+        kernel[1](*arguments)
+    (text,) = binding.backend.emit(walkers[0]).values()
+    return text, walkers[0].kernel
+
+
+def compile_(text, *flags):
+    compiler = [*shlex.split(os.environ.get("CXX", "c++")), "-std=c++17", "-I", INCLUDE, "-x", "c++", "-", *flags]
+    done = subprocess.run(compiler, input=text, capture_output=True, encoding="utf-8", check=False)
+    assert done.returncode == 0, done.stderr
+
+
+def every_row(n):
+    asc.set_vector_mask(0, 255, dtype=asc.half, mode=asc.MaskMode.NORMAL)
+    for fn, row in instructions.VECTOR.items():
+        for target, source in row.types or [(asc.float32, asc.float16)]:
+            dst, src = (asc.LocalTensor(asc.DataType(each.name)) for each in (target, source))
+            operands = dst, *[src] * row.sources, *[2] * ("s" in row.operands), *[0] * (fn == "cast")
+            record = (
+                asc.CopyRepeatParams
+                if fn == "copy"
+                else (asc.UnaryRepeatParams, asc.BinaryRepeatParams)[row.sources == 2]
+            )
+            strides = (1, 8) if fn == "duplicate" else (record(n),)
+            for lanes in ((n, 1, *strides), ([n], n, *strides), (0, 2, *strides, False), *[(n,)] * (fn != "copy")):
+                getattr(asc, fn)(*operands, *lanes)
+
+
+@asc.jit
+def everything(x, listed, n):
+    every_row(n)
+    pipe, queue, plain = asc.TPipe(), asc.TQueBind(VECIN, asc.TPosition.VECOUT, 2), asc.TBuf(VECIN)
+    pipe.init_buffer(queue, 2, 512)
+    pipe.init_buffer(plain, n)
+    a, bits, gm = queue.alloc_tensor(asc.half), plain.get(asc.uint8), on_gm(x)
+    offsets, table = plain.get_with_offset(8, 32, asc.uint32), bits.reinterpret_cast(asc.uint64)
+    event = pipe.alloc_event_id(asc.HardEvent.MTE2_V)
+    asc.set_flag(asc.HardEvent.MTE2_V, event)
+    asc.wait_flag(asc.HardEvent.V_MTE3, pipe.fetch_event_id(asc.HardEvent.V_MTE3))
+    pipe.release_event_id(event, asc.HardEvent.MTE2_V)
+    asc.data_copy(a, gm[n:], 16)
+    asc.data_copy(a[16:], a, asc.DataCopyParams(1, n))
+    asc.set_pad_value(1)
+    asc.data_copy_pad(a, gm, asc.DataCopyExtParams(1, n), asc.DataCopyPadExtParams(asc.half, True, 1, 1, -0.5))
+    asc.set_atomic_add(asc.half)
+    asc.data_copy_pad(on_gm(gm.get_phy_addr(n)), a, asc.DataCopyParams(1, 2))
+    asc.set_atomic_none()
+    a.set_user_tag(a.get_user_tag() + a.get_size())
+    queue.enque(a)
+    if queue.has_idle_buffer():
+        a = queue.deque(asc.half)
+    a.set_size(asc.get_block_num())
+    a.set_value(asc.get_block_idx(), a.get_value(1) * 2)
+    asc.gather(a, a, offsets, 0, n)
+    asc.gather(a, a, offsets, n, [5], 1, 8)
+    asc.scatter(a, a, offsets, 0, 64, 1, 8)
+    asc.gatherb(offsets, offsets, offsets, 1, asc.GatherRepeatParams())
+    asc.brcb(a if n > 1 else plain.get(asc.half), a, n if n > 2 else 1, asc.BrcbRepeatParams())
+    asc.compare(bits, a, a, asc.CMPMODE.LT, 128)
+    asc.reset_mask()
+    asc.compare_scalar(bits, a, 1, asc.CMPMODE.EQ, 0, 1, asc.UnaryRepeatParams(), False)
+    asc.select(a, bits, a, 0, asc.SelMode.VSEL_TENSOR_SCALAR_MODE, 0, 1, asc.BinaryRepeatParams(), False)
+    asc.select(a, bits, a, a, asc.SelMode.VSEL_CMPMASK_SPR, n)
+    asc.block_reduce_min(a, a, 1, [1], 1, 1, 8)
+    asc.pair_reduce_sum(a, a, 1, [3], 1, 1, 8)
+    asc.repeat_reduce_sum(a, a, 1, [3], 0, 1, 1, 8)
+    asc.set_mask_count()
+    asc.whole_reduce_max(a, a, n, 1, 1, 1, 8, asc.ReduceOrder.ORDER_ONLY_VALUE)
+    asc.reduce_max(a, a, a, n, True)
+    asc.reduce_sum(a, a, a, [1], 2, 8)
+    asc.transpose(a, a)
+    asc.transpose(a, a, bits, asc.TransposeParamsExt(1, 2, 3, n, asc.TransposeType.TRANSPOSE_NCHW2NHWC))
+    asc.trans_data_to_5hd([a[16]] * 16, [a.get_phy_addr(n)] * 16, asc.TransDataTo5HDParams())
+    table.set_value(0, a.get_phy_addr() + 32)
+    asc.trans_data_to_5hd(table, table, asc.TransDataTo5HDParams())
+    asc.adv.quant(bits.reinterpret_cast(asc.int8), a, 2.0, 0.5, temp_buffer=bits)
+    a.set_shape_info(asc.ShapeInfo(asc.array(asc.int32, [n, 64])))
+    asc.adv.softmax(a, a, a, a, asc.adv.SoftmaxTiling())
+    queue.free_tensor(a)
+    pipe.reset()
+    members, desc = asc.ListTensorDesc(listed), asc.TensorDesc(asc.half)
+    desc.set_shape_addr(asc.array(asc.uint64, 2))
+    members.init(listed + 1, 56, 2)
+    members.get_desc(desc, members.get_size() - 1)
+    desc.get_data_obj().set_value(desc.get_dim() + desc.get_index(), on_gm(desc.get_data_ptr()).get_value(0))
+    on_gm(members.get_data_ptr(0, asc.int64)).set_value(0, desc.get_shape(1) + desc.get_data_obj().get_size())
+    gm.set_l2_cache_hint()
+    asc.data_cache_clean_and_invalid(asc.CacheLine.SINGLE_CACHE_LINE, gm, asc.DcciDst.CACHELINE_OUT)
+    asc.data_sync_barrier(asc.MemDsbT.ALL)
+    asc.pipe_barrier(asc.PipeID.PIPE_V)
+    asc.sync_all()
+    asc.printf("%f\n", a.get_value(0))
+    while n < 0:
+        asc.trap()
+
+
+@asc.jit
+def automatic(x, n):
+    for _ in range(n):
+        fixed, sized = asc.LocalTensorAuto(x.dtype, 64), asc.LocalTensorAuto(x.dtype, n)
+        asc.data_copy(fixed, on_gm(x), 64)
+        asc.abs(sized, fixed, n)
+
+
+def test_every_op_is_printed_and_its_types_check():
+    x = np.zeros(8, np.float16)
+    (first, kernel), (second, other) = translated(everything, x, [x], 1), translated(automatic, x, 1)
+    compile_(first + second, "-fsyntax-only")
+    printed = {op.name for each in (kernel, other) for op in each.body.walk()}
+    assert printed >= set(plugins.registry().binding("ascendc").hooks)
+    assert "uint64_t mask_2[] = {static_cast<uint64_t>(n), 0UL};" in first
+    before, loop = second.split("for (")
+    assert "pipe.InitBuffer(fixed_buffer, 64 * sizeof(half));" in before
+    assert loop.count("PipeBarrier<PIPE_ALL>") == 2
+
+
+@asc.jit
+def main(half, out, N):
+    new, 变量, int32_t, cursor = 0, 1, asc.number(100, asc.int8), on_gm(half)  # ends in a backslash \
+    for block_idx in range(N, 0, -2):
+        new, 变量 = 变量, new + 变量 * cursor.get_value(0) % 7 - (block_idx << 2 >> 1)
+        if new > 3 and not block_idx == 5:  # noqa: SIM201
+            cursor = cursor[1:]
+        else:
+            int32_t += int32_t / 3
+    wide = asc.number(1, asc.int64)
+    while wide < 2**40:
+        wide = wide * -(N - 12) + (new if wide & 1 else -变量) % 2
+    results = new if N > 5 else N, 变量, int32_t, wide, cursor.get_value(0), N - (N - 1) * (2 - N) / -3
+    for k in asc.static_range(6):
+        on_gm(out).set_value(k, results[k])
+    asc.printf('"??/ \\ é\t%d%%\n', N)
+
+
+def test_scalars_and_control_flow_mean_the_same_in_the_text(tmp_path, capfd):
+    x, (expected, got) = np.arange(3, 19, dtype=np.int32), np.zeros((2, 6), np.int64)
+    main[1](x, expected, 9)
+    printed = capfd.readouterr().out
+    compile_(translated(main, x, got, 9)[0], "-shared", "-fPIC", "-o", tmp_path / "main.so")
+    ctypes.CDLL(str(tmp_path / "main.so")).main_kernel(x.ctypes, got.ctypes, 9)
+    ctypes.CDLL(None).fflush(None)
+    same(got, expected)
+    assert capfd.readouterr().out == printed == '"??/ \\ é\t9%\n'
+
+
+@asc.jit
+def growing(n):
+    for i in range(n):
+        asc.LocalTensorAuto(asc.half, i)
+
+
+def test_an_automatic_tensor_cannot_grow_on_the_device():
+    with fails("unsupported", "one size for all trips", at="LocalTensorAuto"):
+        translated(growing, 3)
+
+
+@pytest.mark.parametrize("example", ["gather", "concatenate"])
+def test_emit_writes_the_examples_and_runs_them(tmp_path, example):
+    script = pathlib.Path(__file__).parents[2] / "examples" / f"pyasc_{example}.py"
+    done = command("emit", "--backend", "ascendc", "-o", "out put", script, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (0, "matches NumPy\n")
+    (path,) = (tmp_path / "out put").iterdir()
+    compile_(path.read_text(encoding="utf-8"), "-fsyntax-only")
+
+
+def test_a_triton_kernel_is_refused(tmp_path):
+    (tmp_path / "fill.py").write_text(FILL_SCRIPT)
+    done = command("emit", "--backend", "ascendc", "-o", "out", "fill.py", 10, cwd=tmp_path)
+    assert done.returncode == 1
+    assert "error[unsupported]: backend 'ascendc' has no hook" in done.stderr
