@@ -1,8 +1,7 @@
 """Joins a list of matrices side by side, in PyAsc.  ascendcore run examples/pyasc_concatenate.py"""
 
-import numpy as np
-
 import asc
+import numpy as np
 
 MAX_WIDTH = 1024
 

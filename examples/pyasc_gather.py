@@ -1,8 +1,7 @@
 """Picks the same columns from each row of a matrix, in PyAsc.  ascendcore run examples/pyasc_gather.py"""
 
-import numpy as np
-
 import asc
+import numpy as np
 
 VECIN, VECOUT = asc.TPosition.VECIN, asc.TPosition.VECOUT
 

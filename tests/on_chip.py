@@ -1,8 +1,7 @@
 """Runs PyAsc instructions on arrays that are put into the unified buffer and taken out again."""
 
-import numpy as np
-
 import asc
+import numpy as np
 
 
 @asc.jit

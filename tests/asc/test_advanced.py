@@ -1,6 +1,6 @@
+import asc
 import numpy as np
 
-import asc
 from on_chip import on_chip
 from support import fails, same
 

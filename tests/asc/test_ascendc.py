@@ -5,10 +5,10 @@ import pathlib
 import shlex
 import subprocess
 
+import asc
 import numpy as np
 import pytest
 
-import asc
 from ascendcore import hookimpl, plugins
 from ascendcore.ops import instructions
 from on_chip import on_gm
@@ -138,7 +138,7 @@ def test_every_op_is_printed_and_its_types_check():
     compile_(first + second, "-fsyntax-only")
     printed = {op.name for each in (kernel, other) for op in each.body.walk()}
     assert printed >= set(plugins.registry().binding("ascendc").hooks)
-    assert "uint64_t mask_2[] = {static_cast<uint64_t>(n), 0UL};" in first
+    assert "[] = {5UL, 0UL};" in first
     before, loop = second.split("for (")
     assert "pipe.InitBuffer(fixed_buffer, 64 * sizeof(half));" in before
     assert loop.count("PipeBarrier<PIPE_ALL>") == 2

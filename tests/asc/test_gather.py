@@ -1,7 +1,7 @@
+import asc
 import numpy as np
 import pytest
 
-import asc
 import ascendcore
 from on_chip import active, on_chip
 from support import fails, same

@@ -1,5 +1,6 @@
 import contextlib
 
+import asc
 import asc.lib.runtime as rt
 import numpy as np
 import pytest
@@ -7,7 +8,6 @@ import torch
 from asc.language.core.struct import Field, Struct, StructField
 from asc.runtime import config
 
-import asc
 from on_chip import on_gm
 from support import fails, load_module, same
 

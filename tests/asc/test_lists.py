@@ -1,8 +1,8 @@
+import asc
 import numpy as np
 import pytest
 import torch
 
-import asc
 from on_chip import on_gm
 from support import fails, same
 

@@ -1,7 +1,7 @@
+import asc
 import numpy as np
 import pytest
 
-import asc
 from on_chip import on_gm
 from support import fails, same
 

@@ -1,7 +1,7 @@
+import asc
 import numpy as np
 import pytest
 
-import asc
 from ascendcore.ops.instructions import VECTOR
 from on_chip import active, on_chip, place
 from support import fails, same
