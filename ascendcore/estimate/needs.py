@@ -12,6 +12,7 @@ from ascendcore.chips import Chip
 from ascendcore.estimate.lifetimes import Lifetimes
 from ascendcore.estimate.roles import Roles
 from ascendcore.estimate.tiles import Plan, Tile, peak
+from ascendcore.estimate.tilings import tiles_by_settings
 from ascendcore.ir import Kernel
 from ascendcore.passes.accumulate import fold_accumulators
 from ascendcore.passes.dead_code import remove_dead_code
@@ -33,6 +34,8 @@ class Need:
     tiles: Mapping[Plan, tuple[Tile, ...]]
     sharers: int = 1
     """Under the tight plan, this many cores split each tile between them."""
+    is_by_settings: bool = False
+    """Whether the kernel's tile-shape settings size the tiles, and not its own blocks."""
 
     def bytes(self, plan: Plan, resized: Mapping[int, int] | None = None) -> int:
         """The peak under `plan`, or what it would be if some extents were others."""
@@ -67,13 +70,18 @@ def estimate_memory(kernel: Kernel, chip: Chip) -> tuple[Need, ...]:
 def _estimate(kernel: Kernel, chip: Chip) -> tuple[Need, ...]:
     specs = {op.spec for op in kernel.body.walk()}
     splits = ops.dot in specs and ops.sub_vec_id not in specs and chip.vector_cores > chip.cube_cores
-    doubles = bool(kernel.options.get("multibuffer", chip.family != "A5"))
-    kernel = remove_dead_code(carry_drifts(remove_dead_code(fold_accumulators(remove_dead_code(kernel)))))
-    roles = Roles(kernel)
-    plans = {plan: Lifetimes(kernel, roles, plan, doubles).tiles for plan in Plan}
+    is_by_settings = any("tiling" in op.args for op in kernel.body.walk())
+    plans = {plan: tiles_by_settings(kernel, plan) for plan in Plan} if is_by_settings else _by_lifetimes(kernel, chip)
 
     def need(space: str) -> Need:
         tiles = {plan: tuple(tile for tile in plans[plan] if tile.space == space) for plan in Plan}
-        return Need(space, getattr(chip, space.lower()), tiles, 2 if splits and space == "UB" else 1)
+        return Need(space, getattr(chip, space.lower()), tiles, 2 if splits and space == "UB" else 1, is_by_settings)
 
     return tuple(map(need, dict.fromkeys(tile.space for tile in plans[Plan.ROOMY])))
+
+
+def _by_lifetimes(kernel: Kernel, chip: Chip) -> dict[Plan, list[Tile]]:
+    doubles = bool(kernel.options.get("multibuffer", chip.family != "A5"))
+    kernel = remove_dead_code(carry_drifts(remove_dead_code(fold_accumulators(remove_dead_code(kernel)))))
+    roles = Roles(kernel)
+    return {plan: Lifetimes(kernel, roles, plan, doubles).tiles for plan in Plan}

@@ -44,9 +44,10 @@ def _merged(faults: Mapping[str, Diagnostic], total: int) -> Diagnostic:
 def _explain(need: Need, chip: Chip) -> Diagnostic:
     least, most = need.bytes(Plan.TIGHT), need.bytes(Plan.ROOMY)
     if need.verdict is Verdict.OVERFLOWS:
-        plan, amount = Plan.TIGHT, f"at least {least} bytes of {need.space}, and up to {max(least, most)}"
+        plan, amount = Plan.TIGHT, f"at least {least} bytes of {need.space}" + f", and up to {most}" * (most > least)
     else:
-        plan, amount = Plan.ROOMY, f"{least} bytes of {need.space}, but {most} with double buffering and padding"
+        extra = "a buffer for the result" if need.is_by_settings else "double buffering"
+        plan, amount = Plan.ROOMY, f"{least} bytes of {need.space}, but {most} with {extra} and padding"
     alive = sorted(need.alive_at_peak(plan), key=lambda tile: (-tile.bytes(), -tile.first))
     text = f"the tiles that are alive here need {amount}; {chip.name} has {need.capacity}"
     details = list(_listing(alive))
@@ -66,6 +67,9 @@ def _listing(alive: list[Tile]) -> Iterator[str]:
 def _advice(need: Need, largest: Tile) -> str:
     extent = max(largest.shape, default=1)
     tight, roomy = (need.largest_fit(plan, extent) for plan in Plan)
+    if need.is_by_settings:
+        size = f": {roomy} or less in place of {extent}" if roomy else ""
+        return f"give set_{'vec' if need.space == 'UB' else 'cube'}_tile_shapes smaller extents{size}"
     if not tight:
         return "use smaller blocks, and loop over them"
     if not roomy or roomy >= tight:
