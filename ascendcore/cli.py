@@ -9,7 +9,7 @@ from ascendcore import runtime, scripts
 from ascendcore.conformance import command as conformance
 from ascendcore.diagnostics import AscendcoreError, KernelError
 from ascendcore.flags import FLAGS
-from ascendcore.plugins import registry
+from ascendcore.plugins import catalog, registry
 
 _INTERRUPTED = 130
 
@@ -26,8 +26,6 @@ def _print_ops(title: str, names: Iterable[str]) -> None:
 
 def _backends(_: argparse.Namespace) -> int:
     plugins = registry()
-    if not plugins.backends:
-        print("No backend is installed. The README says how to install one.")
     for backend, plugin in plugins.backends:
         print(f"{backend.name}: {backend.summary}\n  from: {plugin}")
         try:
@@ -39,14 +37,20 @@ def _backends(_: argparse.Namespace) -> int:
         _print_ops("own hooks", hooks)
         _print_ops("by default", (spec.name for spec in others if spec.default_rule))
         _print_ops("missing", (spec.name for spec in others if not spec.default_rule))
+    installed = {backend.name for backend, _ in plugins.backends}
+    for distribution in catalog.CATALOG:
+        if installed.isdisjoint(distribution.backends):
+            print(f"Not installed: {', '.join(distribution.backends)}, from {distribution}")
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser("ascendcore", description="Run Huawei Ascend NPU kernels on an ordinary CPU.")
     verbs = parser.add_subparsers(metavar="VERB", required=True)
 
     def add_command(name: str, summary: str, run: Callable[[argparse.Namespace], int]) -> argparse.ArgumentParser:
+        if name in verbs.choices:
+            raise AscendcoreError(f"there is already a verb {name!r}")
         verb = verbs.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         verb.set_defaults(run=run)
         return verb
@@ -56,13 +60,15 @@ def _parser() -> argparse.ArgumentParser:
     scripts.add_script_arguments(run)
     add_command("backends", "list the installed backends and their ops", _backends)
     conformance.add_to(add_command)
-    registry().hook.ascendcore_commands(add_command=add_command)
-    return parser
+    registry().add_commands(add_command)
+    if argv and argv[0] in catalog.VERBS.keys() - verbs.choices.keys():
+        raise AscendcoreError(f"`{argv[0]}` comes with {catalog.VERBS[argv[0]]}")
+    return parser.parse_args(argv)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
     try:
+        args = _parse(sys.argv[1:] if argv is None else argv)
         return int(args.run(args))
     except AscendcoreError as error:
         sys.stdout.flush()

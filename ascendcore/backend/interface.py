@@ -44,7 +44,7 @@ def implements(
     """Mark a function as `backend`'s hook for the op or event of the same name, or for `op`.
 
     It takes any of the op's parameters and `ctx`. A `wrapper` is a pluggy hook wrapper around the backend's own
-    hook. An `optional` hook is for another plugin's op, and is dropped if that plugin is not installed.
+    hook. An `optional` hook is for another plugin's op or backend, and is dropped if that plugin is not installed.
     """
 
     def mark(function: F) -> F:

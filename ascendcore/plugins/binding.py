@@ -14,6 +14,7 @@ from ascendcore.backend.walker import Hook, Listeners
 from ascendcore.diagnostics import AscendcoreError, unknown_name
 from ascendcore.ir import Kernel, OpSpec
 from ascendcore.passes.pipeline import lower
+from ascendcore.plugins.validation import require_parameters
 
 
 @attrs.frozen(eq=False)
@@ -33,6 +34,8 @@ def bind(backend: Backend, specs: Mapping[str, OpSpec[..., Any]], modules: Itera
     events = {event.__name__: pluggy.HookspecMarker(OPS_PROJECT)(event) for event in backend.events}
     if events:
         manager.add_hookspecs(type("Events", (), {name: staticmethod(event) for name, event in events.items()}))
+    offered = {name: _parameters(spec) for name, spec in specs.items()}
+    offered |= {name: tuple(inspect.signature(event).parameters) for name, event in events.items()}
     for number, (plugin, module) in enumerate(modules):
         marked = {
             name: member
@@ -40,10 +43,16 @@ def bind(backend: Backend, specs: Mapping[str, OpSpec[..., Any]], modules: Itera
             if getattr(member, "ascendcore_backend", "") in (backend.name, backend.extends)
         }
         try:
+            for name, function in marked.items():
+                options = vars(function)[f"{OPS_PROJECT}_impl"]
+                if (hook := options["specname"] or name) in offered:
+                    require_parameters(hook, function, offered[hook])
+                elif not options["optionalhook"]:
+                    raise AscendcoreError(unknown_name("op or event" if events else "op", hook, offered))
             manager.register(
                 type(plugin, (), {name: staticmethod(fn) for name, fn in marked.items()}), f"{plugin}#{number}"
             )
-        except pluggy.PluginValidationError as error:
+        except (AscendcoreError, pluggy.PluginValidationError) as error:
             raise AscendcoreError(f"plugin {plugin!r} has a bad hook for backend {backend.name!r}: {error}") from None
     callers = vars(manager.hook)
     listeners = {name: callers[name] for name in events if callers[name].get_hookimpls()}
@@ -67,16 +76,6 @@ def _hookspec(spec: OpSpec[..., Any]) -> Callable[..., None]:
 
 def _resolve(backend: Backend, caller: pluggy.HookCaller, specs: Mapping[str, OpSpec[..., Any]]) -> Hook | None:
     impls = caller.get_hookimpls()
-    for impl in impls:
-        if caller.name not in specs and not impl.optionalhook:
-            raise AscendcoreError(
-                f"plugin {_plugin(impl)!r} has a hook for an {unknown_name('op', caller.name, specs)}"
-            )
-        if impl.kwargnames:
-            raise AscendcoreError(
-                f"plugin {_plugin(impl)!r}: the hook for {caller.name!r} gives {impl.kwargnames[0]!r} a default, "
-                "so it would never receive a value; remove the default"
-            )
     plain = [impl for impl in impls if not impl.wrapper]
     if caller.name not in specs or not plain:
         return None

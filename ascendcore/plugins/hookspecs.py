@@ -11,6 +11,8 @@ from ascendcore.config import Settings
 from ascendcore.ir import Kernel, OpSpec
 
 PROJECT = "ascendcore"
+API = 1
+"""It rises when a public name goes or changes its meaning. A plugin states its own as `ASCENDCORE_API`."""
 
 hookimpl = pluggy.HookimplMarker(PROJECT)
 _hookspec = pluggy.HookspecMarker(PROJECT)

@@ -1,10 +1,11 @@
 """Finds the installed plugins, and knows the ops and backends that they add."""
 
+import argparse
 import contextlib
 import functools
 import importlib.metadata
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import pluggy
@@ -13,8 +14,9 @@ from ascendcore.backend import Backend
 from ascendcore.diagnostics import AscendcoreError, unknown_name
 from ascendcore.ir import OpSpec
 from ascendcore.ops import CORE_OPS
-from ascendcore.plugins import hookspecs
+from ascendcore.plugins import catalog, hookspecs
 from ascendcore.plugins.binding import Binding, bind
+from ascendcore.plugins.validation import require_api, require_known_hooks, stray_hooks
 
 
 class Registry:
@@ -29,6 +31,9 @@ class Registry:
         for name in sorted(plugins):
             with _skipped_if_broken(name):
                 self._add(name, plugins[name])
+        for name, plugin in self.plugins.items():
+            for problem in stray_hooks(plugin, {*self._backends, *catalog.BACKENDS}):
+                _warn(f"plugin {name!r} {problem}")
 
     @property
     def hook(self) -> pluggy.HookRelay:
@@ -57,19 +62,24 @@ class Registry:
             raise AscendcoreError(f"{' and '.join(providers)} both provide a backend {name!r}; uninstall one")
         if providers:
             return next(iter(providers.values()))
-        if not self._backends:
-            raise AscendcoreError(
-                f"no backend is installed; install the plugin that provides {name!r} (see the README)"
-            )
-        raise AscendcoreError(f"{unknown_name('backend', name, self._backends)}. Others are installed with pip")
+        if name in catalog.BACKENDS:
+            installed = f". Installed are {', '.join(sorted(self._backends))}" if self._backends else ""
+            raise AscendcoreError(f"backend {name!r} comes with {catalog.BACKENDS[name]}{installed}")
+        raise AscendcoreError(unknown_name("backend", name, {*self._backends, *catalog.BACKENDS}))
+
+    def add_commands(self, add_command: Callable[..., argparse.ArgumentParser]) -> None:
+        for name, plugin in self.plugins.items():
+            with _skipped_if_broken(name):
+                _manager(plugin).hook.ascendcore_commands(add_command=add_command)
 
     def _add(self, name: str, plugin: object) -> None:
+        require_api(plugin)
+        require_known_hooks(plugin)
         alone = _manager(plugin)
-        alone.check_pending()
         specs = {spec.name: spec for group in alone.hook.ascendcore_ops() for spec in group}
         backends = {backend.name: backend for group in alone.hook.ascendcore_backends() for backend in group}
         if taken := sorted(specs.keys() & self.ops.keys()):
-            raise ValueError(f"there is already an op named {taken[0]!r}")
+            raise AscendcoreError(f"there is already an op named {taken[0]!r}")
         self._manager.register(plugin, name)
         self.plugins[name] = plugin
         self.ops |= specs
@@ -98,8 +108,12 @@ def _skipped_if_broken(name: str) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
-        reason = f"{type(error).__name__}: {error}"
-        print(f"ascendcore: warning: plugin {name!r} failed to load and is left out: {reason}", file=sys.stderr)
+        reason = error if isinstance(error, AscendcoreError) else f"{type(error).__name__}: {error}"
+        _warn(f"plugin {name!r} failed to load and is left out: {reason}")
+
+
+def _warn(text: str) -> None:
+    print(f"ascendcore: warning: {text}", file=sys.stderr)
 
 
 @functools.cache
