@@ -1,3 +1,4 @@
+import argparse
 import types
 
 import numpy as np
@@ -6,10 +7,11 @@ import triton.language as tl
 
 import ascendcore
 import triton
-from ascendcore import hookimpl, ops, plugins
+from ascendcore import cli, hookimpl, ops, plugins
 from ascendcore.backend import Backend, implements
 from ascendcore.diagnostics import require
-from ascendcore.ir import op
+from ascendcore.ir import Value, dtypes, op
+from ascendcore.plugins import catalog
 from ascendcore_codegen import cpp
 from support import FILL_SCRIPT, command, fails, mapped
 
@@ -38,12 +40,12 @@ def plugin(**members):
 
 @triton.jit
 def soften(x):
-    return (tl.tensor.of(softsign(x.value, 2.0)),)
+    return (softsign(x, 2.0),)
 
 
 @triton.jit
 def mystify(x):
-    return (tl.tensor.of(mystery(x.value)),)
+    return (mystery(x),)
 
 
 X = np.float32([-6, 0, 2])
@@ -57,12 +59,12 @@ def test_a_new_op_runs_everywhere_through_its_default(dtype):
 
 
 def test_its_type_rule_refuses_at_the_kernels_line():
-    with plugins.registered(plugin(), "soft"), fails("compile", "softsign is for floats", at="softsign(x.value"):
+    with plugins.registered(plugin(), "soft"), fails("compile", "softsign is for floats", at="softsign(x"):
         mapped(soften, (np.int32([1]),), [np.float32])
 
 
 def test_an_op_that_a_backend_lacks_is_reported_before_the_kernel_starts(backend):
-    with plugins.registered(plugin(), "soft"), fails("unsupported", "'mystery'", repr(backend), at="mystery(x.value)"):
+    with plugins.registered(plugin(), "soft"), fails("unsupported", "'mystery'", repr(backend), at="mystery(x)"):
         mapped(mystify, (X,), [np.float32])
 
 
@@ -91,7 +93,10 @@ def test_a_wrapper_sees_each_call_once():
     ("hook", "message"),
     [
         (implements("numpy", "mistery")(lambda tile: tile), "did you mean 'mystery'"),
-        (implements("numpy", "mystery")(lambda tyle: tyle), "tyle"),
+        (implements("numpy", "mystery")(lambda tyle: tyle), "unknown parameter 'tyle'; did you mean 'tile'"),
+        (implements("numpy", "mystery")(lambda *tile: tile), "would never receive"),
+        (implements("numpy", "acess")(lambda access: None), "did you mean 'access'"),
+        (implements("numpy", "access")(lambda event: None), "the choices are access"),
         (implements("numpy", "mystery")(lambda tile=None: tile), "would never receive"),
         (implements("numpy", "iota")(lambda extent: extent), "both have a hook for 'iota'"),
     ],
@@ -131,3 +136,70 @@ def test_a_plugin_that_fails_to_import_is_named_and_the_others_work(tmp_path):
     (warning,) = done.stderr.splitlines()
     assert "broken-thing" in warning
     assert "no_such_module" in warning
+
+
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [
+        ({"ascendcore_backend": hookimpl(lambda: None)}, "did you mean 'ascendcore_backends'"),
+        ({"ascendcore_backends": lambda: None}, "not marked with @ascendcore.hookimpl"),
+        ({"ascendcore_backends": hookimpl(lambda name: [])}, "takes no parameters"),
+        ({"ascendcore_launching": hookimpl(lambda kernal: None)}, "did you mean 'kernel'"),
+        ({"ascendcore_launching": hookimpl(lambda kernel=None: None)}, "would never receive"),
+        ({"ASCENDCORE_API": 2, "ascendcore_new": hookimpl(lambda: None)}, "version 2 of the plugin API"),
+    ],
+)
+def test_a_bad_plugin_is_named_and_left_out(members, message, capsys):
+    with plugins.registered(plugin(**members), "soft"):
+        assert "softsign" not in plugins.registry().ops
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert "'soft'" in warning
+    assert message in warning
+
+
+def test_a_verb_that_is_taken_breaks_no_other(capsys):
+    twin = hookimpl(lambda add_command: add_command("backends", "", lambda _: 9))
+    with plugins.registered(plugin(ascendcore_commands=twin), "soft"):
+        assert cli.main(["backends"]) == 0
+    assert "already a verb 'backends'" in capsys.readouterr().err
+
+
+def test_the_catalog_names_the_plugin_of_each_backend_and_verb(pytestconfig):
+    registry = plugins.registry()
+    for backend, origin in registry.backends:
+        assert origin == "tests" or f"({catalog.BACKENDS[backend.name].name} " in origin
+    verbs = []
+    registry.add_commands(lambda name, *_: verbs.append(name) or argparse.ArgumentParser())
+    assert set(verbs) <= catalog.VERBS.keys()
+    assert all((pytestconfig.rootpath / "plugins" / each.folder).is_dir() for each in catalog.CATALOG)
+
+
+@op(reads=("source",), observable=True)
+def fetch(source, shift: Value, scale: int, dtype):
+    """`source[shift]`, and that times `scale` as `dtype`."""
+    element = source[1].type.of(source[0].dtype.pointee)
+    return element, element.of(dtype)
+
+
+@fetch.default
+def _load_and_scale(source, shift, scale, dtype):
+    tile = ops.load(source[0], ops.apply("add", source[1], ops.cast(shift, dtypes.int64)))
+    return tile, ops.apply("mul", ops.cast(tile, dtype), scale)
+
+
+@triton.jit
+def fetches(x, out):
+    plain, scaled = fetch(x + tl.arange(0, 2), 1, dtype=tl.int32, scale=10)
+    tl.store(out + tl.arange(0, 2), plain + scaled // 4)
+
+
+def test_a_kernel_gives_an_op_pointers_numbers_and_dtypes():
+    out = np.zeros(2, np.float32)
+    with plugins.registered(types.SimpleNamespace(ascendcore_ops=hookimpl(lambda: [fetch])), "fetch"):
+        fetches[(1,)](np.float32([9, 1.5, 2.5]), out)
+    assert out.tolist() == [3.5, 7.5]
+
+
+def test_a_hook_for_a_backend_that_nobody_has(capsys):
+    with plugins.registered(plugin(hook=implements("nunpy", "mystery")(lambda tile: tile)), "soft"):
+        assert "unknown backend 'nunpy'; did you mean 'numpy'" in capsys.readouterr().err

@@ -24,9 +24,10 @@ from ascendcore.dialects.triton import (
     types,
 )
 from ascendcore.dialects.triton.blocks import BlockPointer
+from ascendcore.dialects.triton.builtin import call_op
 from ascendcore.dialects.triton.tensor import static, tensor, to_tensor, truth
 from ascendcore.frontend import Dialect, Traced
-from ascendcore.ir import Value
+from ascendcore.ir import OpSpec, Value
 
 _METHODS: dict[str, Callable[..., object]] = {
     **{
@@ -67,6 +68,8 @@ class _Triton(Dialect):
     def unwrap(self, thing: object) -> object:
         # Triton's lists are tuples. One that changed under a run-time `if` could not be merged.
         thing = types.unwrap(thing)
+        if isinstance(thing, OpSpec):
+            return functools.partial(call_op, thing)
         return tuple(thing) if isinstance(thing, list) else thing
 
     def attribute(self, thing: object, name: str) -> object:
