@@ -164,6 +164,7 @@ class _Schedule:
         self.barriers: dict[tuple[str, int, _Program | None], list[Core]] = {}
         self.is_cancelled = False
         self._kernel, self._run_core = kernel, run_core
+        self._indices = kernel.cores or (0,)
         self._ready: collections.deque[Core] = collections.deque()
         self._live: dict[int, _Program] = {}
         self._started = self._pauses = self.idle_rounds = 0
@@ -255,11 +256,11 @@ class _Schedule:
             self._ended.set()
 
     def _admit(self, programs: int) -> bool:
-        room = MAX_LIVE_CORES // len(self._kernel.cores) - len(self._live)
+        room = MAX_LIVE_CORES // len(self._indices) - len(self._live)
         numbers = range(self._started, min(self._started + min(programs, room), self.launch.programs))
         for number in numbers:
             program = self._live[number] = _Program(number)
-            program.cores += (Core(self, program, index) for index in self._kernel.cores)
+            program.cores += (Core(self, program, index) for index in self._indices)
             self._ready += program.cores
         self._started += len(numbers)
         return bool(numbers)
@@ -312,5 +313,5 @@ class _Schedule:
 
 
 def run_cores(kernel: Kernel, launch: Launch, run_core: Callable[[Core], None]) -> None:
-    """Run a launch of a kernel that has `cores`. `run_core` walks the kernel for one core, in a thread of its own."""
+    """Run a launch, as one of a kernel that has `cores` must be. `run_core` walks it for one core, in some thread."""
     _Schedule(kernel, launch, run_core).run()
