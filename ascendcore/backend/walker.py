@@ -11,7 +11,7 @@ from ascendcore.diagnostics import Location
 from ascendcore.ir import Kernel, Op, Region, Value, Values
 from ascendcore.ir.nodes import as_values
 from ascendcore.passes.liveness import Liveness
-from ascendcore.passes.writes import written_buffers
+from ascendcore.passes.writes import read_buffers, written_buffers
 
 State = TypeVar("State")
 
@@ -71,6 +71,12 @@ class Walker:
         self._steps = {
             region: [_Step(op, hooks[op.name], self.liveness.dying(op)) for op in region.ops] for region in regions
         }
+
+    @functools.cached_property
+    def read_params(self) -> frozenset[int]:
+        """Like `written_params`, the positions of the buffers that the kernel may read."""
+        read = read_buffers(self.kernel)
+        return frozenset(k for k, param in enumerate(self.kernel.body.params) if param in read)
 
     @functools.cached_property
     def irregularly_masked(self) -> frozenset[Op]:

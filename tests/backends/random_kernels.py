@@ -18,7 +18,7 @@ class RandomKernel:
     def __init__(self, seed, *, scoped=False):
         self.random = random.Random(seed)
         self.cores = random.Random(seed) if scoped else None
-        self.rows, self.columns = self.random.choice([(1, 8), (3, 5), (4, 16), (7, 1), (2, 67), (6, 6)])
+        self.rows, self.columns = self.random.choice([(1, 8), (3, 5), (4, 16), (7, 1), (2, 67), (6, 6), (7, 33)])
         self.size = self.rows * self.columns
         self.lines, self.indent, self.nesting, self.count = [], 1, 0, 0
         self.tiles = {}

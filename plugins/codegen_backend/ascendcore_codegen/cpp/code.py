@@ -38,6 +38,10 @@ def comment(text: str) -> str:
 class _Scope:
     names: set[str] = attrs.field(factory=set)
     memos: dict[Hashable, str] = attrs.field(factory=dict)
+    header: int = 0
+    """The number of the line that opens it."""
+    lane: str | None = None
+    """The variable of a loop that `hoisted` may leave."""
 
 
 class Code:
@@ -63,16 +67,32 @@ class Code:
         )
 
     @contextlib.contextmanager
-    def block(self, header: str = "") -> Iterator[None]:
-        """Braces after `header`. One that starts with `else` continues the block before it."""
+    def block(self, header: str = "", closing: str = "", lane: str | None = None) -> Iterator[None]:
+        """Braces between `header` and `closing`. A header that starts with `else` continues the block before it."""
         if header.startswith("else"):
             self._lines[-1] += f" {header} {{"
         else:
             self.line(f"{header} {{".lstrip())
-        self._scopes.append(_Scope())
+        self._scopes.append(_Scope(header=len(self._lines) - 1, lane=lane))
         yield
         self._scopes.pop()
-        self._append("}")
+        self._append(f"}}{closing}")
+
+    def is_invariant(self, text: str) -> bool:
+        """Whether this is a loop over lanes whose variable `text` does not mention."""
+        lane = self._scopes[-1].lane
+        return lane is not None and lane not in re.findall(r"\w+", text)
+
+    @contextlib.contextmanager
+    def hoisted(self) -> Iterator[None]:
+        """Writes just before the current block."""
+        scope = self._scopes.pop()
+        self._scopes[-1].names |= scope.names
+        body, self._lines[scope.header :] = self._lines[scope.header :], []
+        yield
+        scope.header = len(self._lines)
+        self._lines += body
+        self._scopes.append(scope)
 
     def fresh(self, hint: str) -> str:
         """A name that nothing in sight has. It is free again when the current scope ends."""

@@ -1,8 +1,8 @@
 import functools
 
-from ascendcore.ir import DType, Kind
-from ascendcore_codegen.cpp.function import Ctx, hook, lanewise
-from ascendcore_codegen.cpp.syntax import Expr, call, infix, prefix, type_name
+from ascendcore.ir import DType, Kind, dtypes
+from ascendcore_codegen.cpp.function import Ctx, begin, hook, lanewise, owned
+from ascendcore_codegen.cpp.syntax import Expr, call, infix, literal, prefix, type_name
 from ascendcore_codegen.cpp.tiles import Tile
 
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
@@ -32,8 +32,8 @@ def _cost(fn: str) -> int:
 
 
 def _in_type(expr: Expr, dtype: DType) -> Expr:
-    """Undoes C++'s promotion of small integers to int."""
-    return call(type_name(dtype), expr) if dtype.is_int and dtype.size < 4 else expr
+    """Undoes C++'s promotion of bools and small integers to int."""
+    return call(type_name(dtype), expr) if not dtype.is_float and dtype.size < 4 else expr
 
 
 def binary_lane(fn: str, dtype: DType, lhs: Expr, rhs: Expr) -> Expr:
@@ -42,8 +42,21 @@ def binary_lane(fn: str, dtype: DType, lhs: Expr, rhs: Expr) -> Expr:
     return _in_type(infix(lhs, _OPERATORS[fn], rhs), dtype) if fn in _OPERATORS else call(f"ac::{fn}", lhs, rhs)
 
 
+def _sines(ctx: Ctx, tile: Tile, *, is_cosine: bool) -> Tile:
+    function, result = begin(ctx), ctx.op.result
+    angles = function.packed(tile, "angles")
+    sines = function.allocate(function.name_of(result), result.dtype, result.shape)
+    name = f"ac::sines<{literal(is_cosine, dtypes.bool_)}>"
+    function.code.line(f"{call(name, angles.memory.pointer, sines.memory.pointer, result.size)};")
+    function.work += result.size
+    return owned(ctx, result, sines)
+
+
 @hook
 def unary(ctx: Ctx, fn: str, tile: Tile) -> Tile:
+    if fn in ("sin", "cos") and tile.shape and tile.dtype is dtypes.float32:
+        return _sines(ctx, tile, is_cosine=fn == "cos")
+
     def lane(x: Expr) -> Expr:
         if fn != "not":
             return call(f"ac::{fn}", x)
@@ -64,6 +77,9 @@ def compare(ctx: Ctx, fn: str, lhs: Tile, rhs: Tile) -> Tile:
 
 @hook
 def select(ctx: Ctx, condition: Tile, if_true: Tile, if_false: Tile) -> Tile:
-    # A mix of bools may have become an int.
-    function = "ac::select<bool>" if if_true.dtype.kind is Kind.BOOL else "ac::select"
-    return lanewise(ctx, functools.partial(call, function), condition, if_true, if_false)
+    def lane(holds: Expr, first: Expr, second: Expr) -> Expr:
+        if if_true.dtype.kind is Kind.BOOL:
+            return call("bool", infix(infix(holds, "&", first), "|", infix(prefix("!", holds), "&", second)))
+        return call("ac::blend" if if_true.shape and not if_true.dtype.pointee else "ac::select", holds, first, second)
+
+    return lanewise(ctx, lane, condition, if_true, if_false)

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import attrs
 
+from ascendcore import ops
 from ascendcore.backend import Context, Core, Launch, Walker, implements
 from ascendcore.diagnostics import Diagnostic, Refusal
 from ascendcore.ir import DType, Shape, Value
@@ -43,6 +44,9 @@ class Function:
         self.scratch_bytes = 0
         self.work = 0
         """A rough count of the operations written so far."""
+        self.is_rare = False
+        products = (op for op in walker.kernel.body.walk() if op.spec is ops.dot)
+        self.factors = frozenset(op.args[side] for op in products for side in ("lhs", "rhs"))
         self._names = walker.kernel.names
         self._scratch_top = 0
 
@@ -61,10 +65,10 @@ class Function:
         self.code.line(f"if ({call('program.on_request', 'program', len(self.requests) - 1, value, address)}) return;")
 
     @contextlib.contextmanager
-    def block(self, header: str = "") -> Iterator[None]:
+    def block(self, header: str = "", closing: str = "", lane: str | None = None) -> Iterator[None]:
         """A scope whose scratch is free again at its end."""
         top, location = self._scratch_top, self.code.location
-        with self.code.block(header):
+        with self.code.block(header, closing, lane):
             yield
         self._scratch_top, self.code.location = top, location
 
@@ -86,8 +90,34 @@ class Function:
         with self.code.lane_variable() as name:
             advance = f"++{name}" if step == 1 else f"{name} += {step}"
             pragma = "AC_INDEPENDENT " if independent else ""
-            with self.block(f"{pragma}for (i64 {name} = {start}; {name} < {stop}; {advance})"):
+            header = f"{pragma}for (i64 {name} = {start}; {name} < {stop}; {advance})"
+            with self.block(header, lane=name if independent else None):
                 yield Expr(name)
+
+    @contextlib.contextmanager
+    def lambda_of_lane(self, header: str, closing: str) -> Iterator[Expr]:
+        """The body of a lambda that the runtime calls along a line, as the last argument of the call in `header`."""
+        with self.code.lane_variable() as name, self.block(f"{header}[&](i64 {name}) AC_INLINED", closing, name):
+            yield Expr(name)
+
+    def read_once(self, tile: Tile, index: Index, hint: str) -> Expr:
+        """`tile.at(index)`, read before the loop if it is the same all through. A compiler cannot know that it is."""
+        code = self.code
+        if not (tile.shape and code.is_invariant(" ".join(map(str, index)))):
+            return tile.at(index)
+        if (name := code.recall((tile, index))) is None:
+            with code.hoisted():
+                name = self.declare(hint, tile.dtype, tile.at(index)).text
+                code.remember((tile, index), name)
+        return Expr(name)
+
+    @contextlib.contextmanager
+    def rarely(self, header: str) -> Iterator[None]:
+        """A block that is written for a short build, and not for speed."""
+        was_rare, work, self.is_rare = self.is_rare, self.work, True
+        with self.block(header):
+            yield
+        self.is_rare, self.work = was_rare, work
 
     def allocate(self, hint: str, dtype: DType, shape: Shape) -> Tile:
         """A variable, or a packed tile in scratch, that holds nothing yet."""
@@ -148,6 +178,8 @@ def define(ctx: Ctx, tile: Tile) -> Tile:
     function, result = begin(ctx), ctx.op.result
     name = function.name_of(result, "")
     if tile.cost > _MAX_COST or tile.depth > _MAX_DEPTH or (name and not tile.shape):
+        return function.copy(tile, name)
+    if result in function.factors and not tile.layout:  # not at its product, which may be inside a loop
         return function.copy(tile, name)
     if ctx.walker.liveness.is_reused(result) and (cheap := function.cheap(tile, name)) is not tile:
         return cheap

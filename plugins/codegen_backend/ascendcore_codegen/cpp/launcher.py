@@ -14,27 +14,10 @@ from ascendcore_codegen.cpp.translation import RUNTIME, translate
 
 _FAULTED, _OUT_OF_MEMORY = 1, 2
 _WORK_WORTH_A_THREAD = 1 << 16
-_BUFFER = struct.Struct("@PqqiB??x")
+_LAUNCH, _BUFFER = "@P3q9q", "PqqiB???"  # as launcher.cpp and program.hpp lay them out
+_ARGUMENTS = {Kind.FLOAT: "d", Kind.UNSIGNED: "Q"}
 
 _Host = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_int, ctypes.c_int64, ctypes.c_void_p)
-
-
-class _Launch(ctypes.Structure):
-    _fields_ = (
-        ("kernel", ctypes.c_void_p),
-        ("grid", ctypes.c_int64 * 3),
-        ("first_program", ctypes.c_int64),
-        ("end_program", ctypes.c_int64),
-        ("threads", ctypes.c_int64),
-        ("scratch_bytes", ctypes.c_int64),
-        ("arguments", ctypes.c_char_p),
-        ("buffers", ctypes.c_char_p),
-        ("buffer_count", ctypes.c_int64),
-        ("faults", ctypes.POINTER(ctypes.c_int64)),
-        ("fault_width", ctypes.c_int64),
-        ("core", ctypes.c_int64),
-        ("host", _Host),
-    )
 
 
 def _address(function: Any) -> int | None:
@@ -57,7 +40,7 @@ def _launcher() -> Any:
     python = (ctypes.c_void_p * 3)(
         *map(_address, (api.PyEval_SaveThread, api.PyEval_RestoreThread, api.PyErr_CheckSignals))
     )
-    return lambda request: launch(ctypes.byref(request), python)
+    return functools.partial(launch, python)
 
 
 def _cpus() -> int:
@@ -65,44 +48,30 @@ def _cpus() -> int:
 
 
 class Compiled:
+    """A tiny launch is all overhead, so whatever can be is worked out here, once."""
+
     def __init__(self, walker: Walker) -> None:
         self._translation = translation = translate(walker)
-        self._kernel = _address(_load(translation.source, translation.symbol))
-        self._walker = walker
-        kinds = [param.dtype.kind for param in walker.kernel.body.params]
-        self._arguments = struct.Struct("".join({Kind.FLOAT: "d", Kind.UNSIGNED: "Q"}.get(kind, "q") for kind in kinds))
+        self._symbol = _address(_load(translation.source, translation.symbol))
+        self._kernel = kernel = walker.kernel
+        params, every_op = kernel.body.params, list(kernel.body.walk())
+        self._layout = _LAUNCH + "".join(_ARGUMENTS.get(param.dtype.kind, "q") for param in params)
+        buffers = [k for k, param in enumerate(params) if param.dtype.pointee]
+        self._uses = [(k not in walker.written_params, k not in walker.read_params) for k in buffers]
         self._fault_width = 2 + max((site.values for site in translation.sites), default=0)
-        self._has_loops = any(op.spec in (ops.for_loop, ops.while_loop) for op in walker.kernel.body.walk())
-        self._swaps = any(op.spec is ops.atomic_cas or op.args.get("fn") == "xchg" for op in walker.kernel.body.walk())
+        self._codes = tuple({site.code for site in translation.sites})
+        self._blank_faults: dict[tuple[bool, ...], ctypes.Array[ctypes.c_int64]] = {}
+        self._has_loops = any(op.spec in (ops.for_loop, ops.while_loop) for op in every_op)
+        self._swaps = any(op.spec is ops.atomic_cas or op.args.get("fn") == "xchg" for op in every_op)
 
     def __call__(self, launch: Launch) -> None:
-        stable = launch.stable(self._walker.written_params)
-        request = _Launch(
-            kernel=self._kernel,
-            grid=launch.grid,
-            buffer_count=len(launch.buffers),
-            scratch_bytes=self._translation.scratch_bytes,
-            arguments=self._arguments.pack(*launch.arguments),
-            buffers=b"".join(
-                _BUFFER.pack(
-                    buffer.address,
-                    buffer.start,
-                    buffer.stop,
-                    number,
-                    buffer.dtype.size,
-                    buffer.writable,
-                    stable[number],
-                )
-                for number, buffer in enumerate(launch.buffers)
-            ),
-        )
-        if self._walker.kernel.cores:
-            run_cores(self._walker.kernel, launch, functools.partial(self._run_core, launch, request))
+        if self._kernel.cores:
+            run_cores(self._kernel, launch, functools.partial(self._run_core, launch))
         else:
-            request.end_program, request.threads = launch.programs, self._threads(launch)
-            self._run(launch, request)
+            programs = launch.programs
+            self._run(launch, 0, programs, self._threads(launch, programs))
 
-    def _run_core(self, launch: Launch, common: _Launch, core: Core) -> None:
+    def _run_core(self, launch: Launch, core: Core) -> None:
         raised: list[BaseException] = []
 
         def serve(number: int, value: int, address: int) -> bool:
@@ -114,32 +83,41 @@ class Compiled:
                 raised.append(error)
             return bool(raised)
 
-        request = _Launch.from_buffer_copy(common)
-        request.first_program, request.end_program, request.threads = core.program, core.program + 1, 1
-        request.core, request.host = core.index, _Host(serve)
-        self._run(launch, request)
+        self._run(launch, core.program, core.program + 1, 1, core.index, _Host(serve))
         if raised:
             raise raised[0]
 
-    def _run(self, launch: Launch, request: _Launch) -> None:
-        sites, width = self._translation.sites, self._fault_width
-        faults = (ctypes.c_int64 * (width * len(sites)))()
-        faults[0::width] = [launch.is_error(site.code) for site in sites]
-        faults[1::width] = [-1] * len(sites)
-        request.faults, request.fault_width = faults, width
-        outcome = _launcher()(request)
+    def _run(self, launch: Launch, first: int, end: int, threads: int, core: int = 0, host: object = None) -> None:
+        buffers, width, size = launch.buffers, self._fault_width, self._translation.scratch_bytes
+        fields: list[object] = [self._symbol, *launch.grid, first, end, threads, size, width, core]
+        fields += (len(launch.arguments), len(buffers), launch.passed, *launch.arguments)
+        for number, buffer in enumerate(buffers):
+            use = self._uses[number] if number < launch.passed else (True, True)
+            fields += (buffer.address, buffer.start, buffer.stop, number, buffer.dtype.size, buffer.writable, *use)
+        faults = self._no_faults(tuple(map(launch.is_error, self._codes)))
+        outcome = _launcher()(struct.pack(self._layout + _BUFFER * len(buffers), *fields), faults, host)
         if outcome == _OUT_OF_MEMORY:
-            size = request.scratch_bytes
             raise AscendcoreError(f"out of memory for {size} bytes of tiles in each thread; set `threads` lower")
         if outcome == _FAULTED:
-            self._report(launch, [faults[k * width : (k + 1) * width] for k in range(len(sites))])
+            self._report(launch, [faults[k : k + width] for k in range(0, len(faults), width)])
 
-    def _threads(self, launch: Launch) -> int:
+    def _no_faults(self, are_errors: tuple[bool, ...]) -> "ctypes.Array[ctypes.c_int64]":
+        """A fresh row for each site, given which of the codes stop a launch."""
+        blank = self._blank_faults.get(are_errors)
+        if blank is None:
+            sites, width = self._translation.sites, self._fault_width
+            blank = (ctypes.c_int64 * (width * len(sites)))()
+            blank[0::width] = [are_errors[self._codes.index(site.code)] for site in sites]
+            blank[1::width] = [-1] * len(sites)
+            self._blank_faults[are_errors] = blank
+        return type(blank).from_buffer_copy(blank)
+
+    def _threads(self, launch: Launch, programs: int) -> int:
         if self._swaps:  # these atomics do not commute, so threads would leave other values in each run
             return 1
-        if not self._has_loops and launch.programs * self._translation.work < _WORK_WORTH_A_THREAD:
+        if not self._has_loops and programs * self._translation.work < _WORK_WORTH_A_THREAD:
             return 1
-        return min(launch.programs, launch.settings.threads or _cpus())
+        return min(programs, launch.settings.threads or _cpus())
 
     def _report(self, launch: Launch, rows: list[list[int]]) -> None:
         """Warnings first, since the first error ends the launch."""

@@ -1,12 +1,16 @@
 """Accesses at any addresses, checked lane by lane."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 
 from ascendcore.backend import faults
+from ascendcore.ir import dtypes
 from ascendcore_codegen.cpp.function import Ctx, Function, Site, begin, hook, owned
-from ascendcore_codegen.cpp.syntax import call, literal
+from ascendcore_codegen.cpp.syntax import ZERO, call, literal
 from ascendcore_codegen.cpp.tiles import Index, Tile
+
+_SHORTEST_BULK_LINE = 16
 
 
 def access_site(ctx: Ctx) -> int:
@@ -26,10 +30,31 @@ def where_live(function: Function, mask: Tile | None, index: Index) -> Iterator[
         yield
 
 
+def _moves_in_bulk(function: Function, buffer: Tile, offsets: Tile) -> bool:
+    return not (function.is_rare or buffer.shape) and offsets.shape[-1:] >= (_SHORTEST_BULK_LINE,)
+
+
+def _move_lanes(ctx: Ctx, buffer: Tile, offsets: Tile, mask: Tile | None, tile: Tile, *, stores: bool) -> None:
+    function, (*outer, extent) = ctx.state, offsets.shape
+    memory = function.cheap(buffer, "buffer").expr
+    function.work += math.prod(offsets.shape)
+    with function.each_lane(tuple(outer)) as index:
+        name = f"ac::move_lanes<{literal(stores, dtypes.bool_)}, {extent}>"
+        header = f"if (!{name}(program, {access_site(ctx)}, {memory}, &{tile.at((*index, ZERO))}, "
+        with function.lambda_of_lane(header, ")) return;") as lane:
+            live = mask.at((*index, lane)) if mask else "true"
+            function.code.line(f"return ac::Aim{{{offsets.at((*index, lane))}, bool({live})}};")
+
+
 @hook
 def load(ctx: Ctx, buffer: Tile, offsets: Tile, mask: Tile | None, other: Tile | None) -> Tile:
     function, result = begin(ctx), ctx.op.result
     loaded = function.allocate(function.name_of(result, "loaded"), result.dtype, result.shape)
+    if _moves_in_bulk(function, buffer, offsets):
+        if mask:
+            function.assign(loaded, other or Tile(result.dtype, result.shape, lambda _: literal(0, result.dtype)))
+        _move_lanes(ctx, buffer, offsets, mask, loaded, stores=False)
+        return owned(ctx, result, loaded)
     with function.each_lane(result.shape) as index:
         if mask:
             function.code.line(f"{loaded.at(index)} = {other.at(index) if other else literal(0, result.dtype)};")
@@ -44,6 +69,9 @@ def load(ctx: Ctx, buffer: Tile, offsets: Tile, mask: Tile | None, other: Tile |
 @hook
 def store(ctx: Ctx, buffer: Tile, offsets: Tile, tile: Tile, mask: Tile | None) -> None:
     function = begin(ctx)
+    if _moves_in_bulk(function, buffer, offsets):
+        _move_lanes(ctx, buffer, offsets, mask, function.packed(tile, "stored"), stores=True)
+        return
     tile = function.cheap(tile, "stored")  # the loop below cannot be vectorised
     with function.each_lane(tile.shape) as index, where_live(function, mask, index):
         address = buffer.at(index[: len(buffer.shape)]), offsets.at(index)

@@ -1,19 +1,23 @@
 from ascendcore.ir import Shape
-from ascendcore_codegen.cpp.function import Ctx, begin, define, hook
-from ascendcore_codegen.cpp.syntax import ZERO
+from ascendcore_codegen.cpp.function import Ctx, begin, define, hook, owned
+from ascendcore_codegen.cpp.syntax import ZERO, Expr, call
 from ascendcore_codegen.cpp.tiles import Index, Layout, Tile, packed_strides
+
+_TRANSPOSED_BLOCK = 8
 
 
 @hook
 def broadcast(ctx: Ctx, tile: Tile, shape: Shape) -> Tile:
     function = begin(ctx)
-    tile = function.cheap(tile, function.name_of(ctx.op.args["tile"]))
+    name = function.name_of(ctx.op.args["tile"])
+    tile = function.cheap(tile, name)
 
-    def source(index: Index) -> Index:
+    def lane(index: Index) -> Expr:
         kept = index[len(shape) - len(tile.shape) :]
-        return tuple(position if extent > 1 else ZERO for position, extent in zip(kept, tile.shape, strict=True))
+        source = tuple(position if extent > 1 else ZERO for position, extent in zip(kept, tile.shape, strict=True))
+        return function.read_once(tile, source, name)
 
-    return define(ctx, tile.reindexed(shape, source))
+    return define(ctx, Tile(tile.dtype, shape, lane, tile.cost, tile.depth + 1))
 
 
 @hook
@@ -29,9 +33,31 @@ def reshape(ctx: Ctx, tile: Tile, shape: Shape) -> Tile:
     return define(ctx, tile.reindexed(shape, source))
 
 
+def _transposed(ctx: Ctx, tile: Tile, order: tuple[int, ...]) -> Tile:
+    """Moved now, by shuffles, since a loop that read it where it lies could not be vectorised."""
+    function, result = begin(ctx), ctx.op.result
+    source = tile if tile.layout and tile.layout.strides[-1] == 1 else function.copy(tile)
+    target = function.allocate(function.name_of(result, "transposed"), result.dtype, result.shape)
+    with function.each_lane(result.shape[:-2]) as outer:
+        corner = (*(outer[order.index(axis)] for axis in range(len(outer))), ZERO, ZERO)
+        ends = (
+            f"&{source.at(corner)}",
+            source.memory.strides[-2],
+            f"&{target.at((*outer, ZERO, ZERO))}",
+            result.shape[-1],
+        )
+        function.code.line(f"{call('ac::transpose', *ends, *tile.shape[-2:])};")
+    function.work += result.size
+    return owned(ctx, result, target)
+
+
 @hook
 def permute(ctx: Ctx, tile: Tile, order: tuple[int, ...]) -> Tile:
     shape = ctx.op.result.shape
+    *outer, rows, columns = tile.shape
+    swaps_last_two = order[-2:] == (len(outer) + 1, len(outer)) and min(rows, columns) >= _TRANSPOSED_BLOCK
+    if swaps_last_two and tile.dtype.pointee is None:
+        return _transposed(ctx, tile, order)
     if layout := tile.layout:
         return Tile.stored(tile.dtype, shape, Layout(layout.pointer, tuple(layout.strides[axis] for axis in order)))
     return define(

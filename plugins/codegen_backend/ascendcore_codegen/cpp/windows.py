@@ -1,12 +1,14 @@
-"""Accesses at affine addresses. A whole, contiguous tile is used where it lies; any other goes through scratch."""
+"""Accesses at affine addresses. A whole, contiguous tile is read where it lies, and any other through scratch."""
+
+import math
 
 import attrs
 
 from ascendcore.backend import Block
-from ascendcore.ir import DType, Shape
+from ascendcore.ir import Shape, dtypes
 from ascendcore_codegen.cpp.function import Ctx, Function, begin, hook
-from ascendcore_codegen.cpp.syntax import type_name
-from ascendcore_codegen.cpp.tiles import Layout, Tile
+from ascendcore_codegen.cpp.syntax import ZERO, Expr, infix, type_name
+from ascendcore_codegen.cpp.tiles import Index, Layout, Tile, packed_strides
 
 
 def _braced(tiles: tuple[Tile, ...], zeros: int = 0) -> str:
@@ -20,6 +22,8 @@ class _Window:
     buffer: str
     usable: str
     """A C++ bool: whether the window may be used, and the fallback is not needed."""
+    rank: int
+    """Axes of extent 1 at the end are left out, so that the last one is worth vectorising."""
 
     @classmethod
     def declare(
@@ -27,25 +31,49 @@ class _Window:
         starts: tuple[Tile, ...], stops: tuple[Tile, ...], exact: Tile, *, writing: bool,
     ) -> "_Window":  # fmt: skip
         code, row_rank, memory = function.code, len(rows.shape), function.cheap(buffer, "buffer").expr.text
+        rank = len(shape)
+        while rank > row_rank + 1 and (shape[rank - 1], starts[rank - 1].constant, stops[rank - 1].constant) == (
+            1,
+            0,
+            1,
+        ):
+            rank -= 1
         origin = f"0, {function.packed(rows, 'rows').memory.pointer}" if row_rank else f"{rows.expr}, nullptr"
-        fields = origin, _braced(strides, row_rank), _braced(starts), _braced(stops)
+        fields = origin, _braced(strides[: rank - row_rank], row_rank), _braced(starts[:rank]), _braced(stops[:rank])
         name, usable = code.fresh("window"), code.fresh("usable")
-        code.line(f"const ac::Window<{', '.join(map(str, (row_rank, *shape)))}> {name}{{{', '.join(fields)}}};")
+        code.line(f"ac::Window<{', '.join(map(str, (row_rank, *shape[:rank])))}> {name}{{{', '.join(fields)}}};")
         conditions = [] if exact.constant else [exact.expr.tighter_than(1)]
         conditions += [f"{memory}.writable"] if writing else []
         code.line(f"const bool {usable} = {' && '.join((*conditions, f'{name}.lies_in({memory})'))};")
-        return cls(name, memory, usable)
+        return cls(name, memory, usable, rank)
 
-    def view(self, function: Function, hint: str, scratch: Tile, in_place: str) -> Tile:
-        name, rank = function.code.fresh(hint), len(scratch.shape)
-        function.code.line(
-            f"const auto {name} = {self.name}.view({self.buffer}, {in_place}, {scratch.memory.pointer});"
+    def view(self, function: Function, name: str, scratch: Tile, row_shape: Shape) -> Tile:
+        """Declares `name`, whose `data` is the buffer's or else that of `scratch`."""
+        shape, row_rank = scratch.shape, len(row_shape)
+        arguments = [self.buffer, f"{self.usable} && {self.buffer}.stable", scratch.memory.pointer]
+        rows = function.allocate(f"{name}_rows", dtypes.int64, row_shape) if row_shape else None
+        arguments += [rows.memory.pointer] if rows else []
+        function.code.line(f"auto {name} = {self.name}.view({', '.join(arguments)});")
+        strides: tuple[int | str, ...] = (
+            *(f"{name}.strides[{axis}]" for axis in range(row_rank, self.rank - 1)),
+            *packed_strides(shape)[self.rank - 1 :],
         )
-        strides: list[int | str] = [f"{name}.strides[{axis}]" for axis in range(rank - 1)]
-        return Tile.stored(scratch.dtype, scratch.shape, Layout(f"{name}.data", (*strides, 1)))
+        layout = Layout(f"{name}.data", strides)
+        if not rows:
+            return Tile.stored(scratch.dtype, shape, layout)
 
-    def first(self, dtype: DType) -> str:
-        return f"{self.buffer}.at<{type_name(dtype)}>(0)"
+        def lane(index: Index) -> Expr:
+            row = function.read_once(rows, index[:row_rank], "row")
+            return Expr(f"{layout.pointer}[{infix(row, '+', layout.offset(index[row_rank:]))}]")
+
+        return Tile(scratch.dtype, shape, lane)
+
+    def write(self, function: Function, tile: Tile, scratch: Tile) -> None:
+        with function.each_lane(tile.shape[: self.rank - 1]) as outer:
+            position = f"{{{', '.join(map(str, outer))}}}"
+            header = f"{self.name}.write({self.buffer}, {self.usable}, {scratch.memory.pointer}, {position}, "
+            with function.lambda_of_lane(header, ");") as lane:
+                function.code.line(f"return {tile.at((*outer, lane, *(ZERO,) * (len(tile.shape) - self.rank)))};")
 
 
 @hook
@@ -54,15 +82,16 @@ def load_window(
     exact: Tile, other: Tile, otherwise: Block,
 ) -> Tile:  # fmt: skip
     function, result = begin(ctx), ctx.op.result
-    name = function.name_of(result, "loaded")
+    name = function.code.fresh(function.name_of(result, "loaded"))
     window = _Window.declare(function, result.shape, buffer, rows, strides, starts, stops, exact, writing=False)
     scratch = function.allocate(f"{name}_copy", result.dtype, result.shape)
-    loaded = window.view(function, name, scratch, f"{window.usable} && {window.buffer}.stable")
-    with function.block(f"if (AC_UNLIKELY(!{window.usable}))"):
+    loaded = window.view(function, name, scratch, rows.shape)
+    with function.rarely(f"if (AC_UNLIKELY(!{window.usable}))"):
         function.assign(scratch, *otherwise())
-    with function.block(f"else if ({loaded.memory.pointer} == {scratch.memory.pointer})"):
-        function.code.line(f"{window.name}.read({window.first(result.dtype)}, {scratch.memory.pointer}, {other.expr});")
-    return scratch if rows.shape else loaded
+    with function.block(f"else if ({name}.data == {scratch.memory.pointer})"):
+        function.code.line(f"{window.name}.read({window.buffer}, {scratch.memory.pointer}, {other.expr});")
+    function.work += result.size
+    return loaded
 
 
 @hook
@@ -73,12 +102,15 @@ def store_window(
     function = begin(ctx)
     with function.block():
         window = _Window.declare(function, tile.shape, buffer, rows, strides, starts, stops, exact, writing=True)
-        scratch = function.allocate("stored_copy", tile.dtype, tile.shape)
-        stored = window.view(function, "stored", scratch, "false" if mask else window.usable)
-        function.assign(stored, tile)
-        with function.block(f"if (AC_UNLIKELY(!{window.usable}))"):
-            otherwise(scratch)
-        with function.block(f"else if ({stored.memory.pointer} == {scratch.memory.pointer})"):
-            lanes = [scratch, function.packed(mask, "live")] if mask else [scratch]
-            pointers = ", ".join(each.memory.pointer for each in lanes)
-            function.code.line(f"{window.name}.write({window.first(tile.dtype)}, {pointers});")
+        if mask:
+            stored = function.packed(tile, "stored")
+            with function.block(f"if (AC_LIKELY({window.usable}))"):
+                first = f"{window.buffer}.at<{type_name(tile.dtype)}>(0)"
+                pointers = first, stored.memory.pointer, function.packed(mask, "live").memory.pointer
+                function.code.line(f"{window.name}.write_where({', '.join(pointers)});")
+        else:
+            stored = function.allocate("stored", tile.dtype, tile.shape)
+            window.write(function, tile, stored)
+        function.work += math.prod(tile.shape)
+        with function.rarely(f"if (AC_UNLIKELY(!{window.usable}))"):
+            otherwise(stored)

@@ -9,3 +9,5 @@
 #include "ascendcore/program.hpp"
 #include "ascendcore/scalars.hpp"
 #include "ascendcore/sort.hpp"
+#include "ascendcore/transpose.hpp"
+#include "ascendcore/windows.hpp"

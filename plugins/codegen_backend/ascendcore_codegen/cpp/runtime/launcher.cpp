@@ -1,5 +1,6 @@
 // Runs the programs of a launch on a pool of threads. It is compiled once, and serves every kernel.
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -18,16 +19,19 @@ struct Launch {
   i64 first_program, end_program;
   i64 threads;
   i64 scratch_bytes;
-  const ac::Argument* arguments;
-  const ac::Buffer* buffers;
-  i64 buffer_count;
-  // A row for each site: whether it is an error, the lowest program that reached it or -1, and that one's values.
-  i64* faults;
   i64 fault_width;
-  // Set when the call runs one core, for the host's scheduler. Request -1 only asks whether to stop.
   i64 core;
-  bool (*host)(int request, i64 value, const void* address);
+  i64 argument_count, buffer_count;
+  i64 passed;  // how many of the buffers are arguments
+
+  // These follow it. A buffer's `stable` says so far only that the kernel does not write through that argument, and
+  // `streams` that it does not read through it.
+  const ac::Argument* arguments() const { return reinterpret_cast<const ac::Argument*>(this + 1); }
+  const ac::Buffer* buffers() const { return reinterpret_cast<const ac::Buffer*>(arguments() + argument_count); }
 };
+
+// Given when the call runs one core, for the host's scheduler. Request -1 only asks whether to stop.
+using Host = bool (*)(int request, i64 value, const void* address);
 
 namespace {
 
@@ -36,6 +40,8 @@ enum Outcome { finished, faulted, out_of_memory };
 constexpr i64 work_between_polls = 1 << 20;
 constexpr long nanoseconds_between_signal_checks = 20'000'000;
 constexpr i64 max_kept_scratch = 64 << 20;
+constexpr i64 least_streamed_bytes = 8 << 20;  // a smaller output is better left in the caches, for its next reader
+constexpr i64 nanoseconds_awake = 200'000;
 
 template <class T> T read(const T& shared) { return __atomic_load_n(&shared, __ATOMIC_RELAXED); }
 template <class T> void write(T& shared, T value) { __atomic_store_n(&shared, value, __ATOMIC_RELAXED); }
@@ -44,6 +50,25 @@ i64 now() {
   timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
   return time.tv_sec * i64(1'000'000'000) + time.tv_nsec;
+}
+
+// Waking a thread can take as long as a small launch, so one that may soon be needed does not sleep at once.
+template <class Condition> void linger_until(Condition holds) {
+  for (const i64 end = now() + nanoseconds_awake; !holds() && now() < end;) sched_yield();
+}
+
+// A copy of the buffers, whose flags take in the arguments that overlap each.
+ac::Buffer* with_aliases(const Launch& launch) {
+  auto* const buffers = static_cast<ac::Buffer*>(malloc((launch.buffer_count + 1) * sizeof(ac::Buffer)));
+  for (i64 k = 0; buffers && k < launch.buffer_count; ++k) {
+    ac::Buffer& ours = buffers[k] = launch.buffers()[k];
+    ours.stable &= k < launch.passed;
+    ours.streams &= k < launch.passed && ours.bytes() >= least_streamed_bytes;
+    for (const ac::Buffer* theirs = launch.buffers(); theirs < launch.buffers() + launch.passed; ++theirs)
+      if (ours.byte(ours.start) < theirs->byte(theirs->stop) && theirs->byte(theirs->start) < ours.byte(ours.stop))
+        ours.stable &= theirs->stable, ours.streams &= theirs->streams;
+  }
+  return buffers;
 }
 
 class Locked {
@@ -82,24 +107,28 @@ class Scratch {
 
 class Job {
  public:
-  Job(const Launch& launch, const Python& python) : launch_(launch), python_(python) {
+  // `faults` has a row for each site: whether it is an error, the lowest program that reached it or -1, and that
+  // one's values.
+  Job(const Python& python, const Launch& launch, i64* faults, Host host)
+      : launch_(launch), python_(python), faults_(faults), host_(host) {
     thread_state_ = python_.release_lock();
   }
-  ~Job() { python_.acquire_lock(thread_state_); }
+  ~Job() { free(buffers_), python_.acquire_lock(thread_state_); }
 
   int outcome() const { return outcome_; }
 
   void work(bool is_caller) {
     static thread_local Scratch scratch;
     Worker worker{{}, this, 0, is_caller};
-    worker.arguments = launch_.arguments, worker.buffers = launch_.buffers, worker.buffer_count = launch_.buffer_count;
+    worker.arguments = launch_.arguments(), worker.buffers = buffers_, worker.buffer_count = launch_.buffer_count;
     worker.scratch = scratch.reserve(launch_.scratch_bytes + 1);
     worker.work_until_poll = work_between_polls;
     worker.on_fault = on_fault, worker.on_poll = on_poll, worker.on_request = on_request;
     worker.core = launch_.core;
     for (int axis = 0; axis < 3; ++axis) worker.grid[axis] = launch_.grid[axis];
-    if (!worker.scratch) write<int>(outcome_, out_of_memory), write(cancelled_, true);
+    if (!worker.scratch || !buffers_) write<int>(outcome_, out_of_memory), write(cancelled_, true);
     for (i64 first, end; claim(first, end);) run(worker, first, end);
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);  // streamed stores are ordered by nothing weaker
     scratch.trim();
   }
 
@@ -149,7 +178,7 @@ class Job {
     Worker& worker = static_cast<Worker&>(program);
     Job& job = *worker.job;
     worker.work_until_poll = work_between_polls;
-    if (job.launch_.host) return on_request(program, -1, 0, nullptr);
+    if (job.host_) return on_request(program, -1, 0, nullptr);
     if (worker.is_caller) job.check_signals();
     const i64 error = read(job.first_error_);
     const bool is_moot = error != no_error && (error < worker.number || ++worker.polls_since_error > patience);
@@ -158,13 +187,13 @@ class Job {
 
   static bool on_request(ac::Program& program, int request, i64 value, const void* address) {
     Worker& worker = static_cast<Worker&>(program);
-    return worker.stopped = worker.job->launch_.host(request, value, address);
+    return worker.stopped = worker.job->host_(request, value, address);
   }
 
   static bool on_fault(ac::Program& program, int site, const i64* values, int count) {
     Worker& worker = static_cast<Worker&>(program);
     Job& job = *worker.job;
-    i64* const row = job.launch_.faults + site * job.launch_.fault_width;
+    i64* const row = job.faults_ + site * job.launch_.fault_width;
     const bool is_error = row[0];
     if (u64(worker.number) < u64(read(row[1]))) {
       Locked locked(job.mutex_);
@@ -182,6 +211,9 @@ class Job {
 
   const Launch& launch_;
   const Python& python_;
+  i64* const faults_;
+  const Host host_;
+  ac::Buffer* const buffers_ = with_aliases(launch_);
   void* thread_state_;
   i64 next_signal_check_ = now() + nanoseconds_between_signal_checks;
   bool interrupted_ = false, cancelled_ = false;
@@ -206,14 +238,15 @@ class Pool {
     if (job_) return false;  // another of Python's threads has the pool
     for (pthread_t thread; threads_ < helpers && pthread_create(&thread, nullptr, serve, this) == 0; ++threads_)
       pthread_detach(thread);
-    job_ = &job, vacancies_ = helpers;
+    job_ = &job, write(vacancies_, helpers);
     pthread_cond_broadcast(&offered_);
     return true;
   }
 
   void withdraw(Job& job) {
+    linger_until([this] { return read(working_) == 0; });
     Locked locked(mutex_);
-    vacancies_ = 0;
+    write<i64>(vacancies_, 0);
     while (working_ > 0) {
       timespec deadline;
       clock_gettime(CLOCK_REALTIME, &deadline);
@@ -233,11 +266,15 @@ class Pool {
     for (;;) {
       while (pool.vacancies_ == 0) pthread_cond_wait(&pool.offered_, &pool.mutex_);
       Job& job = *pool.job_;
-      --pool.vacancies_, ++pool.working_;
+      write(pool.vacancies_, pool.vacancies_ - 1), write(pool.working_, pool.working_ + 1);
       pthread_mutex_unlock(&pool.mutex_);
       job.work(false);
       pthread_mutex_lock(&pool.mutex_);
-      if (--pool.working_ == 0) pthread_cond_signal(&pool.left_);
+      write(pool.working_, pool.working_ - 1);
+      if (pool.working_ == 0) pthread_cond_signal(&pool.left_);
+      pthread_mutex_unlock(&pool.mutex_);
+      linger_until([&] { return read(pool.vacancies_) > 0; });
+      pthread_mutex_lock(&pool.mutex_);
     }
   }
 
@@ -254,8 +291,8 @@ const int forgets_threads = pthread_atfork(nullptr, nullptr, [] { pool = Pool();
 }  // namespace
 
 // Call it with Python's lock held.
-extern "C" int ascendcore_launch(const Launch* launch, const Python* python) {
-  Job job(*launch, *python);
+extern "C" int ascendcore_launch(const Python* python, const Launch* launch, i64* faults, Host host) {
+  Job job(*python, *launch, faults, host);
   pool.run(job, launch->threads - 1);
   return job.outcome();
 }

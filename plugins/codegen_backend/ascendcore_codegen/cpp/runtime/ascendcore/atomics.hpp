@@ -5,14 +5,6 @@
 
 namespace ac {
 
-template <int Bytes> struct Bits;
-template <> struct Bits<1> { using type = u8; };
-template <> struct Bits<2> { using type = u16; };
-template <> struct Bits<4> { using type = u32; };
-template <> struct Bits<8> { using type = u64; };
-
-template <class T> AC_INLINE auto bits(T value) { return bitcast<typename Bits<sizeof(T)>::type>(value); }
-
 // Replaces an element by `update` of it, and leaves what it was in `old`. False if the program must stop.
 template <class T, class Update>
 AC_INLINE bool atomic(Program& program, int site, const Buffer& buffer, i64 offset, T& old, Update update) {

@@ -14,14 +14,10 @@
 
 namespace ac {
 
-#if defined(__AVX512F__)
-constexpr int vector_bytes = 64, block_vectors = 4;
-#elif defined(__AVX__)
-constexpr int vector_bytes = 32, block_vectors = 2;
-#elif defined(__aarch64__)
-constexpr int vector_bytes = 16, block_vectors = 4;
+#if defined(__AVX512F__) || defined(__aarch64__)  // these have 32 vector registers
+constexpr int block_vectors = 4;
 #else
-constexpr int vector_bytes = 16, block_vectors = 2;
+constexpr int block_vectors = 2;
 #endif
 constexpr int block_rows = 6;
 
@@ -59,19 +55,15 @@ template <class T, i64 M, i64 N, i64 K> struct Dot {
     Vector sums[Rows][Width] = {};
     for (i64 k = 0; k < K; ++k) {
       const Vector* const line = reinterpret_cast<const Vector*>(right + k * rhs_row_stride);
-#pragma GCC unroll 8
-      for (int r = 0; r < Rows; ++r) {
+      AC_UNROLLED for (int r = 0; r < Rows; ++r) {
         const T factor = left[r * lhs_row_stride + k * lhs_column_stride];
-#pragma GCC unroll 8
-        for (int v = 0; v < Width; ++v) sums[r][v] += factor * line[v];
+        AC_UNROLLED for (int v = 0; v < Width; ++v) sums[r][v] += factor * line[v];
       }
     }
     const T* const start = acc;
     T* const target = out;
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) {
-#pragma GCC unroll 8
-      for (int v = 0; v < Width; ++v) {
+    AC_UNROLLED for (int r = 0; r < Rows; ++r) {
+      AC_UNROLLED for (int v = 0; v < Width; ++v) {
         const i64 at = (row + r) * N + column + v * Lanes;
         if (start) sums[r][v] += *reinterpret_cast<const Vector*>(start + at);
         *reinterpret_cast<Vector*>(target + at) = sums[r][v];

@@ -23,39 +23,121 @@ constexpr f32 ln2_high = 0.693359375f;  // few bits, so that multiples of it are
 constexpr f32 ln2_low = -2.12194440e-4f;
 constexpr f32 ln2 = 0.693147181f;
 constexpr f32 log2e = 1.44269504f;
-constexpr f32 rounder = 0x1.8p23f;  // adding it rounds to an integer, which is left in the low bits
+constexpr f32 rounder = 0x1.8p23f + 2 * 127;  // adding it leaves the nearest integer, and two biases, in the low bits
 
-// e^r * 2^n, for |r| <= ln(2) / 2 and n held as `n + rounder`.
-AC_INLINE f32 scaled_exp(f32 r, f32 biased_n) {
-  const f32 tail = polynomial(r, 0.49999994f, 0.16666521f, 0.041668389f, 0.0083687100f, 0.0013814613f);
-  const u32 n = bitcast<u32>(biased_n) - bitcast<u32>(rounder);
+// e^r * 2^n, for |r| <= ln(2) / 2 and n held as `n + rounder`. One that `vanishes` is 0 with no underflow, which is
+// very slow on some CPUs.
+AC_INLINE f32 scaled_exp(f32 r, f32 biased_n, bool vanishes) {
+  const f32 square = r * r, upper = multiply_add(square, 0.0013814613f, polynomial(r, 0.041668389f, 0.0083687100f));
+  const f32 tail = multiply_add(square, upper, polynomial(r, 0.49999994f, 0.16666521f));
   // Two factors, since 2^n alone may be no normal number.
-  const u32 half = u32(i32(n) >> 1);
-  return (multiply_add(r * r, tail, r) + 1) * bitcast<f32>((half + 127) << 23) * bitcast<f32>((n - half + 127) << 23);
+  const u32 first = bits(biased_n) << 22 & 0x7f800000, second = blend(vanishes, 0u, (bits(biased_n) << 23) - first);
+  return multiply_add(multiply_add(square, tail, r), bitcast<f32>(first), bitcast<f32>(first)) * bitcast<f32>(second);
 }
 
-// Lanes that vanish are computed at 0, since an underflow is very slow on some CPUs.
+AC_INLINE f32 clamp(f32 x, f32 low, f32 high) { return greater(lesser(x, high), low); }  // NaN stays
+
 AC_INLINE f32 exp(f32 x) {
-  const bool vanishes = x < -104.0f;
-  x = select(vanishes, 0.0f, lesser(x, 89.0f));
-  const f32 biased_n = multiply_add(x, log2e, rounder), n = biased_n - rounder;
-  return select(vanishes, 0.0f, scaled_exp(multiply_add(n, -ln2_low, multiply_add(n, -ln2_high, x)), biased_n));
+  const f32 bounded = clamp(x, -104.0f, 89.0f), biased_n = multiply_add(bounded, log2e, rounder), n = biased_n - rounder;
+  return scaled_exp(multiply_add(n, -ln2_low, multiply_add(n, -ln2_high, bounded)), biased_n, x < -104.0f);
 }
 
 AC_INLINE f32 exp2(f32 x) {
-  const bool vanishes = x < -151.0f;
-  x = select(vanishes, 0.0f, lesser(x, 129.0f));
-  const f32 biased_n = x + rounder;
-  return select(vanishes, 0.0f, scaled_exp((x - (biased_n - rounder)) * ln2, biased_n));
+  const f32 bounded = clamp(x, -151.0f, 129.0f), biased_n = bounded + rounder;
+  return scaled_exp((bounded - (biased_n - rounder)) * ln2, biased_n, x < -151.0f);
 }
+
+AC_INLINE f32 expm1(f32 x) {
+  const f32 near = multiply_add(x * x, polynomial(x, 0.50000006f, 0.16666669f, 0.041664954f, 0.008332852f, 0.001401103f, 0.00020086455f), x);
+  return __builtin_copysignf(select(abs(x) < 0.5f, near, exp(x) - 1), x);
+}
+
+// A positive x as 2^exponent * e^rest, with |rest| <= ln(2) / 2.
+struct Logarithm {
+  f32 x, exponent, rest;
+
+  AC_INLINE explicit Logarithm(f32 x) : x(x) {
+    constexpr u32 root_of_half = 0x3f3504f3;
+    const bool is_subnormal = x < 0x1p-126f;
+    const u32 shifted = bits(x * select(is_subnormal, 0x1p23f, 1.0f)) - root_of_half;
+    const f32 f = bitcast<f32>((shifted & 0x7fffff) + root_of_half) - 1;
+    exponent = f32(i32(shifted) >> 23) - select(is_subnormal, 23.0f, 0.0f);
+    rest = multiply_add(f * f, polynomial(f, -0.49999988f, 0.33333325f, -0.2500161f, 0.20002013f, -0.1660843f, 0.14180596f,
+                                          -0.132475f, 0.12914729f, -0.0762317f), f);
+  }
+
+  AC_INLINE f32 natural(f32 addend) const { return multiply_add(exponent, ln2_high, multiply_add(exponent, ln2_low, rest + addend)); }
+  AC_INLINE f32 unless_special(f32 usual) const {
+    return select(x > 0, select(x < infinity, usual, x), select(x == 0, -infinity, nan));
+  }
+};
+
+AC_INLINE f32 log(f32 x) {
+  const Logarithm parts(x);
+  return parts.unless_special(parts.natural(-0.0f));
+}
+
+AC_INLINE f32 log2(f32 x) {
+  const Logarithm parts(x);
+  return parts.unless_special(multiply_add(parts.rest, log2e, parts.exponent));
+}
+
+AC_INLINE f32 log1p(f32 x) {
+  const Logarithm parts(1 + x);
+  const f32 lost = x - (parts.x - 1);
+  return select(x == 0, x, parts.unless_special(parts.natural(lost / parts.x)));
+}
+
+AC_INLINE f32 tanh(f32 x) {
+  const f32 size = lesser(abs(x), 10.0f), square = size * size;
+  const f32 near = multiply_add(size * square, polynomial(square, -0.3333328f, 0.13331406f, -0.053736515f, 0.020628167f, -0.005692296f), size);
+  return __builtin_copysignf(select(size < 0.625f, near, 1 - 2 / (exp(2 * size) + 1)), x);
+}
+
+AC_INLINE f32 erf(f32 x) {
+  const f32 size = lesser(abs(x), 4.0f);
+  const f32 near = multiply_add(size, polynomial(size * size, 0.12837917f, -0.37612626f, 0.11283579f, -0.026853347f, 0.005187162f,
+                                                 -0.0007997853f, 7.806903e-05f), size);
+  const f32 log2_erfc = polynomial(size - 1, -2.6684167f, -3.8072214f, -1.2164017f, -0.059698768f, 0.013946013f, -0.0023766845f,
+                                   0.00019546544f);
+  return __builtin_copysignf(select(size < 1, near, 1 - exp2(log2_erfc)), x);
+}
+
+constexpr f32 max_reduced_angle = 0x1p20f;
+
+// sin(x), or cos(x), for |x| < max_reduced_angle.
+template <bool Cosine> AC_INLINE f32 near_sine(f32 x) {
+  constexpr f64 pi_high = 0x1.921fb544p+1, pi_low = 1.2154201013012384e-10;  // multiples of the first are exact
+  constexpr f64 phase = Cosine ? 0.5 : 0, wide_rounder = 0x1.8p52;
+  const f64 size = abs(x), biased_n = (size * 0.3183098861837907 + phase) + wide_rounder, n = biased_n - wide_rounder - phase;
+  const f32 r = f32(size - n * pi_high - n * pi_low), square = r * r;
+  const f32 sine = multiply_add(r * square, polynomial(square, -0.1666666f, 0.008333069f, -0.00019809768f, 2.6060538e-06f), r);
+  return bitcast<f32>(bits(clamp(sine, -1.0f, 1.0f)) ^ u32(bits(biased_n)) << 31 ^ (Cosine ? 0 : bits(x) & 0x80000000));
+}
+
+// A whole tile at a time, since a call to the C library, however rare, would keep a loop from vectorising.
+template <bool Cosine> __attribute__((noinline)) void sines(const f32* __restrict angles, f32* __restrict out, i64 count) {
+  u32 largest = 0;
+  for (i64 k = 0; k < count; ++k) out[k] = near_sine<Cosine>(angles[k]), largest = greater(largest, bits(abs(angles[k])));
+  if (AC_LIKELY(largest < bits(max_reduced_angle))) return;
+  for (i64 k = 0; k < count; ++k)
+    if (!(abs(angles[k]) < max_reduced_angle)) out[k] = Cosine ? __builtin_cosf(angles[k]) : __builtin_sinf(angles[k]);
+}
+
+AC_INLINE f32 sin(f32 x) { return abs(x) < max_reduced_angle ? near_sine<false>(x) : __builtin_sinf(x); }
+AC_INLINE f32 cos(f32 x) { return abs(x) < max_reduced_angle ? near_sine<true>(x) : __builtin_cosf(x); }
+
+#define AC_FROM_LIBM(name) AC_INLINE f64 name(f64 x) { return __builtin_##name(x); }
+AC_FROM_LIBM(exp) AC_FROM_LIBM(exp2) AC_FROM_LIBM(expm1) AC_FROM_LIBM(log) AC_FROM_LIBM(log2) AC_FROM_LIBM(log1p)
+AC_FROM_LIBM(tanh) AC_FROM_LIBM(erf) AC_FROM_LIBM(sin) AC_FROM_LIBM(cos)
+#undef AC_FROM_LIBM
 
 #define AC_FROM_LIBM(name) \
   AC_INLINE f32 name(f32 x) { return __builtin_##name##f(x); } \
   AC_INLINE f64 name(f64 x) { return __builtin_##name(x); }
 AC_FROM_LIBM(sqrt) AC_FROM_LIBM(cbrt) AC_FROM_LIBM(floor) AC_FROM_LIBM(ceil) AC_FROM_LIBM(trunc) AC_FROM_LIBM(rint)
-AC_FROM_LIBM(expm1) AC_FROM_LIBM(log) AC_FROM_LIBM(log2) AC_FROM_LIBM(log10) AC_FROM_LIBM(log1p) AC_FROM_LIBM(erf)
-AC_FROM_LIBM(sin) AC_FROM_LIBM(cos) AC_FROM_LIBM(tan) AC_FROM_LIBM(asin) AC_FROM_LIBM(acos) AC_FROM_LIBM(atan)
-AC_FROM_LIBM(sinh) AC_FROM_LIBM(cosh) AC_FROM_LIBM(tanh) AC_FROM_LIBM(asinh) AC_FROM_LIBM(acosh) AC_FROM_LIBM(atanh)
+AC_FROM_LIBM(log10) AC_FROM_LIBM(tan) AC_FROM_LIBM(asin) AC_FROM_LIBM(acos) AC_FROM_LIBM(atan)
+AC_FROM_LIBM(sinh) AC_FROM_LIBM(cosh) AC_FROM_LIBM(asinh) AC_FROM_LIBM(acosh) AC_FROM_LIBM(atanh)
 #undef AC_FROM_LIBM
 
 #define AC_FROM_LIBM(name, function) \
@@ -65,8 +147,6 @@ AC_FROM_LIBM(rem, fmod) AC_FROM_LIBM(atan2, atan2) AC_FROM_LIBM(pow, pow) AC_FRO
 AC_FROM_LIBM(copysign, copysign)
 #undef AC_FROM_LIBM
 
-AC_INLINE f64 exp(f64 x) { return __builtin_exp(x); }
-AC_INLINE f64 exp2(f64 x) { return __builtin_exp2(x); }
 template <class T> AC_INLINE T rsqrt(T x) { return 1 / sqrt(x); }
 
 }  // namespace ac

@@ -1,11 +1,11 @@
-// Access to buffers: lane by lane, or through a window whose bounds are checked once.
+// Access to buffers at any addresses, each of which is checked.
 #pragma once
 
 #include "program.hpp"
 
 namespace ac {
 
-// These two return false if the program must stop.
+// All that access a buffer here return false if the program must stop.
 template <class T> AC_INLINE bool load(Program& program, int site, const Buffer& buffer, i64 offset, T& lane) {
   if (AC_LIKELY(buffer.holds(offset))) return lane = *buffer.at<T>(offset), true;
   return lane = T(), !program.fails(site, buffer.number, offset);
@@ -24,93 +24,45 @@ template <class T> AC_INLINE bool store(Program& program, int site, const Buffer
 
 template <class T> AC_INLINE T take(const T* vector, i64 extent, i64 index) {
   const bool inside = within(index, extent);
-  return select(inside, vector[select<i64>(inside, index, 0)], T());
+  return blend(inside, vector[blend<i64>(inside, index, 0)], T());
 }
 
-// A tile that lies either in scratch or in a buffer. Its last axis is contiguous.
-template <class T, int Rank> struct View {
-  T* data;
-  i64 strides[Rank];
+struct Aim {
+  i64 offset;
+  bool is_live;
 };
 
-// The address of a lane is `base`, plus `rows` at its position on the first `RowRank` axes, plus its position times
-// `strides`. Only the lanes from `starts` up to `stops` are accessed.
-template <int RowRank, i64... Extents> struct Window {
-  static constexpr int rank = sizeof...(Extents), last = rank - 1;
-  static constexpr i64 extents[rank] = {Extents...}, size = (Extents * ...), line = extents[last];
-
-  i64 base;
-  const i64* rows;
-  i64 strides[rank], starts[rank], stops[rank];
-
-  AC_INLINE bool lies_in(const Buffer& buffer) const {
-    constexpr i64 max_stride = i64(1) << 36, max_base = i64(1) << 61;  // within these, no sum below can wrap
-    i64 below = 0, above = 0;
-    bool empty = false, tame = true;
-    for (int axis = 0; axis < rank; ++axis) {
-      const i64 from = starts[axis] * strides[axis], to = (stops[axis] - 1) * strides[axis];
-      below += min(from, to), above += max(from, to);
-      empty |= starts[axis] >= stops[axis];
-      tame &= (-max_stride < strides[axis]) & (strides[axis] < max_stride);
+// Moves a line of a tile to or from the places that `aim(lane)` gives. The addresses of a few lanes are worked out
+// and checked with vectors, and then followed without a branch: a dead lane loads from its own place in `line`, and
+// stores to a dummy.
+template <bool Stores, i64 Extent, class T, class Aims>
+AC_INLINE bool move_lanes(Program& program, int site, const Buffer& buffer, T* line, Aims aim) {
+  constexpr i64 count = Extent < 64 ? Extent : 64;
+  const u64 size = Stores && !buffer.writable ? 0 : greater<i64>(0, buffer.stop - buffer.start);
+  T dummy;
+  for (i64 done = 0; done < Extent; done += count) {
+    const i64 first = lesser(done, Extent - count);  // moving a lane again changes nothing
+    u64 addresses[count], strays = 0;
+    AC_SHORT_INDEPENDENT for (i64 k = 0; k < count; ++k) {
+      Aim lane = aim(first + k);  // g++ keeps a const struct in memory
+      strays |= blend<u64>(lane.is_live, u64(lane.offset - buffer.start) >= size, 0);
+      addresses[k] = blend(lane.is_live, u64(buffer.first) + lane.offset * sizeof(T), Stores ? u64(&dummy) : u64(line + first + k));
     }
-    const auto fits = [&](i64 row) {
-      return (-max_base < row) & (row < max_base) & buffer.holds(row + below) & buffer.holds(row + above);
-    };
-    if constexpr (RowRank == 0) return empty | (tame & fits(base));
-    if (empty) return true;
-    for_each<RowRank>([&](i64 row, i64) { tame &= fits(rows[row]); });
-    return tame;
+    if (AC_UNLIKELY(strays)) {
+      for (i64 k = done; k < first + count; ++k) {
+        Aim lane = aim(k);
+        if (lane.is_live && !(Stores ? store(program, site, buffer, lane.offset, line[k]) : load(program, site, buffer, lane.offset, line[k])))
+          return false;
+      }
+      continue;
+    }
+    AC_UNROLLED for (i64 k = 0; k < count; ++k) {
+      volatile T& element = *reinterpret_cast<T*>(addresses[k]);  // a vector gather is slower on most CPUs
+      if constexpr (Stores) element = line[first + k];
+      else line[first + k] = element;
+    }
   }
-
-  // The window itself if it is whole and `in_place` allows that, or else `tile`.
-  template <class T> AC_INLINE View<T, rank> view(const Buffer& buffer, bool in_place, T* tile) const {
-    in_place &= RowRank == 0 && (line == 1 || strides[last] == 1) && is_whole();
-    View<T, rank> view{in_place ? buffer.at<T>(base) : tile, {}};
-    i64 packed = 1;
-    for (int axis = last; axis >= 0; packed *= extents[axis--]) view.strides[axis] = in_place ? strides[axis] : packed;
-    return view;
-  }
-
-  template <class T> __attribute__((noinline)) void read(const T* first, T* __restrict tile, T other) const {
-    if (!is_whole()) for (i64 lane = 0; lane < size; ++lane) tile[lane] = other;
-    for_each_line([&](i64 lane, i64 offset, i64 count) {
-      if (strides[last] == 1) __builtin_memcpy(tile + lane, first + offset, count * sizeof(T));
-      else for (i64 k = 0; k < count; ++k) tile[lane + k] = first[offset + k * strides[last]];
-    });
-  }
-
-  template <class T> __attribute__((noinline)) void write(T* first, const T* __restrict tile) const {
-    for_each_line([&](i64 lane, i64 offset, i64 count) {
-      if (strides[last] == 1) __builtin_memcpy(first + offset, tile + lane, count * sizeof(T));
-      else for (i64 k = 0; k < count; ++k) first[offset + k * strides[last]] = tile[lane + k];
-    });
-  }
-
-  template <class T> __attribute__((noinline)) void write(T* first, const T* __restrict tile, const bool* mask) const {
-    for_each_line([&](i64 lane, i64 offset, i64 count) {
-      for (i64 k = 0; k < count; ++k) if (mask[lane + k]) first[offset + k * strides[last]] = tile[lane + k];
-    });
-  }
-
- private:
-  AC_INLINE bool is_whole() const {
-    bool whole = true;
-    for (int axis = 0; axis < rank; ++axis) whole &= (starts[axis] == 0) & (stops[axis] == extents[axis]);
-    return whole;
-  }
-
-  // Calls `visit(row-major number, address)` for each accessed position on the first `Axes` axes.
-  template <int Axes, int Axis = 0, class Visit> AC_INLINE void for_each(Visit visit, i64 number = 0, i64 offset = 0) const {
-    if constexpr (Axis == RowRank) offset += RowRank ? rows[number] : base;
-    if constexpr (Axis == Axes) visit(number, offset);
-    else for (i64 k = starts[Axis]; k < stops[Axis]; ++k)
-      for_each<Axes, Axis + 1>(visit, number * extents[Axis] + k, offset + k * strides[Axis]);
-  }
-
-  template <class Visit> AC_INLINE void for_each_line(Visit visit) const {
-    const i64 start = starts[last], count = stops[last] - start;
-    if (count > 0) for_each<last>([&](i64 number, i64 offset) { visit(number * line + start, offset + start * strides[last], count); });
-  }
-};
+  return true;
+}
 
 }  // namespace ac

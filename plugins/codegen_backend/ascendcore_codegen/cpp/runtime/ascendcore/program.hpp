@@ -13,6 +13,7 @@ struct Buffer {
   u8 element_size;
   bool writable;
   bool stable;  // the kernel writes to nothing that overlaps it
+  bool streams;  // it is large and the kernel never reads it, so stores may pass the caches by
 
   AC_INLINE bool holds(i64 offset) const { return (offset >= start) & (offset < stop); }
   template <class T> AC_INLINE T* at(i64 offset) const { return static_cast<T*>(first) + offset; }
@@ -21,7 +22,7 @@ struct Buffer {
 
   AC_INLINE Buffer with_size(u8 size) const {
     const i64 origin = i64(first) & -i64(size), low = (byte(start) + size - 1) / size, high = byte(stop) / size;
-    return {reinterpret_cast<void*>(origin), low - origin / size, high - origin / size, number, size, writable, stable};
+    return {reinterpret_cast<void*>(origin), low - origin / size, high - origin / size, number, size, writable, stable, streams};
   }
 };
 

@@ -3,14 +3,19 @@
 #pragma once
 
 #define AC_INLINE inline __attribute__((always_inline))
+#define AC_INLINED __attribute__((always_inline))  // for a lambda
+#define AC_UNROLLED _Pragma("GCC unroll 8")
 #define AC_LIKELY(condition) __builtin_expect(bool(condition), true)
 #define AC_UNLIKELY(condition) __builtin_expect(bool(condition), false)
 
-// No trip of the loop that follows reads what another trip writes.
+// No trip of the loop that follows reads what another trip writes. A short loop must also be kept from
+// being unrolled before it is vectorised.
 #if defined(__clang__)
 #define AC_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#define AC_SHORT_INDEPENDENT _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
 #else
 #define AC_INDEPENDENT _Pragma("GCC ivdep")
+#define AC_SHORT_INDEPENDENT AC_INDEPENDENT
 #endif
 
 using i8 = __INT8_TYPE__;
@@ -31,6 +36,14 @@ enum class e5m2 : u8 {};
 
 namespace ac {
 
+#if defined(__AVX512F__)
+constexpr int vector_bytes = 64;
+#elif defined(__AVX__)
+constexpr int vector_bytes = 32;
+#else
+constexpr int vector_bytes = 16;
+#endif
+
 constexpr f32 infinity = __builtin_inff();
 constexpr f32 nan = __builtin_nanf("");
 
@@ -47,8 +60,23 @@ template <class To, class From> AC_INLINE To bitcast(From from) {
   return to;
 }
 
+template <int Bytes> struct Unsigned;
+template <> struct Unsigned<1> { using type = u8; };
+template <> struct Unsigned<2> { using type = u16; };
+template <> struct Unsigned<4> { using type = u32; };
+template <> struct Unsigned<8> { using type = u64; };
+template <class T> using Bits = typename Unsigned<sizeof(T)>::type;
+
+template <class T> AC_INLINE Bits<T> bits(T value) { return bitcast<Bits<T>>(value); }
+
 // Unlike `?:` it has both values already, so the compiler need not keep a branch.
 template <class T> AC_INLINE T select(bool condition, T if_true, T if_false) { return condition ? if_true : if_false; }
+
+// A `select` in which no compiler finds a branch, to move a load or a division into and so lose the vectors.
+template <class T> AC_INLINE T blend(bool condition, T if_true, T if_false) {
+  const Bits<T> mask = -Bits<T>(condition);
+  return bitcast<T>(Bits<T>((bits(if_true) & mask) | (bits(if_false) & ~mask)));
+}
 
 template <class T> AC_INLINE void swap(T& a, T& b) {
   const T first = a;
@@ -58,9 +86,17 @@ template <class T> AC_INLINE void swap(T& a, T& b) {
 
 AC_INLINE bool within(i64 index, i64 extent) { return u64(index) < u64(extent); }
 
+// Vectors cannot divide integers. An f64 quotient of narrower ones is never rounded across a whole number.
+template <class T> AC_INLINE T quotient(T a, T b) {
+  return sizeof(T) == 8 || __builtin_constant_p(b) ? T(a / b) : T(f64(a) / f64(b));
+}
+
 // The device leaves these cases open and C++ leaves them undefined; every backend gives the same values.
-template <class T> AC_INLINE T div(T a, T b) { return b == 0 ? T(-1) : is_signed<T> && b == T(-1) ? T(0 - a) : T(a / b); }
-template <class T> AC_INLINE T rem(T a, T b) { return b == 0 ? T(-1) : is_signed<T> && b == T(-1) ? T(0) : T(a % b); }
+template <class T> AC_INLINE T div(T a, T b) {
+  const bool negates = is_signed<T> && b == T(-1);
+  return blend(b == 0, T(-1), blend(negates, T(0 - a), quotient(a, blend((b == 0) | negates, T(1), b))));
+}
+template <class T> AC_INLINE T rem(T a, T b) { return blend(b == 0, T(-1), T(a - div(a, b) * b)); }
 template <class T> AC_INLINE T shl(T a, T count) {
   return select(u64(count) < width<T>, T(u64(a) << (count & (width<T> - 1))), T(0));
 }

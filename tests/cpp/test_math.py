@@ -1,0 +1,114 @@
+"""The inline functions keep the errors that docs/performance.md states, and conversions are exact."""
+
+import math
+
+import ml_dtypes
+import numpy as np
+import pytest
+import triton.language as tl
+from triton.language.extra.cann import libdevice
+
+import ascendcore
+import triton
+from support import bfloat16, mapped, same
+
+ULPS = {
+    "exp": 1.5, "exp2": 1.5, "expm1": 2, "log": 1.5, "log2": 2, "log1p": 2,
+    "tanh": 1.5, "erf": 1.5, "sin": 2.5, "cos": 2.5, "rsqrt": 1.5,
+}  # fmt: skip
+EXACT = {"erf": np.vectorize(math.erf), "rsqrt": lambda x: 1 / np.sqrt(x)}
+
+
+@pytest.fixture(autouse=True)
+def _cpp():
+    with ascendcore.use("cpp"), np.errstate(all="ignore"):
+        yield
+
+
+@triton.jit
+def functions(x):
+    exponentials = tl.exp(x), tl.exp2(x), libdevice.expm1(x), tl.log(x), tl.log2(x), libdevice.log1p(x)
+    return *exponentials, libdevice.tanh(x), tl.erf(x), tl.sin(x), tl.cos(x), tl.rsqrt(x)
+
+
+@pytest.fixture(scope="module")
+def points():
+    """Some of every binade, and the neighbours of each place where a function changes its method or its range ends."""
+    limits = np.finfo(np.float32)
+    ends = [
+        limits.max,
+        limits.tiny,
+        limits.smallest_subnormal,
+        88.722839,
+        87.336544,
+        103.97208,
+        104,
+        126,
+        128,
+        149,
+        150,
+    ]
+    seams = [
+        0,
+        0.5,
+        0.625,
+        0.5**0.5,
+        1,
+        2**0.5,
+        4,
+        10,
+        2**20,
+        *(np.pi / 2 * np.array([1, 2, 3, 4, 161, 33102, 600001])),
+    ]
+    near = np.float32([*ends, *seams, np.inf]).view(np.uint32)[:, None] + np.arange(-16, 17)
+    sizes = np.concatenate([np.arange(0, 2**31, 40009), near.ravel()]).astype(np.uint32).view(np.float32)
+    sizes = np.concatenate([sizes, np.linspace(0, 12, 20000, dtype=np.float32)])
+    return np.concatenate([sizes, -sizes])
+
+
+def test_inline_functions_stay_within_their_stated_error(points):
+    for (name, limit), got in zip(ULPS.items(), mapped(functions, [points], ["f4"] * len(ULPS)), strict=True):
+        exact = (EXACT.get(name) or getattr(np, name))(points.astype(np.float64))
+        rounded = exact.astype(np.float32)
+        finite = np.isfinite(rounded)
+        same(got[~finite], rounded[~finite])
+        spacing = 2.0 ** np.maximum(np.frexp(exact)[1] - 24, -149)
+        errors = np.where(finite, np.abs(got - exact) / np.where(exact == 0, 2.0**-149, spacing), 0)
+        assert errors.max() <= limit, (name, points[errors.argmax()])
+        same(np.signbit(got[rounded == 0]), np.signbit(rounded[rounded == 0]))
+
+
+@triton.jit
+def converted(narrow, wide):
+    return narrow.to(tl.float32), wide.to(narrow.dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, bfloat16])
+def test_every_16_bit_float_converts_both_ways_and_so_do_the_ties_between_them(dtype):
+    narrow = np.arange(2**16, dtype=np.uint16).view(dtype)
+    wide = narrow.astype(np.float32)
+    ties = (wide.astype(np.float64) + np.roll(wide, -1)) / 2
+    greatest = float(ml_dtypes.finfo(dtype).max)
+    ties[np.abs(wide) == greatest] = (2 ** math.frexp(greatest)[1] + greatest) / 2
+    ties = ties.astype(np.float32)
+    for given in (wide, ties, np.nextafter(ties, np.float32(0)), np.nextafter(ties, np.copysign(np.inf, ties))):
+        widened, narrowed = mapped(converted, [narrow, given], [np.float32, dtype])
+        for got, expected in ((widened, wide), (narrowed.astype("f4"), given.astype(dtype).astype("f4"))):
+            same(got, expected)
+            same(np.signbit(got[expected == 0]), np.signbit(expected[expected == 0]))
+
+
+@triton.jit
+def divided(a, b):
+    return a // b, a % b
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.uint32])
+def test_division_through_float64_is_exact_next_to_each_multiple(dtype):
+    rng, limits = np.random.default_rng(0), np.iinfo(dtype)
+    b = np.maximum(1, rng.integers(0, limits.max, 30000) >> rng.integers(0, 31, 30000))
+    b *= rng.choice([1, -1 if limits.min else 1], len(b))
+    a = (rng.integers(limits.min, limits.max, len(b)) // b * b + rng.integers(-1, 2, len(b))).astype(dtype)
+    quotients, remainders = mapped(divided, [a, b.astype(dtype)], [dtype] * 2)
+    same(remainders, np.fmod(a, b))
+    same(quotients, (a - np.fmod(a, b)) // b)

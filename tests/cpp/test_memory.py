@@ -1,0 +1,137 @@
+"""The fast ways to memory, which only long lines and large arrays take, and the builds that they must survive."""
+
+import os
+import platform
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+import triton.language as tl
+
+import ascendcore
+import triton
+from support import PRELUDE, command, fails, same, tile
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.fixture(autouse=True)
+def _cpp():
+    with ascendcore.use("cpp"):
+        yield
+
+
+@triton.jit
+def copy(x, out, x_strides, out_strides, box, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    r, c = tl.arange(0, ROWS)[:, None], tl.arange(0, COLUMNS)[None, :]
+    inside = (r >= box[0]) & (r < box[1]) & (c >= box[2]) & (c < box[3])
+    loaded = tl.load(x + r * x_strides[0] + c * x_strides[1], inside & (r < box[4]), 7)
+    tl.store(out + r * out_strides[0] + c * out_strides[1], loaded + 1, inside)
+
+
+@pytest.mark.parametrize(("dtype", "shape"), [(np.int8, (9, 1100)), (np.float32, (19, 300)), (np.int64, (70, 1))])
+def test_a_window_moves_just_its_box_at_any_alignment_and_strides(dtype, shape):
+    large = np.zeros(2**23 // np.dtype(dtype).itemsize, dtype)  # so that stores are streamed
+    rows, columns = shape
+    for case in range(120):
+        x = np.asarray(RNG.integers(0, 99, shape).astype(dtype), order="CF"[case % 2])
+        storage = large[: 24 * rows + 2 * x.size + 200] if case % 3 else np.zeros(24 * rows + 2 * x.size + 200, dtype)
+        storage[:] = -1
+        strides = [(columns + case % 5, 1), (1, rows), (2 * columns, 2), (columns + 20, 1)][case // 2 % 4]
+        out = np.ndarray(shape, dtype, storage, case * x.itemsize, np.array(strides) * x.itemsize)
+        top, bottom = sorted(RNG.integers(-rows // 2, 2 * rows, 2).tolist())
+        left, right = sorted(RNG.integers(-columns // 2, 2 * columns, 2).tolist())
+        x_strides = tuple(stride // x.itemsize for stride in x.strides)
+        copy[(1,)](x, storage[case:], x_strides, strides, (top, bottom, left, right, rows - case % 2), *shape)
+        got, storage[:] = storage.copy(), -1
+        x[rows - case % 2 :] = 7
+        box = slice(max(top, 0), max(bottom, 0)), slice(max(left, 0), max(right, 0))
+        out[box] = x[box] + 1
+        same(got, storage)
+
+
+@triton.jit
+def shuffle(x, sources, targets, out):
+    source, target = tl.load(sources + tile(2, 150)), tl.load(targets + tile(2, 150))
+    tl.store(out + target, tl.load(x + source, source != -1, -5), target != -1)
+
+
+def test_long_lines_at_any_addresses_skip_dead_lanes_and_the_last_store_wins():
+    x, out, expected = RNG.normal(size=90), np.zeros(40), np.zeros(40)
+    sources, targets = RNG.integers(-1, 90, 300), RNG.integers(-1, 40, 300)
+    shuffle[(1,)](x, sources, targets, out)
+    for source, target in zip(sources, targets, strict=True):
+        if target != -1:
+            expected[target] = -5 if source == -1 else x[source]
+    same(out, expected)
+
+
+@pytest.mark.parametrize("lane", [0, 63, 64, 100, 149, 299])
+@pytest.mark.parametrize("stray", [300, -2, 2**61, -(2**63)])
+def test_one_stray_lane_in_a_long_line_is_caught(lane, stray):
+    x, good = np.arange(1.0, 301), np.arange(300)
+    bad = np.where(good == lane, stray, good)
+    for sources, targets in ((bad, good), (good, bad)):
+        out = np.zeros(300)
+        with fails("out-of-bounds", str(stray)):
+            shuffle[(1,)](x, sources, targets, out)
+        with ascendcore.use(ignore=["out-of-bounds"]):
+            shuffle[(1,)](x, sources, targets, out)
+        same(out, np.where(good == lane, 0, x))
+
+
+@triton.jit
+def swap_axes(x, out):
+    loaded = tl.reshape(tl.load(x + tile(6, 11 * 21)), 2, 3, 11, 21)
+    tl.store(out + tile(6, 11 * 21), tl.reshape(tl.permute(loaded, 1, 0, 3, 2), 6, 11 * 21))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float16, np.float64])
+def test_transposing_in_blocks_covers_the_edges(dtype):
+    x, out = RNG.integers(0, 99, (2, 3, 11, 21)).astype(dtype), np.zeros((3, 2, 21, 11), dtype)
+    swap_axes[(1,)](x, out)
+    same(out, x.transpose(1, 0, 3, 2))
+
+
+EVERY_PATH = """
+@triton.jit
+def kernel(x, ids, out, n):
+    r, c = tl.arange(0, 20)[:, None], tl.arange(0, 70)[None, :]
+    columns = tl.load(x + r + c * 20, c < n)
+    rows = tl.load(x + tl.load(ids + r) * 70 + c)
+    picked = tl.load(x + tl.load(ids + r * 70 + c), c < n)
+    product = tl.dot(tl.dot(columns, tl.trans(rows)), picked.to(tl.float16).to(tl.float32))
+    total = product + tl.sin(rows) + tl.erf(rows) + tl.cumsum(rows, 1) + tl.max(rows, 1)[:, None] + c // (n - 65)
+    tl.store(out + tl.program_id(0) * 1400 + r * 70 + c, total, c < n)
+    tl.store(out + 11200 + tl.program_id(0) * 1400 + (r * 70 + c) * 3 % 1400, total, c != 3)
+
+import ascendcore
+rng = np.random.default_rng(0)
+x, ids = rng.normal(size=1400).astype("f4"), rng.integers(0, 20, 1400)
+for n, size in ((65, 22400), (70, 2**21), (99, 15000)):
+    outs = [np.zeros(size, "f4"), np.zeros(size, "f4")]
+    for backend, out in zip(("cpp", "numpy"), outs):
+        with ascendcore.use(backend, ignore=["out-of-bounds"]):
+            kernel[(8,)](x, ids, out, n)
+    np.testing.assert_allclose(*outs, atol=1e-3, rtol=1e-4)
+print("agreed")
+"""
+
+
+def test_the_runtime_is_clean_under_the_sanitizers(tmp_path):
+    asked = subprocess.run(["c++", "-print-file-name=libasan.so"], capture_output=True, text=True, check=True)
+    library = asked.stdout.strip()
+    env = {"LD_PRELOAD": library, "ASAN_OPTIONS": "detect_leaks=0"} if os.path.isabs(library) else {}
+    flags = "-fsanitize=address,undefined -fno-sanitize-recover=all" if env else ""
+    (tmp_path / "paths.py").write_text(PRELUDE + EVERY_PATH)
+    done = command("run", "paths.py", cwd=tmp_path, CXX=f"c++ {flags}", **env)
+    assert (done.stdout, done.stderr) == ("agreed\n", "")
+
+
+def test_the_portable_paths_give_the_same_answers(tmp_path):
+    compiler = shutil.which("clang++") or "c++"
+    flags = "-mno-avx" if platform.machine() == "x86_64" else ""
+    (tmp_path / "paths.py").write_text(PRELUDE + EVERY_PATH)
+    done = command("run", "paths.py", cwd=tmp_path, CXX=f"{compiler} {flags}")
+    assert (done.stdout, done.stderr) == ("agreed\n", "")
