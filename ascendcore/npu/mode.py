@@ -66,6 +66,17 @@ _SPECIAL: dict[object, Callable[..., Any]] = {
 }
 _MAY_ALIAS = (torch.as_tensor, torch.asarray)
 _ONLY_PARSES = (torch.device, torch._C._nn._parse_to)
+_PRODUCTS = (torch.matmul, torch.mm, torch.bmm, Tensor.matmul, Tensor.mm, Tensor.bmm, Tensor.__matmul__)
+
+
+def _in_any_order(product: Any, lhs: Any, rhs: Any) -> Any:
+    """On the device, torch's products of narrow floats have the same bits as a kernel's, and programs rely on it.
+
+    A sum in float64 all but hides its order, which on a CPU differs between libraries. `multiply_tensors` has one too.
+    """
+    if lhs.dtype is rhs.dtype and lhs.dtype in (torch.float16, torch.bfloat16):
+        return product(lhs.double(), rhs.double()).float().to(lhs.dtype)
+    return product(lhs, rhs)
 
 
 class NpuMode(TorchFunctionMode):
@@ -99,6 +110,8 @@ def _call(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         kwargs["pin_memory"] = False
     if isinstance(kwargs.get("generator"), NpuGenerator):
         kwargs["generator"] = kwargs["generator"].next_stream()
+    if on_npu and len(inputs) == len(args) == 2 and not kwargs and func in _PRODUCTS:
+        func = functools.partial(_in_any_order, func)
     result = _dispatched(func, args, kwargs, inputs if on_npu else None)
     if func in _MAY_ALIAS and on_npu != any(map(is_marked, inputs)):
         result = result.clone()

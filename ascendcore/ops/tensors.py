@@ -89,8 +89,9 @@ def multiply_tensors(
 ) -> None:  # fmt: skip
     """Stores the `dot` of each pair of matrices. `extents` is `(*batch, m, k, n)`.
 
-    A layout is a base, then a stride for each axis of the batch and of the matrix. `tiling` is that of `m`, `k` and
-    `n`, each in L0 and then in L1.
+    Narrow floats are summed in float64, so that the order of the sum all but never shows in the result. A layout is a
+    base, then a stride for each axis of the batch and of the matrix. `tiling` is that of `m`, `k` and `n`, each in L0
+    and then in L1.
     """
     layouts = lhs_layout, rhs_layout, layout
     fits = len(extents) >= 3 and all(len(each) == len(extents) for each in (expected, *layouts))
@@ -107,6 +108,7 @@ def _multiply_tiles(
 ) -> None:  # fmt: skip
     *batch, m, k, n = extents
     rows, depth, columns = map(even_part, expected[-3:], _PRODUCT_TILE)
+    factor, summed = (dtypes.float64,) * 2 if pointee(lhs).is_narrow_float else (pointee(lhs), pointee(buffer))
 
     def visit(origin: Values) -> None:
         *matrix, row, column = origin
@@ -120,11 +122,11 @@ def _multiply_tiles(
             left, right = Patch((row, start), (rows, depth), (m, k)), Patch((start, column), (depth, columns), (k, n))
             a = load(lhs, *access(left, *lhs_layout), full(0, pointee(lhs), left.shape))
             b = load(rhs, *access(right, *rhs_layout), full(0, pointee(rhs), right.shape))
-            return (dot(a, b, total),)
+            return (dot(cast(a, factor), cast(b, factor), total),)
 
-        (total,) = steps(k, depth, trip, full(0, pointee(buffer), (rows, columns)))
+        (total,) = steps(k, depth, trip, full(0, summed, (rows, columns)))
         offsets, mask = access(Patch((row, column), (rows, columns), (m, n)), *layout)
-        store(buffer, offsets, total, mask)
+        store(buffer, offsets, cast(total, pointee(buffer)), mask)
 
     each_origin((*batch, m, n), (*(1,) * len(batch), rows, columns), visit)
 

@@ -193,3 +193,11 @@ def test_what_libraries_ask_before_they_choose_their_kernels():
     with ascendcore.use(chip="Ascend910_9579"):
         platform.set_current_compile_soc_info(torch.npu.get_device_name())
         assert platform.get_soc_spec("UB_SIZE") == 248 * 1024
+
+
+def test_narrow_products_do_not_depend_on_the_order_of_the_sum():
+    generator = torch.Generator().manual_seed(0)
+    a, b = (torch.randn(shape, generator=generator).bfloat16().npu() for shape in ((64, 700), (700, 600)))
+    product = a @ b
+    assert (product.dtype, product.device.type) == (torch.bfloat16, "npu")
+    assert torch.equal(product, torch.matmul(a.flip(1), b.flip(0)))
