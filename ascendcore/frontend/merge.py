@@ -7,8 +7,8 @@ from ascendcore import ops
 from ascendcore.diagnostics import Refusal
 from ascendcore.frontend.cells import Path
 from ascendcore.frontend.dialect import Dialect, Traced
-from ascendcore.frontend.structure import Unavailable, describe, flatten, is_same, like, unflatten
-from ascendcore.ir import Value
+from ascendcore.frontend.structure import Unavailable, describe, flatten, is_same, like, map_traced, unflatten
+from ascendcore.ir import Value, Values
 from ascendcore.ir.builder import OpenRegion, current
 
 ANYTHING = object()
@@ -64,30 +64,34 @@ class Fork:
             *((label, a, b) if a is b else (label, then.frozen(a), otherwise.frozen(b)) for label, a, b in labelled),
             *((str(cell), then.held(cell), otherwise.held(cell)) for cell in cells),
         ]
-        pairs = [self._reconcile(*entry) for entry in entries]
-        firsts, seconds = [a for a, _ in pairs], [b for _, b in pairs]
-        sides = self._regions[True].close(flatten(firsts)), self._regions[False].close(flatten(seconds))
-        joined: list[object] = unflatten(firsts, iter(ops.branch(self._condition, *sides)))
+        merged = [self._reconcile(*entry) for entry in entries]
+        sides = (
+            self._regions[True].close(value for _, values, _ in merged for value in values),
+            self._regions[False].close(value for _, _, values in merged for value in values),
+        )
+        joined: list[object] = unflatten([model for model, _, _ in merged], iter(ops.branch(self._condition, *sides)))
         for cell, thing in zip(cells, joined[len(labelled) :], strict=True):
             cell.set(thing)
         return joined[: len(labelled)]
 
-    def _reconcile(self, label: str, a: object, b: object) -> tuple[object, object]:
+    def _reconcile(self, label: str, a: object, b: object) -> tuple[object, Values, Values]:
+        """An object like the merged one, and the values that each side gives for it."""
         if a is ANYTHING or b is ANYTHING:
-            return (_stand_in(b), b) if a is ANYTHING else (a, _stand_in(a))
+            home = self._regions[b is ANYTHING]
+            only = map_traced(lambda traced: _meeting(traced, traced, home), a if b is ANYTHING else b)
+            values = flatten(only)
+            return (only, values, _stand_ins(values)) if b is ANYTHING else (only, _stand_ins(values), values)
         for side in (a, b):
             if isinstance(side, Unavailable):
-                return side, side
+                return side, (), ()
         if pair := unify(self._dialect, a, b, (self._regions[True], self._regions[False])):
-            return pair
+            return pair[0], flatten(pair[0]), flatten(pair[1])
         reason = f"{label} is {describe(a)} on one side of a run-time `if` and {describe(b)} on the other"
         if flatten(a) and flatten(b) and not self._dialect.is_plain_python:
             raise Refusal(reason, hint="give it the same dtype and shape on both sides")
-        return Unavailable(reason), Unavailable(reason)
+        return Unavailable(reason), (), ()
 
 
-def _stand_in(thing: object) -> object:
-    """An object like `thing` that can be used on the other side of its branch."""
-    builder = current()
-    values = (v if builder.is_visible(v) else ops.full(0, v.dtype, v.type.extents) for v in flatten(thing))
-    return unflatten(thing, values)
+def _stand_ins(values: Values) -> Values:
+    """Values of the same types that can be used on the other side of their branch."""
+    return tuple(v if current().is_visible(v) else ops.full(0, v.dtype, v.type.extents) for v in values)

@@ -1,6 +1,5 @@
 """What Python's own syntax and built-ins mean inside a PyPTO kernel."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,11 +8,8 @@ import numpy as np
 from ascendcore import ops, scalars
 from ascendcore.diagnostics import Refusal
 from ascendcore.dialects.modules import NotBuilt
-from ascendcore.dialects.pypto.functions import METHODS
-from ascendcore.dialects.pypto.modules import METHODS_NOT_BUILT
 from ascendcore.dialects.pypto.scope import scope
 from ascendcore.dialects.pypto.symbolic import SymbolicScalar, combine, keys, lowered, truth
-from ascendcore.dialects.pypto.tensor import Tensor
 from ascendcore.frontend import Dialect, Traced
 from ascendcore.ir import Value
 from ascendcore.ir.terms import Symbol, Term
@@ -38,6 +34,7 @@ class _PyPTO(Dialect):
     is_plain_python = True
     replacements = {  # noqa: RUF012
         id(print): print,  # while the kernel is built, as on the device
+        id(breakpoint): NotBuilt("breakpoint()", "would show the tensors of a PyPTO kernel", "move one to an argument"),
         id(min): _extreme(min),
         id(max): _extreme(max),
     }
@@ -52,10 +49,6 @@ class _PyPTO(Dialect):
         return thing
 
     def attribute(self, thing: object, name: str) -> object:
-        if isinstance(thing, Tensor) and name in METHODS:
-            return functools.partial(METHODS[name], thing)
-        if isinstance(thing, Tensor) and name in METHODS_NOT_BUILT:
-            NotBuilt(f"Tensor.{name}")()
         return getattr(thing, name)
 
     def assigned(self, thing: object, annotation: object = None) -> object:

@@ -51,6 +51,8 @@ class SymbolicScalar(Traced):
     term: Term
     loop: tuple[Size, Size, Size] | None = None
     """The start, stop and step of the loop whose index this is."""
+    _met: Values = ()
+    """It has a value in the IR only where run-time paths meet."""
 
     def __init__(
         self, arg0: "int | np.integer[Any] | str | Term | SymbolicScalar" = 0, arg1: int | None = None
@@ -74,20 +76,26 @@ class SymbolicScalar(Traced):
     def of(cls, value: Value, name: str | None = None) -> Self:
         return cls(Symbol(dtypes.int64, Bound(value, name or f"sym_{current().unique_number()}")))
 
+    def meeting(self, other: Traced) -> Self:
+        if self._met:
+            return self
+        met = type(self)(self)
+        met._met = (lowered(self),)
+        return met
+
     @property
     def ir_values(self) -> Values:
-        return (lowered(self),)
+        return self._met
 
     def with_ir_values(self, values: Values) -> Self:
-        is_same = all(current().is_visible(key.value) for key in keys(self) if isinstance(key, Bound))
-        return self if is_same and values == self.ir_values else self.of(*values)  # type: ignore[arg-type]
+        return self.of(values[0]) if values else self
 
     def type_name(self) -> str:
         return "SymbolicScalar"
 
     def assigned_to(self, name: str) -> None:
-        if all(isinstance(key, Bound) for key in keys(self)) and not self.is_concrete():
-            super().assigned_to(name)
+        if isinstance(self.term, Symbol) and isinstance(self.term.key, Bound):
+            current().name(self.term.key.value, name)
 
     def __repr__(self) -> str:
         return scalars.dump(self.term)

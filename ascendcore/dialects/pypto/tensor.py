@@ -1,16 +1,29 @@
 """`pypto.Tensor`: an annotation on the host, and in a kernel a tensor that may change in place."""
 
+import functools
 import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
 
 import attrs
 
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.modules import NotBuilt
-from ascendcore.dialects.pypto import arrays, creation, elementwise, indexing, linalg, reduce, sizes, slicing, types
+from ascendcore.dialects.pypto import (
+    arrays,
+    creation,
+    elementwise,
+    indexing,
+    linalg,
+    paging,
+    reduce,
+    sizes,
+    slicing,
+    types,
+)
 from ascendcore.dialects.pypto import shape as shapes
 from ascendcore.dialects.pypto.arrays import Array
+from ascendcore.dialects.pypto.modules import METHODS_NOT_BUILT
 from ascendcore.dialects.pypto.scope import scope
 from ascendcore.dialects.pypto.symbolic import Size, SymbolicScalar
 from ascendcore.frontend import Cell, Traced
@@ -56,7 +69,9 @@ class Tensor(Traced):
 
     _array: Array | None = None
     _home: Hashable = None
-    _has_memory = _is_argument = _has_met = _may_be_argument = False
+    _has_memory = _is_argument = _may_be_argument = False
+    _met: Values = ()
+    _ragged: Sequence[int] = ()
 
     def __init__(
         self, shape: Any = None, dtype: object = None, name: str = "", format: object = None, **_: object
@@ -101,16 +116,6 @@ class Tensor(Traced):
         self._array, self._has_memory = attrs.evolve(memory, reads=frozenset({self._home})), True
         self._first_valid[:] = memory.valid
 
-    def owns(self, array: Array) -> bool:
-        """Whether `array` lies in this tensor's own memory."""
-        return self._has_memory and bool(array.memory) and self._home in array.reads
-
-    def alias(self, array: Array) -> "Tensor":
-        """A tensor over the same memory."""
-        tensor = Tensor.argument(self.name, array, self._home)
-        tensor._is_argument = self._is_argument
-        return tensor
-
     @property
     def array(self) -> Array:
         """What it holds now."""
@@ -119,7 +124,7 @@ class Tensor(Traced):
             raise Refusal("this tensor has no shape and no contents yet", hint="give it a shape, or move one into it")
         return attrs.evolve(self._array, valid=tuple(self._valid.get())) if self._has_memory else self._array
 
-    def writable(self) -> Array:
+    def _writable(self) -> Array:
         if self._may_be_argument:
             text = "which tensor this variable holds is decided at run time, so it cannot be written to"
             raise Refusal(text, code="unsupported", hint="write to each argument under its own name")
@@ -129,13 +134,12 @@ class Tensor(Traced):
         return self.array
 
     def move(self, other: "Tensor") -> None:
-        require(isinstance(other, Tensor), f"only a Tensor can be moved into one, not {other!r}", "use pypto.full")
-        if other is self:
+        if require_tensor(other, "what is moved") is self:
             return
         source = other.array
         if self._array is None:
             self._settle(arrays.allocate(source.dtype, source.shape))
-        target = self.writable()
+        target = self._writable()
         text = f"{source} cannot be moved into {target}"
         if source.rank != target.rank and sizes.same(sizes.product(source.shape), sizes.product(target.shape)):
             source = shapes.reshape(source, target.shape)
@@ -150,31 +154,77 @@ class Tensor(Traced):
         if not self._is_argument and not sizes.all_same(valid, target.valid):
             self._valid.set(list(valid))
 
+    def assemble(self, input: "Tensor", offsets: Any) -> None:
+        slicing.assemble(require_tensor(input, "the source").array, offsets, self._writable())
+
+    def fill_(self, other: object) -> Self:
+        self.move(FUNCTIONS["full"](self.shape, other, self.dtype))
+        return self
+
+    def scatter_(self, dim: int, index: "Tensor", src: object, *, reduce: str | None = None) -> Self:
+        self.move(FUNCTIONS["scatter"](self, dim, index, src, reduce=reduce))
+        return self
+
+    def scatter_update(
+        self, dim: int, index: "Tensor", src: "Tensor", *, cache_mode: str = "PA_BSND", block_size: int | None = None
+    ) -> Self:
+        operands = require_tensor(index, "the index").array, require_tensor(src, "the source").array
+        cache = self._writable()
+        slots, rows = (each if each.reads.isdisjoint(cache.reads) else arrays.copied(each) for each in operands)
+        paging.update_cache(cache, dim, slots, rows, cache_mode, block_size)
+        return self
+
+    def reshape(self, shape: Any, *, valid_shape: Any = None, inplace: bool = False) -> "Tensor":
+        result = shapes.reshape(self.array, shape, valid_shape=valid_shape)
+        if not inplace or (self._has_memory and self._home not in result.reads):
+            return self.holding(result)
+        alias = type(self)()
+        alias._home, alias._is_argument, alias._array = self._home, self._is_argument, result
+        if self._has_memory:
+            alias._settle(result)
+        return alias
+
+    def __getattr__(self, name: str) -> Any:
+        if name in METHODS_NOT_BUILT:
+            return NotBuilt(f"Tensor.{name}")
+        if name not in FUNCTIONS or name in creation.OPERATIONS:
+            raise AttributeError(f"a Tensor has no attribute {name!r}")
+        return functools.partial(FUNCTIONS[name], self)
+
     # Where run-time paths meet, each stores its tensor, and the addresses and valid shapes are merged.
 
     def type_name(self) -> str:
         return f"Tensor({self._array})"
 
     def meeting(self, other: Traced) -> Self:
-        if self._has_met or self._array is None:
+        if self._array is None:
             return self
         assert isinstance(other, Tensor)
+        ragged = sorted({*self._ragged_axes(), *other._ragged_axes()})
+        if self._met and ragged == self._ragged:
+            return self
         met = type(self)()
-        met._array, met._has_met = arrays.copied(self.array), True
+        met._array, met._ragged = self.array if self._met else arrays.copied(self.array), ragged
+        met._met = sizes.in_ir((arrays.memory_of(met._array).base, *(met._array.valid[axis] for axis in ragged)))
         met._may_be_argument = any(each._is_argument or each._may_be_argument for each in (self, other))
         return met
 
+    def _ragged_axes(self) -> Sequence[int]:
+        pairs = enumerate(zip(self.array.valid, self.array.shape, strict=True))
+        return self._ragged if self._met else [axis for axis, pair in pairs if not sizes.same(*pair)]
+
     @property
     def ir_values(self) -> Values:
-        return sizes.in_ir((arrays.memory_of(self.array).base, *self.array.valid)) if self._has_met else ()
+        return self._met
 
     def with_ir_values(self, values: Values) -> Self:
-        if not self._has_met:
+        if not self._met:
             return self if self._valid.peek() is self._first_valid else self._as_of_now()
-        base, *valid = map(SymbolicScalar.of, values)
+        base, *extents = map(SymbolicScalar.of, values)
+        valid = dict(enumerate(self.array.shape)) | dict(zip(self._ragged, extents, strict=True))
         memory = attrs.evolve(arrays.memory_of(self.array), base=base)
         # A loop's next trip stores to the same place, so nothing may go on reading from it.
-        merged = self.holding(arrays.copied(attrs.evolve(self.array, valid=tuple(valid), element=memory)))
+        merged = self.holding(arrays.copied(attrs.evolve(self.array, valid=tuple(valid.values()), element=memory)))
         merged._may_be_argument = self._may_be_argument
         return merged
 
@@ -233,7 +283,7 @@ class Tensor(Traced):
             NotBuilt("assignment to `tensor[dim:index]`", hint="use pypto.scatter")()
         else:
             contents = _unwrapped(value)
-            slicing.assign(self.writable(), key, contents)
+            slicing.assign(self._writable(), key, contents)
 
     def __pos__(self) -> Self:
         return self
@@ -258,3 +308,9 @@ class Tensor(Traced):
     __lt__, __le__, __gt__, __ge__ = FUNCTIONS["lt"], FUNCTIONS["le"], FUNCTIONS["gt"], FUNCTIONS["ge"]
     __eq__, __ne__ = FUNCTIONS["eq"], FUNCTIONS["ne"]
     __hash__ = object.__hash__
+
+
+def require_tensor(thing: object, what: str) -> Tensor:
+    if not isinstance(thing, Tensor):
+        raise Refusal(f"{what} must be a Tensor, not {thing!r}")
+    return thing
