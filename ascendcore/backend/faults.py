@@ -6,6 +6,7 @@ from ascendcore.backend.buffers import Buffer
 from ascendcore.diagnostics import Diagnostic
 from ascendcore.ir import Op
 from ascendcore.ops.indexing import OUTSIDE_TILE_HINT, outside_tile_text
+from ascendcore.ops.paging import OUTSIDE_CACHE, OUTSIDE_CACHE_HINT
 
 
 def outside_storage(op: Op, buffer: Buffer, offset: int) -> Diagnostic:
@@ -35,6 +36,11 @@ def outside_tile(op: Op, offsets: Sequence[int]) -> Diagnostic:
     sizes = op.args["part"].shape if "part" in op.args else op.args.get("sizes", ones)
     text = outside_tile_text(shape, sizes, op.args.get("strides", ones))
     return Diagnostic("out-of-bounds", text.format(*offsets), op.location, OUTSIDE_TILE_HINT)
+
+
+def outside_cache(op: Op, slot: int, row: int, slots: int) -> Diagnostic:
+    """For `index_out_cast`."""
+    return Diagnostic("out-of-bounds", OUTSIDE_CACHE.format(slot, row, slots - 1), op.location, OUTSIDE_CACHE_HINT)
 
 
 def failed_check(op: Op, values: Sequence[int]) -> Diagnostic:

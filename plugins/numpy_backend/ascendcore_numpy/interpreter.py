@@ -51,7 +51,7 @@ BACKEND = Backend(
     summary="interprets batches of programs with NumPy",
     compile=Interpreter,
     events=(events.access, events.finish),
-    shortcuts=("load_window", "store_window"),
+    shortcuts=("load_window", "store_window", "index_out_cast"),
 )
 
 
