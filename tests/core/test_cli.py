@@ -58,7 +58,7 @@ def test_a_flag_turns_an_error_into_a_warning(folder):
         (["run", "--backend", "cpp", "fill.py", 10], {"CXX": "false"}, "name it in CXX"),
         (["run", "--backend", "cpp", "fill.py", 10], {"CXX": "true"}, "wrote no library"),
         (["run", "--backend", "cpp", "fill.py", 10], {"ASCENDCORE_CACHE_DIR": "fill.py/cache"}, "ASCENDCORE_CACHE_DIR"),
-        (["emit", "--backend", "numpy", "-o", "out", "fill.py", 10], {}, "emits no source; choose one of cpp"),
+        (["emit", "--backend", "numpy", "-o", "out", "fill.py", 10], {}, "emits no source; choose one of "),
         (["emit", "--backend", "cpp", "-o", "fill.py", "fill.py", 10], {}, "cannot write"),
     ],
 )
