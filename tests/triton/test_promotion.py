@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from support import load_module
+import triton
+from support import load_module, mapped, same
 
 TYPES = "int1 int8 uint8 int32 uint32 int64 float16 bfloat16 float32 float64 float8e4nv float8e5".split()
 
@@ -68,3 +69,15 @@ def test_type_of(expression, expected, tmp_path, capsys):
     )
     module.kernel[(1,)](np.zeros(1, bool), 5, 2**31, 0.1, 5)
     assert capsys.readouterr().out == "True\n"
+
+
+@triton.jit
+def scramble(byte, word):
+    return byte | 0x80, word * 0x9E3779B9 >> 1
+
+
+def test_a_literal_that_fits_only_unsigned_gives_its_bits(capsys):
+    byte, word = np.array([1, -2], np.int8), np.array([3, -7], np.int32)
+    got = mapped(scramble, (byte, word), (np.int64, np.int64))
+    same(got, [[-127, -2], (word.view(np.uint32) * np.uint32(0x9E3779B9)).view(np.int32) >> 1])
+    assert "warning[device-differs]: 128 is out of range for int8" in capsys.readouterr().err

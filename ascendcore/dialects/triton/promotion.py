@@ -2,6 +2,7 @@
 
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.ir import DType, Kind, Number, dtypes
+from ascendcore.ir.builder import current
 
 _LITERAL_INTEGERS = (dtypes.int32, dtypes.uint32, dtypes.int64, dtypes.uint64)
 _ARGUMENT_INTEGERS = (dtypes.int32, dtypes.int64, dtypes.uint64)
@@ -42,8 +43,17 @@ def of_operands(lhs: DType | Number, rhs: DType | Number, *, dividing: bool = Fa
     common = a if len(tensors) == 1 and _rank(b) <= _rank(a) else _of_tensors(a, b, dividing)
     for literal in literals:
         if common.is_int and not common.min <= literal <= common.max:
-            raise Refusal(f"{literal} is out of range for {common}", hint="cast the other operand to a wider type")
+            _admit_as_bits(literal, common)
     return dtypes.float32 if dividing and common.is_narrow_float else common
+
+
+def _admit_as_bits(literal: Number, dtype: DType) -> None:
+    """Kernels that were written for the 3.2 wheel give masks and hash constants such as 0x80 to signed types."""
+    text = f"{literal} is out of range for {dtype}"
+    require(0 <= literal < 2**dtype.bits, text, "cast the other operand to a wider type")
+    wrapped = dtype.convert(literal)
+    text += f": the 3.2 wheel takes it as {wrapped}, as ascendcore does, and later versions refuse it"
+    current().note("device-differs", text, f"write {wrapped}, or cast the other operand to an unsigned type")
 
 
 def _of_tensors(a: DType, b: DType, dividing: bool) -> DType:
