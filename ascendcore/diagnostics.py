@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
+__all__ = ["FATAL", "Diagnostic", "Level", "Location", "Refusal", "require", "unknown_name"]
+
 
 class Level(enum.StrEnum):
     ERROR = "error"

@@ -16,6 +16,7 @@ from ascendcore.chips import CHIPS
 from ascendcore.dialects.modules import NotBuilt, StandIn
 from ascendcore.ir import Kind, OpSpec
 from ascendcore.ops import CORE_OPS, elementwise
+from ascendcore.plugins import hookspecs
 
 PAGES = sorted(pathlib.Path(__file__).parent.glob("*.md"))
 
@@ -102,7 +103,40 @@ def chips() -> Iterator[str]:
     yield "\n".join(rows)
 
 
-SECTIONS: dict[str, Callable[[], Iterator[str]]] = {kind.__name__: kind for kind in (names, ops, functions, chips)}
+def hooks() -> Iterator[str]:
+    """The hooks through which a plugin adds things."""
+    rows = ["| Hook | Meaning |", "|---|---|"]
+    for name, spec in vars(hookspecs).items():
+        if name.startswith("ascendcore_"):
+            rows.append(f"| `{name}({', '.join(inspect.signature(spec).parameters)})` | {spec.__doc__} |")
+    yield "\n".join(rows)
+
+
+_PUBLIC_MODULES = """
+    ascendcore ascendcore.backend ascendcore.backend.faults ascendcore.conformance ascendcore.diagnostics
+    ascendcore.estimate ascendcore.ir ascendcore.ir.dtypes ascendcore.ir.terms ascendcore.ops
+    ascendcore.ops.instructions ascendcore.plugins ascendcore.scalars ascendcore.scripts
+    ascendcore_codegen.cpp ascendcore_numpy.events ascendcore_symbolic ascendcore_symbolic.evaluator
+"""
+
+
+def public_names() -> dict[str, list[str]]:
+    return {path: getattr(importlib.import_module(path), "__all__", []) for path in _PUBLIC_MODULES.split()}
+
+
+def api() -> Iterator[str]:
+    """What plugins may rely on, but for the ops, which have their own page."""
+    rows = ["| Module | Names |", "|---|---|"]
+    for path, public in public_names().items():
+        module = importlib.import_module(path)
+        if others := [name for name in public if not isinstance(getattr(module, name), OpSpec)]:
+            rows.append(f"| `{path}` | {_listed(sorted(others, key=_by_letter))} |")
+    yield "\n".join(rows)
+
+
+SECTIONS: dict[str, Callable[[], Iterator[str]]] = {
+    kind.__name__: kind for kind in (names, ops, functions, chips, hooks, api)
+}
 
 
 def filled(page: str) -> str:

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import tempfile
 
 import pytest
@@ -35,3 +37,12 @@ def backend(request):
     """Runs the test on each backend. `primitive` runs every op's default."""
     with ascendcore.use(request.param):
         yield request.param
+
+
+@pytest.fixture(scope="session")
+def example_plugins(tmp_path_factory, pytestconfig):
+    """A folder for PYTHONPATH, into which pip has installed them."""
+    folder, projects = tmp_path_factory.mktemp("site"), (pytestconfig.rootpath / "examples" / "plugins").iterdir()
+    options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--target", folder]
+    subprocess.run([sys.executable, "-m", "pip", "install", *options, *projects], check=True)
+    return folder

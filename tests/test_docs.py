@@ -98,7 +98,9 @@ def reader(tmp_path, monkeypatch):
 
 
 @every_page
-def test_snippets_run(path, reader):
+def test_snippets_run(path, reader, request, monkeypatch):
+    if path.name == "plugins.md":  # it starts by installing them
+        monkeypatch.setenv("PYTHONPATH", str(request.getfixturevalue("example_plugins")))
     reader.follow(path.read_text(encoding="utf-8"))
 
 

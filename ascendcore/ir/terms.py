@@ -11,6 +11,8 @@ import attrs
 
 from ascendcore.ir.dtypes import DType, bool_
 
+__all__ = ["ARITHMETIC", "COMPARISONS", "Call", "Constant", "Symbol", "Term", "operands_of"]
+
 T = TypeVar("T")
 
 

@@ -10,6 +10,8 @@ from ascendcore.backend import Buffer
 from ascendcore.diagnostics import Diagnostic, Location
 from ascendcore_numpy.batch import Array, Batch, Ctx, at, expand, first_true
 
+__all__ = ["Access", "AccessKind"]
+
 
 class AccessKind(enum.StrEnum):
     LOAD = "load"
