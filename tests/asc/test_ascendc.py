@@ -94,6 +94,8 @@ def everything(x, listed, n):
     asc.block_reduce_min(a, a, 1, [1], 1, 1, 8)
     asc.pair_reduce_sum(a, a, 1, [3], 1, 1, 8)
     asc.repeat_reduce_sum(a, a, 1, [3], 0, 1, 1, 8)
+    asc.whole_reduce_sum(a, a, 0, 1, 1, 1, 8, False)
+    asc.block_reduce_sum(a, a, 1, 0, 1, 1, 8)
     asc.set_mask_count()
     asc.whole_reduce_max(a, a, n, 1, 1, 1, 8, asc.ReduceOrder.ORDER_ONLY_VALUE)
     asc.reduce_max(a, a, a, n, True)

@@ -24,6 +24,7 @@ enum class MaskMode { NORMAL, COUNTER };
 enum class RoundMode { CAST_NONE, CAST_RINT };
 enum class CMPMODE { LT, EQ };
 enum class SELMODE { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_TENSOR_TENSOR_MODE };
+enum class ReduceType { SUM, MAX, MIN };
 enum class ReduceOrder { ORDER_VALUE_INDEX, ORDER_ONLY_VALUE };
 enum class TransposeType { TRANSPOSE_NCHW2NHWC };
 enum class MemDsbT { ALL };
@@ -144,10 +145,10 @@ FORMS(ONE_TYPE, Scatter, u8, L<T>, L<T>, L<u32>, u32)
 FORMS(ONE_TYPE, ReduceSum, int32_t, L<T>, L<T>, L<T>)
 
 template <class T> void ReduceMax(L<T>, L<T>, L<T>, int32_t, bool);
-template <class T> void BlockReduceMin(L<T>, L<T>, int32_t, u64[], int32_t, int32_t, int32_t);
-template <class T> void PairReduceSum(L<T>, L<T>, int32_t, u64[], int32_t, int32_t, int32_t);
-template <class T> void WholeReduceSum(L<T>, L<T>, u64[], int32_t, int32_t, int32_t, int32_t);
-template <class T> void WholeReduceMax(L<T>, L<T>, int32_t, int32_t, int32_t, int32_t, int32_t, ReduceOrder);
+#define GROUPS(NAME, ...)                                                                                       \
+  template <ReduceType, TWO_TYPES, bool = true> void NAME(L<T>, L<U>, int32_t, int, int, int, __VA_ARGS__);     \
+  template <ReduceType, TWO_TYPES, bool = true> void NAME(L<T>, L<U>, const u64[], int, int, int, __VA_ARGS__);
+GROUPS(ReduceDataBlock, int) GROUPS(ReducePairElem, int) GROUPS(ReduceRepeat, int, ReduceOrder = {})
 template <class T> void Gatherb(L<T>, L<T>, L<u32>, u8, GatherRepeatParams);
 template <class T> void Brcb(L<T>, L<T>, u8, BrcbRepeatParams);
 template <class T> void Transpose(L<T>, L<T>);

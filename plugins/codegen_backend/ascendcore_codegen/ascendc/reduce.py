@@ -4,20 +4,19 @@ from ascendcore_codegen.ascendc.items import Items, view
 from ascendcore_codegen.ascendc.repeats import lane_arguments, named
 
 _FUNCTIONS = {"add": "Sum", "min": "Min", "max": "Max"}
-_GROUPS = {"pair": "Pair", "block": "Block", "repeat": "Whole"}
+_GROUPS = {"pair": "PairElem", "block": "DataBlock", "repeat": "Repeat"}
 
 
 @hook
 def reduce_groups(
     ctx: Ctx, fn: str, group: str, dst: Items, src: Items, order: str, form: Form, lanes: Items, strides: Items
 ) -> None:
-    mask, repeats, *rest = lane_arguments(ctx, form, lanes, *strides)
+    """PyAsc prints older names, such as `WholeReduceSum`, which have left the device's public headers."""
+    rest = [*lane_arguments(ctx, form, lanes, *strides)]
     if group == "repeat" and fn != "add":
         rest.append(f"AscendC::ReduceOrder::ORDER_{'' if '_' in order else 'ONLY_'}{order.upper()}")
-    callee = named(ctx, f"{_GROUPS[group]}Reduce{_FUNCTIONS[fn]}", "dst")
-    statement(
-        ctx, ascend(callee, view(dst), view(src), *((mask, repeats) if group == "repeat" else (repeats, mask)), *rest)
-    )
+    callee = named(ctx, f"Reduce{_GROUPS[group]}", "dst", "src", first=f"AscendC::ReduceType::{_FUNCTIONS[fn].upper()}")
+    statement(ctx, ascend(callee, view(dst), view(src), *rest))
 
 
 @hook

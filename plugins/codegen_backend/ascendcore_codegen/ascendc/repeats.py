@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 
+from ascendcore.ir import dtypes
 from ascendcore.ops.instructions import Form
 from ascendcore_codegen.ascendc.function import Ctx, element_of
-from ascendcore_codegen.ascendc.items import Items
+from ascendcore_codegen.ascendc.items import Items, static_cast
 
 _PRESET = (Form.PRESET_BITS, Form.PRESET_COUNTER)
 
 
-def named(ctx: Ctx, name: str, *typed_by: str) -> str:
+def named(ctx: Ctx, name: str, *typed_by: str, first: str = "") -> str:
     """An instruction that keeps the preset mask says so after the element types of these operands."""
-    if ctx.op.args["form"] not in _PRESET:
-        return name
-    return f"{name}<{', '.join(element_of(ctx, operand) for operand in typed_by)}, false>"
+    arguments = [first] if first else []
+    if ctx.op.args["form"] in _PRESET:
+        arguments += [*(element_of(ctx, operand) for operand in typed_by), "false"]
+    return f"{name}<{', '.join(arguments)}>" if arguments else name
 
 
 def lane_arguments(ctx: Ctx, form: Form, lanes: Items, *strides: object) -> Sequence[object]:
@@ -22,8 +24,8 @@ def lane_arguments(ctx: Ctx, form: Form, lanes: Items, *strides: object) -> Sequ
         return lanes
     if form in _PRESET:
         return "AscendC::MASK_PLACEHOLDER", lanes[-1], *strides
-    if form is not Form.BITS:
-        return lanes[0].expr if lanes[0].known == 0 else lanes[0], lanes[1], *strides  # a plain 0 is also a pointer
+    if form is not Form.BITS:  # a literal 0 would also be a pointer to bits
+        return static_cast(dtypes.int32, 0) if lanes[0].known == 0 else lanes[0], lanes[1], *strides
     # The device reads both words, even for types that have 64 lanes.
     function = ctx.state
     function.location, name = ctx.location, function.fresh("mask")
