@@ -76,6 +76,8 @@ def test_scatter_and_the_chips_that_lack_it(backend, capsys):
         (lambda d, s, o: asc.gather(d, s[1:], o, 0, 8), 0, "misaligned", "src starts 4 bytes"),
         (lambda d, s, o: asc.gather(d, s, o, 0, 8), 196608, "out-of-bounds", "of the unified buffer"),
         (lambda d, s, o: asc.gather(d, s, o, 256, 8), 0, "out-of-bounds", "the base 256 is outside src"),
+        (lambda d, s, o: asc.gather(s[8:], s, o, 4, 8), 32, "bad-operand", "this reads dst[1]"),
+        (lambda d, s, o: asc.gather(s[8:], s, o, 0, 8, 1, 0), 60, "bad-operand", "this reads dst[7]"),
         (lambda d, s, o: asc.gather(d, d, o, 0, 8), 0, "bad-operand", "must not share memory"),
         (lambda d, s, o: asc.gather(d, s, o, 0, 256 * 64), 0, "bad-operand", "the count must be 0 to 16383"),
         (lambda d, s, o: asc.gather(d, s, o, 0, 512, 1, 8), 0, "bad-operand", "not 512"),
@@ -86,3 +88,9 @@ def test_scatter_and_the_chips_that_lack_it(backend, capsys):
 def test_bad_operands(body, offset, code, text):
     with fails(code, text):
         on_chip(body, *np.zeros((2, 64), np.uint32), np.full(64, offset, np.uint32))
+
+
+def test_dst_and_src_may_be_parts_of_one_tensor(backend):
+    x, offsets = np.arange(24, dtype=np.float32), np.array([28, 64] * 4, np.uint32)
+    got, _ = on_chip(lambda t, o: asc.gather(t[8:], t, o, 0, 8), x, offsets)
+    same(got, [*x[:8], *[7, 16] * 4, *x[16:]])

@@ -41,3 +41,11 @@ def test_a_sum_rounds_at_each_level_of_its_tree():
     while len(level) > 1:
         level = level[::2] + level[1::2]
     assert on_chip(lambda d, s: asc.whole_reduce_sum(d, s, 128, 1, 1, 1, 8), x * 0, x)[0][0] == level[0]
+
+
+def test_an_empty_mask_reduces_nothing(backend):
+    def body(dst, src, mask):
+        asc.whole_reduce_sum(dst, src, mask, 9, 1, 1, 8)
+        asc.block_reduce_max(dst, src, 9, [mask, 0], 1, 1, 8)
+
+    same(on_chip(body, np.ones(8, np.float32), np.zeros(8, np.float32), 0)[0], np.ones(8))

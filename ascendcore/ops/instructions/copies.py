@@ -21,7 +21,7 @@ from ascendcore.ops.instructions.operands import (
 from ascendcore.ops.instructions.repeats import MAX_STRIDE
 from ascendcore.ops.instructions.sync import use_pipe
 
-_MAX_ROWS = 4095
+_MAX_ROWS, _MAX_GAP = 4095, dtypes.uint32.max
 _USUAL_WIDTH, _USUAL_SIZE = 512, 4096
 
 
@@ -92,11 +92,8 @@ def _copy_blocks(dst: Global | Local, src: Global | Local, sizes: Values, combin
         count = in_range("block_count", sizes[0], 0, _MAX_ROWS)
         names = ("block_len", "src_stride", "dst_stride")
         length, *gaps = (in_range(*named, 0, MAX_STRIDE) * block for named in zip(names, sizes[1:], strict=True))
-    source, target = (
-        _Rows.of("src", src, count, length, length + gaps[0]),
-        _Rows.of("dst", dst, count, length, length + gaps[1]),
-    )
-    _move(target, source, count, length, combine)
+    source = _Rows.of("src", src, count, length, length + gaps[0])
+    _move(_Rows.of("dst", dst, count, length, length + gaps[1]), source, count, length, combine)
 
 
 @op(reads=("src",), writes=("dst",), observable=True)
@@ -128,9 +125,7 @@ def _copy_bytes(
     size = in_range("block_len", sizes[1], 0, 2**21 - 1)
     text = f"block_len counts bytes, so for {dtype} it must be a multiple of {dtype.size}, not {{}}"
     demand((size % dtype.size).eq(0), "misaligned", text, size)
-    gaps = [
-        in_range(*named, 0, dtypes.uint32.max) for named in zip(("src_stride", "dst_stride"), sizes[2:], strict=True)
-    ]
+    gaps = in_range("src_stride", sizes[2], 0, _MAX_GAP), in_range("dst_stride", sizes[3], 0, _MAX_GAP)
     (far_gap, near_gap), length = gaps if padding else gaps[::-1], size // dtype.size
     text = f"a gap of {{}} bytes in global memory is no whole number of {dtype}, which ascendcore needs"
     demand((count <= 1) | (far_gap % dtype.size).eq(0), "unsupported", text, far_gap)
@@ -139,14 +134,10 @@ def _copy_bytes(
         source = _Rows.of("src", src, count, length, (length.ceil_div(block) + near_gap) * block)
         _move(_Rows.of("dst", dst, count, length, far_pitch), source, count, length, combine)
         return
-    left, right = (
-        in_range(*named, 0, block) for named in zip(("left_padding", "right_padding"), padding[1:], strict=False)
-    )
+    left, right = in_range("left_padding", padding[1], 0, block), in_range("right_padding", padding[2], 0, block)
     count, whole = (length > 0).where(count, 0), (left + length + right).ceil_div(block) * block
-    source, target = (
-        _Rows.of("src", src, count, length, far_pitch),
-        _Rows.of("dst", dst, count, whole, whole + near_gap * block),
-    )
+    source = _Rows.of("src", src, count, length, far_pitch)
+    target = _Rows.of("dst", dst, count, whole, whole + near_gap * block)
     _move(target, source, count, length, None, left)
     is_bare, is_given = (left + right).eq(0), Num(padding[0])
     filler, is_defined = is_given.where(padding[3], preset or padding[3]), is_bare | is_given | (preset is not None)

@@ -52,6 +52,12 @@ class _Table:
         return address >> (self.operand.dtype.size.bit_length() - 1), live & inside
 
 
+def _keep_clear(dst: Operand, written: Num, places: Num, live: Num) -> None:
+    """Of the elements at the start of `dst` that the instruction writes, it must read none."""
+    place, text = places - (dst.origin + dst.offset), "dst and src must not share memory, but this reads dst[{}]"
+    demand(~live | ~place.within(written), "bad-operand", text, place, hint="gather into another tensor")
+
+
 def _repeats(form: Form, lanes: Values, tensor: Local) -> Repeats:
     if form is Form.COUNT:  # the device keeps the number of full repeats in a byte
         lanes = values(in_range("the count", lanes[0], 0, (MAX_REPEATS + 1) * lanes_in_repeat(element(tensor)) - 1))
@@ -75,10 +81,12 @@ def _load_at_offsets(
     target, table = repeats.strided("dst", dst, (1, *strides)), _Table("src", src, base, repeats.count > 0)
     table.keep_apart(target.operand, repeats.count > 0)
     picks = Operand.of("src_offset", offsets).checked(repeats.span)
+    written = target.repeat_stride.eq(BLOCKS).where(repeats.span, (repeats.span - 1) % repeats.width + 1)
 
     def move(chunk: Chunk) -> None:
-        places = table.places(picks.load(chunk.index, chunk.live), chunk.live, dtype.size)
-        chunk.store(target, Operand.whole(dtype).load(*places))
+        places, live = table.places(picks.load(chunk.index, chunk.live), chunk.live, dtype.size)
+        _keep_clear(target.operand, written, places, live)
+        chunk.store(target, Operand.whole(dtype).load(places, live))
 
     repeats.sweep(move)
 
@@ -131,9 +139,11 @@ def _load_blocks(dst: Local, src: Local, offsets: Local, repeats: Value, strides
     target = whole.strided("dst", dst, (block_stride.eq(0).where(1, block_stride), strides[1]), (_BYTE, _BYTE))
     table, picks = _Table("src0", src, 0, whole.count > 0), Operand.of("offset", offsets).checked(whole.count * BLOCKS)
     table.keep_apart(target.operand, whole.count > 0)
+    blocks = (target.block_stride > 1).where(1, target.repeat_stride.eq(BLOCKS).where(whole.count, 1) * BLOCKS)
 
     def move(chunk: Chunk) -> None:
         starts, live = table.places(*_per_block(chunk, picks, whole), BLOCK_BYTES)
+        _keep_clear(target.operand, blocks * target.operand.block, starts, live)
         chunk.store(target, Operand.whole(element(dst)).load(starts + grid(*chunk.shape)[2], live))
 
     whole.sweep(move)

@@ -104,6 +104,14 @@ def below(position: Num, limit: Num, extent: int) -> Num:
     return num(True) if (limit.known or 0) >= extent else position < limit
 
 
+def highest_bit(word: Num) -> Num:
+    """The position of the highest set bit of a uint64, or 0 if it has none."""
+    top = num(0)
+    for step in (32, 16, 8, 4, 2, 1):
+        top = (word >> (top + step).to(dtypes.uint64)).ne(0).where(top + step, top)
+    return top
+
+
 def chunk_size(total: Num, usual: int, most: int) -> int:
     """One chunk for a constant `total`, and chunks of the `usual` size otherwise."""
     return usual if total.known is None else max(1, min(total.known, most))

@@ -68,11 +68,9 @@ def _reduce_each(
     fn: str, group: str, dst: Local, src: Local, order: str, form: Form, lanes: Values, strides: Values
 ) -> None:
     dtype = element(src)
-    repeats = Repeats(form, lanes, dtype)
-    source, step = (
-        repeats.strided("src", src, strides[1:]),
-        in_range("the repeat stride of dst", strides[0], 0, MAX_STRIDE),
-    )
+    repeats = Repeats(form, lanes, dtype, fewest=0)
+    source = repeats.strided("src", src, strides[1:])
+    step = in_range("the repeat stride of dst", strides[0], 0, MAX_STRIDE)
     size = {"pair": 2, "block": source.operand.block, "repeat": repeats.width}[group]
     parts = ORDERS[order] + ("zero",) * (order == "index" and dtype is float16)  # an index alone has 32 bits
     each = repeats.width // size * len(parts)

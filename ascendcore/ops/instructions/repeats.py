@@ -11,7 +11,18 @@ from typing import Any
 import attrs
 
 from ascendcore.ir import DType, Shape, Values, dtypes
-from ascendcore.ops.instructions.numbers import Like, Num, below, chunk_size, demand, grid, in_chunks, in_range, num
+from ascendcore.ops.instructions.numbers import (
+    Like,
+    Num,
+    below,
+    chunk_size,
+    demand,
+    grid,
+    highest_bit,
+    in_chunks,
+    in_range,
+    num,
+)
 from ascendcore.ops.instructions.operands import BLOCK_BYTES, UB_BYTES, Local, Operand
 from ascendcore.ops.instructions.sync import use_pipe
 from ascendcore.ops.shape import broadcast, reshape
@@ -54,17 +65,11 @@ def lanes_in_repeat(*types: DType) -> int:
     return BLOCKS * BLOCK_BYTES // max(dtype.size for dtype in types)
 
 
-def _highest_bit(word: Num) -> Num:
-    top = num(0)
-    for step in (32, 16, 8, 4, 2, 1):
-        top = (word >> (top + step).to(dtypes.uint64)).ne(0).where(top + step, top)
-    return top
-
-
 class Repeats:
     """The active lanes of one instruction. Making it checks them."""
 
-    def __init__(self, form: Form, lanes: Values, *types: DType, most: int = MAX_REPEATS) -> None:
+    def __init__(self, form: Form, lanes: Values, *types: DType, most: int = MAX_REPEATS, fewest: int = 1) -> None:
+        """It may have the `most` repeats, and in each the `fewest` lanes."""
         use_pipe("V")
         width = self.width = lanes_in_repeat(*types)
         self.is_dense = form is Form.COUNT
@@ -76,11 +81,16 @@ class Repeats:
             return
         self.count = in_range("the number of repeats", lanes[-1], 0, most)
         if form is Form.LENGTH:
-            self._top = in_range(f"the mask, for {max(types, key=lambda each: each.size)},", lanes[0], 1, width) - 1
-            return
-        low, high = Num(lanes[0]) & (2 ** min(width, _WORD_BITS) - 1), Num(lanes[1]) * int(width > _WORD_BITS)
-        demand((low | high).ne(0), "bad-operand", f"the mask has none of its {width} bits set")
-        self._words, self._top = [low, high], high.ne(0).where(_highest_bit(high) + _WORD_BITS, _highest_bit(low))
+            widest = max(types, key=lambda each: each.size)
+            self._top = in_range(f"the mask, for {widest},", lanes[0], fewest, width) - 1
+            has_lanes = self._top >= 0
+        else:
+            low, high = Num(lanes[0]) & (2 ** min(width, _WORD_BITS) - 1), Num(lanes[1]) * int(width > _WORD_BITS)
+            has_lanes = (low | high).ne(0)
+            demand(has_lanes | (not fewest), "bad-operand", f"the mask has none of its {width} bits set")
+            self._words, self._top = [low, high], high.ne(0).where(highest_bit(high) + _WORD_BITS, highest_bit(low))
+        if not fewest:
+            self.count = has_lanes.where(self.count, 0)
 
     @property
     def span(self) -> Num:
