@@ -93,6 +93,10 @@ class Dialect(abc.ABC):
     def lift(self, thing: object) -> Traced | None:
         """`thing` as a run-time object, if it can be one."""
 
+    def lift_beside(self, thing: object, other: object) -> Traced | None:
+        """As `lift`, for a variable that holds `other` on another path."""
+        return self.lift(thing)
+
     @abc.abstractmethod
     def condition(self, thing: Traced) -> Value:
         """The bool scalar that decides an `if` or a `while`."""

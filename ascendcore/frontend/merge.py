@@ -28,7 +28,7 @@ def unify(
         pairs = [pair for members in zip(a, b, strict=True) if (pair := unify(dialect, members[0], members[1], homes))]
         fits = len(pairs) == len(a)
         return (like(a, [x for x, _ in pairs]), like(a, [y for _, y in pairs])) if fits else None
-    first, second = dialect.lift(a), dialect.lift(b)
+    first, second = dialect.lift_beside(a, b), dialect.lift_beside(b, a)
     if first is None or second is None or first.type_name() != second.type_name():
         return None
     first, second = _meeting(first, second, homes[0]), _meeting(second, first, homes[1])

@@ -256,7 +256,7 @@ class Statements(Expressions):
             raise Refusal(last.reason)
         if pair := unify(self.dialect, first, last, (None, body)):
             return pair
-        if not isinstance(first, Traced) and (lifted := self.dialect.lift(first)) is not None:
+        if not isinstance(first, Traced) and (lifted := self.dialect.lift_beside(first, last)) is not None:
             return lifted, last  # the types may differ only because the body was built on a constant
         raise Refusal(
             f"{_label(place)} is {describe(first)} before the loop and {describe(last)} after a trip",

@@ -25,5 +25,5 @@ def test_softmax_leaves_the_padding_out(backend):
 
 
 def test_softmax_needs_a_shape():
-    with fails("compile", "set_shape_info"):
+    with fails("unsupported", "set_shape_info"):
         on_chip(lambda x: asc.adv.softmax(x, x, x, x, asc.adv.SoftmaxTiling()), np.zeros(64, np.float32))

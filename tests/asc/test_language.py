@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from asc.language.core.struct import Field, Struct, StructField
+from asc.language.fwk.tpipe import TQue
 from asc.runtime import config
 
 from on_chip import on_gm
@@ -62,6 +63,51 @@ def test_control_flow_carries_numbers_and_tensors(backend):
     config.set_platform("Model", config.Platform.Ascend910B4_1)
     assert control[2, rt.current_stream()](x, -x, out, 6, always_compile=True) is None
     same(out, [22, 932, 3, 2, 22, 932, -4, 5])
+
+
+@asc.jit
+def sums(out, n, x, wide):
+    real, large, chosen, scratch = 0, 0, -1, asc.array(asc.int32, 1)
+    for i in range(n):
+        scratch = asc.array(asc.int32, [i])
+        real += x
+        large += wide + scratch[0]
+    if n > 9:
+        chosen = wide
+    for k in asc.static_range(3):
+        on_gm(out).set_value(k, (real, large, chosen)[k])
+
+
+def test_a_constant_widens_to_the_type_that_control_flow_gives_it(backend):
+    out = np.zeros(3)
+    sums[1](out, 3, 0.25, np.int64(2**40))
+    same(out, [0.75, 3 * 2**40 + 3, -1])
+
+
+@asc.jit
+def quotients(out, n, size: asc.ConstExpr[int]):
+    for i in range(size / 2):
+        on_gm(out).set_value(i, (n + i).ceildiv(2))
+        on_gm(out)[size / 2].set_value(i, (n + i).ceildiv(-2))
+
+
+def test_ceildiv_rounds_up_and_a_quotient_of_constants_can_count(backend):
+    out, numerators = np.zeros(16, np.int32), np.arange(-4, 4)
+    quotients[1](out, -4, 16)
+    same(out, np.ceil([*numerators / 2, *numerators / -2]))
+
+
+@pytest.mark.parametrize("array", [np.zeros(8)[::2], torch.zeros(2, 3).T])
+def test_a_strided_array_is_one_that_pyasc_would_copy(array, capsys):
+    kernel = asc.jit(_bind)
+    kernel[1](array.reshape(-1)[:1])
+    assert not capsys.readouterr().err
+    kernel[1](array)
+    assert "warning[device-differs]: 'x' is not contiguous" in capsys.readouterr().err
+
+
+def _bind(x):
+    on_gm(x)
 
 
 class Tile(Struct):
@@ -130,7 +176,14 @@ def test_a_barrier_and_printing(backend, capsys):
         ("asc.GlobalTensor().get_value(0)", "compile", "set_global_buffer"),
         ("asc.LocalTensor(asc.half)[0:8]", "compile", "no stop or step"),
         ("asc.LocalTensor(asc.half)[0] = 1", "compile", "only variables"),
-        ("asc.DataCopyParams().block_len = 1", "compile", "only variables"),
+        ("asc.DataCopyParams().block_len = 1", "unsupported", "ignores an assignment"),
+        ("asc.LocalTensor(asc.half)[3 / 2]", "compile", "expected an integer"),
+        ("y = (n > 1) + (n > 2)", "unsupported", "one bit"),
+        ("asc.property(asc.TOTAL_L1_SIZE)", "unsupported", "TOTAL_L1_SIZE"),
+        ("asc.printf('%p', p)", "unsupported", "an address"),
+        ("asc.TensorDesc().set_shape_addr(0)", "unsupported", "given as a number"),
+        ("y = (asc.array(asc.int32, 1) if n else asc.array(asc.int32, 1))[0]", "unsupported", "one of two Array"),
+        ("asc.TPipe().init_buffer(asc.TQue() if n else asc.TQue(), 1, 32)", "unsupported", "one of two TQue"),
         ("y = asc.array(asc.int32, 3)[n]", "out-of-bounds", "index 3 is outside an array of 3"),
         ("asc.printf('%d %d', n)", "compile", "no argument for %d"),
         ("asc.trap()", "assertion", "trap"),
@@ -145,6 +198,10 @@ def test_refusals(tmp_path, line, code, text):
     module = load_module(tmp_path, f"import asc\n@asc.jit\ndef kernel(p, n):\n    {line}\n")
     with fails(code, text, at=None if line == "return n" else line):
         module.kernel[1](np.zeros(8, np.float32), 3)
+
+
+def test_names_can_be_imported_from_the_modules_that_define_them():
+    assert TQue is asc.TQue
 
 
 @asc.jit

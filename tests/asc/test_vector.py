@@ -192,7 +192,7 @@ UNARY = asc.UnaryRepeatParams
         (lambda d, s: asc.abs(d, s, 8, 1, UNARY(0)), "bad-operand", "the block stride of dst"),
         (lambda d, s: asc.abs(d, s, 8, 1, UNARY(), False), "unsupported", "set_vector_mask"),
         (lambda d, s: asc.abs(d, s, 8, 1), "compile", "fit no form of abs"),
-        (lambda d, s: asc.abs(d, s, 8.0), "compile", "expected an integer"),
+        (lambda d, s: asc.abs(d, s, 8.5), "compile", "expected an integer"),
         (lambda d, s: asc.add(d, s, s, 8, 1, UNARY()), "compile", "must be a BinaryRepeatParams"),
         (lambda d, s: asc.bitwise_not(d, s, 8), "compile", "takes int16, uint16, not float32"),
         (lambda d, s: asc.cast(d.reinterpret_cast(asc.int32), s, 0, 8), "compile", "not CAST_NONE"),

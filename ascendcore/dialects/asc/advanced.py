@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ascendcore import ops
-from ascendcore.diagnostics import Refusal, require
+from ascendcore.diagnostics import Refusal
 from ascendcore.dialects.asc.objects import expect
 from ascendcore.dialects.asc.params import Record, count, record
 from ascendcore.dialects.asc.scalar import PlainValue, converted, integer, integers
@@ -52,7 +52,8 @@ def softmax(
     tensors = local("dst", dst), local("sum", sum), local("max", max), local("src", src)
     expect("tiling", tiling, SoftmaxTiling)
     shape = src.get_shape_info()
-    require(shape.extents, "softmax needs the shape of src", "call src.set_shape_info first")
+    if not shape.extents:
+        raise Refusal("softmax needs the shape of src", code="unsupported", hint="call src.set_shape_info first")
     if data_format_nz or shape.data_format != "ND":
         raise Refusal("softmax is built for the format ND alone", code="unsupported")
     matrices = ((math.prod(extents[:-1]), extents[-1]) for extents in (shape.extents, shape.original_extents))

@@ -26,6 +26,8 @@ class Arguments:
         self.passed: list[Number | Buffer] = []
         self.params: list[tuple[str, DType]] = []
         self.listed: list[Buffer] = []
+        self.strided: list[str] = []
+        """The names of the arrays on the host that are not contiguous."""
 
     def static(self, name: str, value: object) -> Hashable:
         return Static.of(name, ConstExpr.unwrap(value))
@@ -34,6 +36,8 @@ class Arguments:
         if isinstance(value, list | tuple):
             value = self._packed(name, value)
         if buffer := as_buffer(name, value):
+            if not (_is_dense(value) or getattr(value, "is_npu", False)):
+                self.strided.append(name)
             return self._pass(name, buffer, dtypes.buffer_of(_element(name, buffer.dtype.name)))
         if isinstance(value, np.generic):
             return self._pass(name, value.item(), _element(name, value.dtype.name))
@@ -74,11 +78,16 @@ def _element(name: str, dtype: str) -> DType:
         raise Refusal(f"argument {name!r}: {refusal}") from None
 
 
+def _is_dense(array: Any) -> bool:
+    return bool(array.flags.c_contiguous if isinstance(array, np.ndarray) else array.is_contiguous())
+
+
 def _member(name: str, member: Any) -> Buffer:
     if (buffer := as_buffer(name, member)) is None:
         raise Refusal(f"{name} is a {type(member).__name__}, and a list can hold arrays alone")
-    is_dense = member.flags.c_contiguous if isinstance(member, np.ndarray) else member.is_contiguous()
-    require(is_dense, f"{name} is not contiguous, and a list of tensors has no strides", "pass a contiguous copy")
+    require(
+        _is_dense(member), f"{name} is not contiguous, and a list of tensors has no strides", "pass a contiguous copy"
+    )
     return buffer
 
 

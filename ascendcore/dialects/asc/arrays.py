@@ -26,12 +26,11 @@ _MAX_RANK = 8
 
 class Array(Unique):
     def __init__(self, dtype: DataType, length: int) -> None:
-        super().__init__()
         require(length > 0, f"an array needs a length above 0, not {length}")
         if length > MAX_LENGTH:
             raise Refusal(f"an array can have at most {MAX_LENGTH} elements", code="unsupported", hint="use a tensor")
         self.dtype, self.length = dtype, length
-        self.place = instructions.array(self.number, element_type(dtype), length)
+        self.place = instructions.array(current().unique_number(), element_type(dtype), length)
 
     def __len__(self) -> int:
         return self.length

@@ -4,7 +4,7 @@ import builtins
 
 from ascendcore import ops
 from ascendcore.diagnostics import require
-from ascendcore.dialects.asc.scalar import PlainValue, integer
+from ascendcore.dialects.asc.scalar import PlainValue, converted
 from ascendcore.frontend import RuntimeRange
 from ascendcore.ir import dtypes
 from ascendcore.ir.builder import current
@@ -15,7 +15,7 @@ __all__ = ["range", "static_assert", "static_range"]
 def range(*args: object) -> RuntimeRange:
     require(1 <= len(args) <= 3, f"range takes 1 to 3 arguments, not {len(args)}")
     bounds = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
-    start, stop, step = (integer(each, dtypes.int32) for each in bounds)
+    start, stop, step = (converted(each, dtypes.int32) for each in bounds)
     require(ops.known(step) != 0, "the step of a range cannot be 0")
     if (ops.known(step) or 0) < 0:
         text = "PyAsc loops while `i < stop` whatever the step, so the device does not count down"

@@ -6,7 +6,7 @@ import inspect
 import numbers
 import re
 import typing
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -24,6 +24,7 @@ from ascendcore.dialects.static import is_symbolic
 from ascendcore.frames import at_the_kernels_line
 from ascendcore.frontend import JitFunction, Trace
 from ascendcore.ir import TileType, Values, dtypes
+from ascendcore.ir.builder import current
 
 __all__ = ["JITFunction", "jit"]
 __tracebackhide__ = True
@@ -93,12 +94,12 @@ class JITFunction(JitFunction):
             name: (arguments.static if name in self._constexprs else arguments.runtime)(name, value)
             for name, value in given.items()
         }
-        key = (*forms.values(), repr(options))
+        key = (*forms.values(), repr(options), *arguments.strided)
         if (trace := self._traces.get(key)) is None or not trace.is_current():
             _check_options(options)
             params = [(name, TileType(dtype)) for name, dtype in arguments.params]
             with fresh_core():
-                trace = self.trace(params, functools.partial(_in_kernel, forms), options)
+                trace = self.trace(params, functools.partial(_in_kernel, forms, arguments.strided), options)
             if has_automatic_tensors(trace.kernel):
                 synced = {**options, "insert_sync": options.get("insert_sync") is not False}
                 trace = attrs.evolve(trace, kernel=attrs.evolve(place_automatic_tensors(trace.kernel), options=synced))
@@ -113,7 +114,10 @@ def _check_options(options: Mapping[str, object]) -> None:
         raise Refusal("PyAsc kernels that use the cube cores are not built", code="unsupported")
 
 
-def _in_kernel(forms: Mapping[str, Hashable], params: Values) -> dict[str, object]:
+def _in_kernel(forms: Mapping[str, Hashable], strided: Sequence[str], params: Values) -> dict[str, object]:
+    for name in strided:
+        text = f"{name!r} is not contiguous: here the kernel sees its storage, but PyAsc hands the device a dense copy"
+        current().note("device-differs", text, "pass a contiguous array")
     remaining = iter(params)
     return {name: in_kernel(form, remaining) for name, form in forms.items()}
 

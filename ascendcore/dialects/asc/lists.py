@@ -1,8 +1,11 @@
 """Lists of tensors, and the descriptors of their members."""
 
+from typing import Any
+
+from ascendcore.diagnostics import Refusal
 from ascendcore.dialects.asc.arrays import Array
 from ascendcore.dialects.asc.objects import State, Unique, expect
-from ascendcore.dialects.asc.scalar import PlainValue, integer, integers
+from ascendcore.dialects.asc.scalar import PlainValue, integer, integers, is_number
 from ascendcore.dialects.asc.tensors import GlobalAddress, GlobalTensor
 from ascendcore.dialects.asc.types import DataType, element_type, float32
 from ascendcore.frontend import Cell
@@ -15,7 +18,6 @@ __all__ = ["ListTensorDesc", "TensorDesc"]
 
 class TensorDesc(Unique):
     def __init__(self, dtype: DataType = float32) -> None:
-        super().__init__()
         self.dtype = dtype
         self._state = Cell(State(instructions.tensor_desc(element_type(dtype))))
         self._shape: Cell[Array | None] = Cell(None)
@@ -34,7 +36,10 @@ class TensorDesc(Unique):
         shape = self._shape.get()
         return self._values, shape.place if shape else (), len(shape or ())
 
-    def set_shape_addr(self, shape_ptr: Array) -> None:
+    def set_shape_addr(self, shape_ptr: Any) -> None:
+        if is_number(shape_ptr) or isinstance(shape_ptr, PlainValue):
+            text = "a shape at an address that is given as a number is not built"
+            raise Refusal(text, code="unsupported", hint="pass asc.array(asc.uint64, rank)")
         instructions.tensor_desc_set_shape_addr(self._values, expect("shape_ptr", shape_ptr, Array).place)
         self._shape.set(shape_ptr)
 
@@ -56,7 +61,6 @@ class TensorDesc(Unique):
 
 class ListTensorDesc(Unique):
     def __init__(self, data: object = None, length: object = UNCHECKED, shape_size: object = UNCHECKED) -> None:
-        super().__init__()
         place = () if data is None else expect("data", data, GlobalAddress).place
         self._state = Cell(State(instructions.list_tensor_desc(place, *integers(length, shape_size))))
 

@@ -50,12 +50,23 @@ _PARTS = {
     ),
 }
 _CORE_FILES = {"constexpr": "types", "dtype": "types", "ir_value": "scalar tensors", "struct": "structs"}
+_FILES = {
+    "core": "enums memory_allocator ops properties tensor types utils",
+    "basic": """
+        block_sync cache common list_tensor scalar set_atomic sys_var vec_binary vec_binary_scalar vec_brcb vec_cmpsel
+        vec_duplicate vec_gather vec_gather_mask vec_reduce vec_scatter vec_ternary_scalar vec_transpose vec_unary
+        vec_vconv
+    """,
+    "fwk": "tpipe",
+    "adv": "activation math matmul normalization quantization tiling types",
+}
+"""The modules that stand for their whole package."""
 
 MODULES: dict[str, StandIn] = {
     "asc": _ours(f"{_LANGUAGE} jit", f"{_LANGUAGE_NOT_BUILT} CodegenOptions CompileOptions LaunchOptions"),
     "asc.language": _ours(_LANGUAGE, _LANGUAGE_NOT_BUILT),
     **{f"{parent}.{name}": part for parent in ("asc", "asc.language") for name, part in _PARTS.items()},
-    **{f"asc.language.core.{name}": _PARTS["core"] for name in ("enums", "tensor", "types", "utils")},
+    **{f"asc.language.{part}.{name}": _PARTS[part] for part, names in _FILES.items() for name in names.split()},
     **{f"asc.language.core.{name}": _ours(sources) for name, sources in _CORE_FILES.items()},
     "asc.lib": _ours(),
     "asc.lib.host": _ours(

@@ -1,12 +1,13 @@
-"""The records that instructions take. PyAsc ignores a change to one, so here they are frozen."""
+"""The records that instructions take. They cannot be changed."""
 
 from typing import Any, Self
 
 import attrs
 
+from ascendcore.diagnostics import Refusal
 from ascendcore.dialects.asc.enums import TransposeType
-from ascendcore.dialects.asc.scalar import PlainValue, integer, number, truth
-from ascendcore.dialects.asc.types import DataType
+from ascendcore.dialects.asc.scalar import PlainValue, number, truth
+from ascendcore.dialects.asc.types import DataType, int64
 from ascendcore.frontend import Traced
 from ascendcore.ir import Values
 
@@ -16,11 +17,11 @@ __all__ = [
     "UnaryRepeatParams",
 ]  # fmt: skip
 
-record = attrs.frozen(eq=False, repr=False)
+record = attrs.define(eq=False, repr=False, on_setattr=attrs.setters.NO_OP)
 
 
 def count(default: int) -> Any:
-    return attrs.field(default=default, converter=lambda given: PlainValue(integer(given)))
+    return attrs.field(default=default, converter=lambda given: number(given, int64))
 
 
 def _flag() -> Any:
@@ -32,6 +33,12 @@ class Record(Traced):
 
     def __repr__(self) -> str:
         return f"a {self.type_name()}"
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if hasattr(self, name):
+            text = f"PyAsc ignores an assignment to a field of {type(self).__name__}, so it is refused here"
+            raise Refusal(text, code="unsupported", hint=f"give {name} to the constructor")
+        super().__setattr__(name, value)
 
     def _fields(self, *, at_run_time: bool) -> dict[str, Any]:
         fields = attrs.asdict(self, recurse=False)  # type: ignore[arg-type]

@@ -24,7 +24,6 @@ class _Memory(Unique):
     """What a pipe can give bytes to."""
 
     def __init__(self, positions: tuple[str, ...], depth: int | None) -> None:
-        super().__init__()
         self._positions, values = positions, instructions.queue(positions, depth)
         self._layout, self._state = Cell(State(values[:_LAYOUT])), Cell(State(values[_LAYOUT:]))
 
@@ -41,9 +40,10 @@ class TBuf(_Memory):
         operand = instructions.buffer_tensor(self._operands[0], element_type(dtype), size, start)
         return LocalTensor.at(self._positions[0], operand)
 
-    def get(self, dtype: DataType, len: object = None, shape: object = None) -> LocalTensor:
-        """A `shape` changes nothing in the tensor."""
-        return self._tensor(dtype, integer(len) if isinstance(len, PlainValue) or len else None, None)
+    def get(self, dtype: DataType, len: object = None, shape: Any = None) -> LocalTensor:
+        tensor = self._tensor(dtype, integer(len) if isinstance(len, PlainValue) or len else None, None)
+        tensor.shape = tuple(shape) if isinstance(shape, list | tuple) else shape and (shape,)
+        return tensor
 
     def get_with_offset(self, size: object, buf_offset: object, dtype: DataType) -> LocalTensor:
         return self._tensor(dtype, integer(size), integer(buf_offset))
@@ -119,7 +119,6 @@ class TQue(TQueBind):
 
 class TPipe(Unique):
     def __init__(self) -> None:
-        super().__init__()
         require(core().pipe.peek() is None, "a kernel has one TPipe", "find it with asc.get_tpipe_ptr()")
         *handed_out, no_events = instructions.pipe()
         self._handed_out, self._no_events = Cell(State(tuple(handed_out))), State((no_events,))

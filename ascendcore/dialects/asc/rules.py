@@ -6,14 +6,16 @@ from typing import Any
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.asc import control
 from ascendcore.dialects.asc.arrays import Array
+from ascendcore.dialects.asc.objects import Undecided
+from ascendcore.dialects.asc.params import Record
 from ascendcore.dialects.asc.queues import TBuf, TPipe, TQueBind
-from ascendcore.dialects.asc.scalar import PlainValue, at_run_time, is_number, truth
+from ascendcore.dialects.asc.scalar import PlainValue, at_run_time, converted, is_number, own_type, truth
 from ascendcore.dialects.asc.structs import Struct
 from ascendcore.dialects.asc.tensors import LocalTensor
 from ascendcore.dialects.asc.types import ConstExpr
 from ascendcore.dialects.modules import NotBuilt
 from ascendcore.frontend import Dialect, Traced
-from ascendcore.ir import Value
+from ascendcore.ir import Value, dtypes
 
 _METHODS_NOT_BUILT: dict[Any, tuple[str, ...]] = {
     LocalTensor: ("print", "to_file"),
@@ -37,7 +39,7 @@ class _Asc(Dialect):
                 require(not (leading or trailing), "a jit function cannot have `/` or `*` parameters in PyAsc")
 
     def is_mutable(self, thing: object) -> bool:
-        return isinstance(thing, Array | Struct | list)
+        return isinstance(thing, Array | Struct | Record | Undecided | list)
 
     def unwrap(self, thing: object) -> object:
         return ConstExpr.unwrap(thing)
@@ -52,6 +54,15 @@ class _Asc(Dialect):
 
     def lift(self, thing: object) -> Traced | None:
         return thing if isinstance(thing, Traced) else at_run_time(thing) if is_number(thing) else None
+
+    def lift_beside(self, thing: Any, other: object) -> Traced | None:
+        """A constant widens, so that `total = 0` can start a sum of floats or of int64."""
+        if not (is_number(thing) and isinstance(other, PlainValue)):
+            return self.lift(thing)
+        own, wanted = own_type(thing), other.value.dtype
+        wanted = dtypes.float32 if wanted is dtypes.float16 else wanted
+        holds_it = wanted.is_float or (own.is_int and wanted.size >= own.size and wanted.min <= thing <= wanted.max)
+        return PlainValue(converted(thing, wanted if holds_it else own))
 
     def condition(self, thing: Traced) -> Value:
         return truth(thing)

@@ -11,8 +11,9 @@ from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.asc.types import DataType, scalar_type
 from ascendcore.frontend import Traced
-from ascendcore.ir import DType, Value, Values, dtypes
+from ascendcore.ir import DType, Kind, Value, Values, dtypes
 from ascendcore.ir.builder import current
+from ascendcore.ops.elementwise import BINARY
 
 __all__ = ["PlainValue", "ceildiv", "number"]
 
@@ -22,6 +23,9 @@ def _operator(fn: str) -> tuple[Callable[[Any, Any], Any], Callable[[Any, Any], 
 
     def compute(lhs: object, rhs: object, dtype: DType) -> "PlainValue":
         require(fn != "rem" or not dtype.is_float, "% is not defined for run-time floats")
+        if dtype is dtypes.bool_ and fn in BINARY and Kind.BOOL not in BINARY[fn]:
+            text = "in PyAsc this arithmetic has one bit, like the comparison that it starts from, which is not built"
+            raise Refusal(text, code="unsupported", hint="write (a < b).cast(asc.int32)")
         return PlainValue(ops.apply(fn, converted(lhs, dtype), converted(rhs, dtype)))
 
     return (
@@ -68,7 +72,10 @@ class PlainValue(Traced):
         return number(self, dtype)
 
     def ceildiv(self, other: object) -> Any:
-        return ceildiv(self, other)
+        """Unlike `asc.ceildiv`, it rounds up whatever the signs."""
+        divisor = number(other, self.dtype)
+        rest = self % divisor
+        return self // divisor + ((rest != 0) & ((rest < 0) == (divisor < 0)))
 
     def logical_and(self, other: object) -> "PlainValue":
         return PlainValue(ops.apply("and", truth(self), truth(other)))
@@ -111,9 +118,9 @@ def truth(thing: object) -> Value:
     return converted(thing, dtypes.bool_)
 
 
-def integer(thing: object, dtype: DType = dtypes.int64) -> Value:
-    """A count, an index or a stride. The ops check its range."""
-    is_float = thing.value.dtype.is_float if isinstance(thing, PlainValue) else isinstance(thing, float)
+def integer(thing: Any, dtype: DType = dtypes.int64) -> Value:
+    """A count, an index or a stride. The ops check its range. `/` between constants may have made it a float."""
+    is_float = thing.value.dtype.is_float if isinstance(thing, PlainValue) else is_number(thing) and thing % 1
     require(not is_float, f"expected an integer, not {thing!r}", "divide with //")
     return converted(thing, dtype)
 

@@ -89,9 +89,6 @@ class Struct(Unique):
         for inner in source.struct_fields:
             setattr(self._members[name], inner, getattr(source, inner))
 
-    def type_name(self) -> str:
-        return f"{type(self).__name__} at {id(self):#x}"
-
 
 def numbers_in(struct: Struct, path: str) -> Iterator[tuple[str, Number, DType]]:
     """Each field, at any depth, with its path."""

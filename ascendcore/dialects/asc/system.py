@@ -6,6 +6,7 @@ from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.asc.objects import expect
 from ascendcore.dialects.asc.scalar import PlainValue, at_run_time, number
+from ascendcore.dialects.asc.tensors import GlobalAddress
 from ascendcore.dialects.asc.types import int1, int16, int32, int64, uint64
 from ascendcore.ir import dtypes
 from ascendcore.ops import instructions
@@ -72,12 +73,15 @@ def printf(desc: str, *params: object) -> None:
             return match[0]
         require(remaining, f"printf has no argument for {match[0]}")
         given = remaining.pop(0)
+        if letter == "p" or isinstance(given, GlobalAddress):
+            raise Refusal("printf of an address is not built", code="unsupported")
         if letter == "s":
             return expect("the argument for %s", given, str).replace("%", "%%")
         if not letter or letter not in "diuxf":
             raise Refusal(f"printf takes %d, %i, %u, %x, %f and %s, not {match[0]}")
-        scalars.append(at_run_time(given).value)
-        require(scalars[-1].dtype.is_float == (letter == "f"), f"{match[0]} cannot print {given!r}")
+        value = at_run_time(given).value
+        require(value.dtype.is_float == (letter == "f"), f"{match[0]} cannot print {given!r}")
+        scalars.append(value)
         return f"%{flags}{letter}"
 
     text = _CONVERSION.sub(convert, expect("desc", desc, str))

@@ -11,7 +11,7 @@ from ascendcore.dialects.asc.arrays import ShapeInfo
 from ascendcore.dialects.asc.core import core
 from ascendcore.dialects.asc.enums import CacheMode, CacheRwMode, Hardware, TPosition, name_in, vector_position
 from ascendcore.dialects.asc.objects import State, Unique, expect
-from ascendcore.dialects.asc.scalar import PlainValue, converted, integer
+from ascendcore.dialects.asc.scalar import PlainValue, ceildiv, converted, integer
 from ascendcore.dialects.asc.types import DataType, element_type
 from ascendcore.frontend import Cell, Traced
 from ascendcore.ir import DType, Value, Values, dtypes
@@ -24,6 +24,10 @@ __all__ = ["GlobalAddress", "GlobalTensor", "LocalMemAllocator", "LocalTensor", 
 
 def _as(dtype: DType, value: Value) -> PlainValue:
     return PlainValue(ops.cast(value, dtype))
+
+
+def _position(name: str) -> Value:
+    return ops.constant(TPosition[name].value, dtypes.int32)
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -65,9 +69,12 @@ class _TensorState(State):
 class BaseTensor(Traced):
     """Its state is its operand, and then one more value that no instruction needs."""
 
-    def __init__(self) -> None:
-        self._state: Cell[_TensorState | None] = Cell(None)
-        self._shape: Cell[ShapeInfo | None] = Cell(None)
+    shape: tuple[int, ...] | None = None
+    """Constant extents that it was made with. They change nothing in it."""
+
+    def __init__(self, *values: Value) -> None:
+        self._state: Cell[_TensorState | None] = Cell(self._state_of(values) if values else None)
+        self._shape_info: Cell[ShapeInfo | None] = Cell(None)
 
     def __repr__(self) -> str:
         return f"a {self.type_name()}"
@@ -75,8 +82,7 @@ class BaseTensor(Traced):
     @classmethod
     def holding(cls, *values: Value) -> Self:
         tensor = object.__new__(cls)
-        BaseTensor.__init__(tensor)
-        tensor._state = Cell(tensor._state_of(values))
+        BaseTensor.__init__(tensor, *values)
         return tensor
 
     def _state_of(self, values: Values) -> _TensorState:
@@ -105,7 +111,7 @@ class BaseTensor(Traced):
             require(start.stop is None and start.step is None, "a view has a start alone, with no stop or step")
             start = 0 if start.start is None else start.start
         view = self.holding(*self._moved(integer(start)))
-        view._shape = Cell(self._shape.peek())  # type: ignore[arg-type]
+        view.shape, view._shape_info = self.shape, Cell(self._shape_info.peek())  # type: ignore[arg-type]
         return view
 
     __call__ = __getitem__
@@ -121,10 +127,10 @@ class BaseTensor(Traced):
         instructions.set_value(self.operand, integer(index), converted(value, instructions.element(self.operand)))
 
     def set_shape_info(self, shape_info: ShapeInfo) -> None:
-        self._shape.set(expect("shape_info", shape_info, ShapeInfo))
+        self._shape_info.set(expect("shape_info", shape_info, ShapeInfo))
 
     def get_shape_info(self) -> ShapeInfo:
-        return self._shape.get() or ShapeInfo()
+        return self._shape_info.get() or ShapeInfo()
 
     @property
     def ir_values(self) -> Values:
@@ -134,7 +140,8 @@ class BaseTensor(Traced):
         if not values:
             return self
         tensor = self.holding(*values)
-        tensor._shape = self._shape if values == self._values else Cell(None)
+        tensor.shape = self.shape
+        tensor._shape_info = self._shape_info if values == self._values else Cell(None)
         return tensor
 
     def type_name(self) -> str:
@@ -147,6 +154,9 @@ class BaseTensor(Traced):
 
 
 class GlobalTensor(BaseTensor):
+    def __init__(self) -> None:
+        super().__init__()
+
     def set_global_buffer(self, buffer: GlobalAddress, buffer_size: object = None) -> None:
         place, size = expect("buffer", buffer, GlobalAddress).place, integer(0 if buffer_size is None else buffer_size)
         self._become(*instructions.global_tensor(place, None if buffer_size is None else size), size)
@@ -176,11 +186,11 @@ class LocalTensor(BaseTensor):
     def __init__(self, dtype: DataType, pos: object = TPosition.VECIN, addr: object = 0, tile_size: object = 0) -> None:
         position = vector_position(pos)
         operand = instructions.local_tensor(element_type(dtype), position, integer(addr), integer(tile_size))
-        vars(self).update(vars(self.at(position, operand)))
+        super().__init__(*operand, _position(position))
 
     @staticmethod
     def at(position: str, operand: Values) -> "LocalTensor":
-        return LocalTensor.holding(*operand, ops.constant(TPosition[position].value, dtypes.int32))
+        return LocalTensor.holding(*operand, _position(position))
 
     def _moved(self, start: Value) -> Values:
         buffer, origin, offset, *rest = self._values
@@ -235,14 +245,14 @@ class LocalTensorAuto(LocalTensor):
         extents: Any = shape if isinstance(shape, tuple | list) else (shape,)
         size = math.prod(PlainValue(integer(extent)) for extent in extents)
         operand = instructions.auto_tensor(element_type(dtype), integer(0), integer(size))
-        vars(self).update(vars(self.at("VECCALC", operand)))
+        BaseTensor.__init__(self, *operand, _position("VECCALC"))
+        self.shape = None if any(isinstance(extent, PlainValue) for extent in extents) else tuple(extents)
 
 
 class LocalMemAllocator(Unique):
     """Hands out the unified buffer from address 0."""
 
     def __init__(self, hard: object = Hardware.UB) -> None:
-        super().__init__()
         if (memory := name_in(Hardware, hard)) != "UB":
             raise Refusal(f"PyAsc kernels cannot use {memory} here", code="unsupported")
         self._next = Cell(PlainValue(integer(0)))
@@ -252,7 +262,7 @@ class LocalMemAllocator(Unique):
 
     def alloc(self, pos: object, data_type: DataType, tile_size: object) -> LocalTensor:
         start, length = self._next.get(), PlainValue(integer(tile_size)) * data_type.sizeof()
-        self._next.set(start + length.ceildiv(BLOCK_BYTES) * BLOCK_BYTES)
+        self._next.set(start + ceildiv(length, BLOCK_BYTES) * BLOCK_BYTES)
         return LocalTensor(data_type, pos, start, tile_size)
 
 
