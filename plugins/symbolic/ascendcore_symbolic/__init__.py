@@ -30,7 +30,7 @@ _HOMES = {
 
 _FAMILIES = (
     "creation shape elementwise conversion reduce linalg indexing memory control atomics sort sync onchip scan "
-    "pointers host"
+    "pointers host tensors"
 ).split()
 
 

@@ -63,6 +63,8 @@ def _coordinates(kind: str) -> Callable[[int], Symbol]:
 
 program, trip, lane = map(_coordinates, ("program", "trip", "lane"))
 CORE = Symbol(EXACT, Coordinate("core", 0))
+READER = Symbol(EXACT, Coordinate("reader", 0))
+"""Nothing is known of it. It lets two cores read different values at one address."""
 
 
 def _interned(term: Term) -> Term:

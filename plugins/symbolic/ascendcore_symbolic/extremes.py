@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from ascendcore.ir.terms import Call, Term
 from ascendcore_symbolic.algebra import (
+    call,
     conjuncts,
     coordinates,
     exact,
@@ -64,7 +65,20 @@ class Extremes:
     def __init__(self, facts: Sequence[Term]) -> None:
         self._intervals = Intervals(facts)
         known = (term for term, span in self._intervals.narrowed.items() if span == (1, 1))
-        self._inequalities = sorted(inequalities(*facts, *known), key=lambda pair: -len(pair[0]))
+        parts = (part for fact in conjuncts(*facts, *known) for part in self._split(fact))
+        self._inequalities = sorted(inequalities(*parts), key=lambda pair: -len(pair[0]))
+
+    def _split(self, fact: Term) -> Iterator[Term]:
+        """What is less than a clamped extent is less than each of its limits."""
+        match fact:
+            case Call(fn="lt", operands=(lesser, Call(fn="min", operands=limits))):
+                yield from (part for limit in limits for part in self._split(call("lt", lesser, limit)))
+            case Call(fn="lt", operands=(lesser, Call(fn="max", operands=(limit, floor)))) if (
+                self._intervals[floor][1] <= self._intervals[lesser][0]
+            ):
+                yield from self._split(call("lt", lesser, limit))
+            case _:
+                yield fact
 
     def highest(self, term: Term, depth: int = _MAX_DEPTH) -> Term:
         bound = self._highest(linear(expanded(term)), self._inequalities, depth) if depth else None

@@ -4,6 +4,7 @@ A value that moves by the same amount in each trip is known exactly. One that mo
 lie between two bounds. Any other is a `Recurrence`.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 
 from ascendcore.ir import Values
@@ -33,7 +34,7 @@ from ascendcore_symbolic.algebra import (
     unwidened,
     within,
 )
-from ascendcore_symbolic.recurrences import MAX_FOLLOWED, Recurrence, bounded, orbits
+from ascendcore_symbolic.recurrences import MAX_FOLLOWED, Orbit, Recurrence, bounded, confined, orbits
 from ascendcore_symbolic.tracer import Ctx, Terms, fresh, lanes
 
 MAX_TRIPS = 2**64
@@ -82,13 +83,16 @@ def carried_values(
     results = rehearse(values)
     recurrences = {Recurrence(first[k], values[k], results[k], params[k].shape): k for k in irregular}
     followed, wandering, unknowns = orbits(list(recurrences)), [], tuple(values)
+    few = {} if all(orbit.period for orbit in followed.values()) else confined(list(recurrences))
     for each, k in recurrences.items():
         if followed[each].period:
             values[k] = followed[each].at(now, each.value)
         elif (step := _increment(each.result, each.value)) is not None:
-            values[k] = moved(each.first, bounded_sum(ctx, step, now, now, (now, *lanes(each.shape))), each.result)
+            values[k] = moved(each.first, _sum_so_far(ctx, step, now, lanes(each.shape)), each.result)
         elif not any(source.carried in params for source in sources(each.result)):
             values[k] = followed[each].at(now, ctx.state.replace(each.result, {now: minus(now, 1)}))
+        elif each in few:
+            values[k] = followed[each].at(now, few[each])
         else:
             wandering.append(each)
     if wandering:
@@ -97,6 +101,13 @@ def carried_values(
         for each, value in bounded(ctx.state, wandering, is_made).items():
             values[recurrences[each]] = followed[each].at(now, value)
     return tuple(values)
+
+
+def _sum_so_far(ctx: Ctx, step: Term, now: Symbol, along: Sequence[Symbol]) -> Term:
+    """Exact for as long as the steps are constants, as under `if i > 0`."""
+    steps = (ctx.state.replace(step, {now: exact(count)}) for count in range(MAX_FOLLOWED))
+    sums = itertools.accumulate(itertools.takewhile(lambda each: not each.symbols(), steps), plus, initial=exact(0))
+    return Orbit(list(sums), 0).at(now, bounded_sum(ctx, step, now, now, (now, *along)))
 
 
 def _feeders(k: int, values: Sequence[Term], results: Terms) -> list[int]:

@@ -1,6 +1,7 @@
 """Integers that a loop changes irregularly: their first few values, their cycles, and the bounds that they keep."""
 
-import contextlib
+import itertools
+import math
 from collections.abc import Sequence
 
 import attrs
@@ -10,6 +11,7 @@ from ascendcore.ir.terms import Constant, Symbol, Term
 from ascendcore_symbolic.algebra import (
     at_most,
     cast,
+    clamp,
     equal,
     exact,
     greatest,
@@ -20,11 +22,12 @@ from ascendcore_symbolic.algebra import (
     substitution,
 )
 from ascendcore_symbolic.intervals import Intervals
-from ascendcore_symbolic.solver import OutOfTime, Problem
+from ascendcore_symbolic.solver import Problem
 from ascendcore_symbolic.tracer import Tracer
 
 MAX_FOLLOWED = 64
 """For how many trips constants are followed."""
+_MAX_WIDTH = 8
 _SECONDS_FOR_BOUNDS = 2.0
 
 
@@ -72,6 +75,29 @@ def orbits(recurrences: Sequence[Recurrence]) -> dict[Recurrence, Orbit]:
     }
 
 
+def confined(recurrences: Sequence[Recurrence]) -> dict[Recurrence, Term]:
+    """Those that move among a few numbers whichever way the branches go, each within its range."""
+    spans = {
+        each: (each.first.value,) * 2 for each in recurrences if isinstance(each.first, Constant) and not each.shape
+    }
+    before = None
+    while spans != before:
+        before = dict(spans)
+        for state in itertools.product(*(range(low, high + 1) for low, high in before.values())):
+            values: dict[Term, Term] = {
+                each.value: Constant(each.value.dtype, k) for each, k in zip(before, state, strict=True)
+            }
+            new, intervals = substitution((each.result for each in before), values), Intervals(())
+            for each in before:
+                ends = (*spans[each], *intervals[new[each.result]])
+                spans[each] = min(ends), max(ends)
+        widths = {each: high - low + 1 for each, (low, high) in spans.items()}
+        while widths and (max(widths.values()) > _MAX_WIDTH or math.prod(widths.values()) > MAX_FOLLOWED):
+            widest = max(widths, key=widths.__getitem__)
+            del widths[widest], spans[widest]
+    return {each: each.first if low == high else clamp(each.value, low, high) for each, (low, high) in spans.items()}
+
+
 @attrs.frozen(eq=False)
 class _Bound:
     of: Recurrence
@@ -90,11 +116,13 @@ def bounded(tracer: Tracer, recurrences: Sequence[Recurrence], is_made: Term) ->
         return *tracer.scene.facts, *tracer.facts(each.shape)
 
     def may_break(bound: _Bound, term: Term, *given: Term) -> bool:
-        with contextlib.suppress(OutOfTime):
-            return Problem((*facts(bound.of), *given, negation(bound.holds(term))), clock).is_possible()
-        return True
+        return not Problem((*facts(bound.of), *given, negation(bound.holds(term))), clock).is_excluded()
 
-    guesses = [_Bound(each, limit, is_upper) for each in recurrences for limit, is_upper in _guesses(each, facts(each))]
+    guesses = [
+        _Bound(each, limit, is_upper)
+        for each in recurrences
+        for limit, is_upper in _guesses(each, recurrences, facts(each))
+    ]
     kept, count = [bound for bound in guesses if not may_break(bound, bound.of.first)], None
     while count != len(kept):
         count = len(kept)
@@ -109,10 +137,11 @@ def bounded(tracer: Tracer, recurrences: Sequence[Recurrence], is_made: Term) ->
     return {each: cast(value, each.value.dtype) for each, value in values.items()}
 
 
-def _guesses(each: Recurrence, facts: Sequence[Term]) -> list[tuple[Term, bool]]:
+def _guesses(each: Recurrence, others: Sequence[Recurrence], facts: Sequence[Term]) -> list[tuple[Term, bool]]:
     intervals = Intervals(facts)
     ends = (*intervals[each.first], *intervals[each.result])
-    lower, upper = (exact(0), exact(min(ends)), exact(each.first)), (exact(max(ends)), exact(each.first))
+    firsts = [exact(other.first) for other in others if other.shape in ((), each.shape)]
+    lower, upper = (exact(0), exact(min(ends)), *firsts), (exact(max(ends)), *firsts)
     dtype = each.value.dtype
     guesses = [(limit, False) for limit in lower if not limit.is_constant(dtype.min)]
     return list(dict.fromkeys(guesses + [(limit, True) for limit in upper if not limit.is_constant(dtype.max)]))

@@ -10,14 +10,14 @@ import attrs
 import ascendcore
 from ascendcore.backend import Launch, Walker
 from ascendcore.diagnostics import Location
-from ascendcore.ir import Shape
+from ascendcore.ir import Op, Shape
 from ascendcore.ir.terms import Symbol, Term
 from ascendcore_symbolic import tracer
-from ascendcore_symbolic.algebra import exact, greatest, is_lane, lane, least, minus, plus, sources
-from ascendcore_symbolic.extremes import Extremes, inequalities, lesser_of
+from ascendcore_symbolic.algebra import exact, greatest, is_lane, lane, least, less, minus, plus, sources
+from ascendcore_symbolic.extremes import Extremes, inequalities
 from ascendcore_symbolic.intervals import Intervals
 from ascendcore_symbolic.polynomials import ONE, as_term, expanded, text
-from ascendcore_symbolic.scene import Scene
+from ascendcore_symbolic.scene import Memory, Scene
 from ascendcore_symbolic.solver import Clock, OutOfTime, Problem, one_at_a_time
 from ascendcore_symbolic.walk import walk
 
@@ -81,6 +81,20 @@ class AccessReport:
 
 
 @attrs.frozen
+class ViewReport:
+    location: Location
+    tensor: str
+    """Empty for a result that has no memory yet."""
+    shape: tuple[Quantity, ...]
+    offsets: tuple[Quantity, ...]
+    valid_shape: tuple[Quantity, ...]
+
+    def __str__(self) -> str:
+        shape, offsets, valid = (", ".join(map(str, each)) for each in (self.shape, self.offsets, self.valid_shape))
+        return f"line {self.location.line}: view {self.tensor or 'a result'} [{shape}] at [{offsets}], valid [{valid}]"
+
+
+@attrs.frozen
 class Report:
     kernel: str
     location: Location
@@ -88,6 +102,7 @@ class Report:
     parameters: Mapping[str, int]
     shapes: Mapping[str, Shape]
     loops: tuple[LoopReport, ...]
+    views: tuple[ViewReport, ...]
     accesses: tuple[AccessReport, ...]
     reads: Mapping[str, Span]
     writes: Mapping[str, Span]
@@ -95,7 +110,7 @@ class Report:
     def __str__(self) -> str:
         parameters = "".join(f", {name} = {value}" for name, value in self.parameters.items())
         lines = [f"{self.location}: {self.kernel}, grid = {list(self.grid)}{parameters}"]
-        lines += sorted(dict.fromkeys(map(str, (*self.loops, *self.accesses))), key=_line_number)
+        lines += sorted(dict.fromkeys(map(str, (*self.loops, *self.views, *self.accesses))), key=_line_number)
         for name, shape in self.shapes.items():
             uses = (("read", self.reads), ("written", self.writes))
             spans = "; ".join(f"{verb} {spans[name]}" for verb, spans in uses if name in spans)
@@ -136,24 +151,29 @@ class _Reporter:
 
     def report(self) -> Report:
         launch, values = self._launch, zip(self._scene.arguments, self._launch.arguments, strict=True)
-        accesses = [step for step in self._steps if isinstance(step, tracer.Access) and self._happens(step.live)]
-        loops = [step for step in self._steps if isinstance(step, tracer.Loop) and self._happens(step.facts)]
+        steps = [step for step in self._steps if self._happens(step)]
+        accesses = [step for step in steps if isinstance(step, tracer.Access) and not _is_temporary(step.memory)]
+        reads = self._spans([access for access in accesses if access.reads])
+        writes = self._spans([access for access in accesses if access.writes])
+        memories = self._scene.memories
+        shown = (each for k, each in enumerate(memories) if k < launch.passed or each.name in reads | writes)
         return Report(
             self._kernel.name,
             self._kernel.location,
             launch.grid,
             {str(term): int(value) for term, value in values if isinstance(term, Symbol)},
-            {buffer.name: tuple(getattr(buffer.owner, "shape", ())) for buffer in launch.buffers[: launch.passed]},
-            tuple(map(self._loop, loops)),
-            tuple(map(self._access, accesses)),
-            self._spans([access for access in accesses if access.reads]),
-            self._spans([access for access in accesses if access.writes]),
+            {memory.name: memory.buffer.layout[0] for memory in shown if not _is_temporary(memory)},
+            tuple(self._loop(step) for step in steps if isinstance(step, tracer.Loop) and not _cuts_tiles(step.op)),
+            tuple(self._view(step) for step in steps if isinstance(step, tracer.View)),
+            tuple(self._access(access) for access in accesses if not any(map(_cuts_tiles, access.loops))),
+            reads,
+            writes,
         )
 
-    def _happens(self, facts: Sequence[Term]) -> bool:
-        with contextlib.suppress(OutOfTime):
-            return Problem((*self._scene.facts, *facts), self._clock).is_possible()
-        return True
+    def _happens(self, step: tracer.Step) -> bool:
+        facts = step.live if isinstance(step, tracer.Access) else step.facts
+        is_told = isinstance(step, tracer.Access | tracer.Loop | tracer.View)
+        return is_told and not Problem((*self._scene.facts, *facts), self._clock).is_excluded()
 
     def _least(self, term: Term, facts: Sequence[Term]) -> int:
         """If time runs out, a number that is no greater."""
@@ -180,6 +200,13 @@ class _Reporter:
             trips = attrs.evolve(trips, expression=f"while@{loop.op.location.line}")
         return LoopReport(loop.op.location, bounds, trips)
 
+    def _view(self, view: tracer.View) -> ViewReport:
+        parts = (
+            tuple(self._quantity(term, view.facts) for term in each)
+            for each in (view.extents, view.offsets, view.valid)
+        )
+        return ViewReport(view.op.location, view.op.args["name"], *parts)
+
     def _access(self, access: tracer.Access) -> AccessReport:
         valid = tuple(self._quantity(_valid_extent(access, axis), access.facts) for axis in range(len(access.shape)))
         name = access.memory.name if access.memory else "memory"
@@ -194,13 +221,34 @@ class _Reporter:
         """The first offset for a `sign` of 1, and the last for -1."""
         offsets = [(each.own_offsets[sign < 0], each.live) for each in accesses]
         signed = [(offset if sign > 0 else minus(0, offset), facts) for offset, facts in offsets]
-        bounds = list(dict.fromkeys(Extremes((*self._scene.facts, *facts)).lowest(term) for term, facts in signed))
-        while len(bounds) > 1 and (both := lesser_of(*bounds[-2:])) in bounds[-2:] and both is not None:
-            bounds[-2:] = [both]
+        bounds: list[Term] = []
+        for term, facts in signed:
+            bound = Extremes((*self._scene.facts, *facts)).lowest(term)
+            if not any(self._is_at_most(other, bound) for other in bounds):
+                bounds = [*(other for other in bounds if not self._is_at_most(bound, other)), bound]
         ends = [as_term(expanded(bound if sign > 0 else minus(0, bound))) for bound in bounds]
         end = functools.reduce(least if sign > 0 else greatest, ends)
-        number = None if sources(end) else sign * min(self._least(term, facts) for term, facts in signed)
-        return Quantity(text(end), number, number, number is None or Intervals(self._scene.facts).value(end) == number)
+        if sources(end):
+            return Quantity(text(end), None, None)
+        number = sign * min(self._least(term, facts) for term, facts in signed)
+        if any(access.buffer.symbols() for access in accesses):  # the expression would be one of addresses
+            end = exact(number)
+        return Quantity(text(end), number, number, Intervals(self._scene.facts).value(end) == number)
+
+    def _is_at_most(self, a: Term, b: Term) -> bool:
+        """For all parameters that are positive where this launch's are."""
+        pinned = Intervals(self._scene.facts)
+        signs = [less(0, each) for each in a.symbols() | b.symbols() if pinned[each][0] > 0]
+        return Intervals(signs)[as_term(expanded(minus(b, a)))][0] >= 0
+
+
+def _cuts_tiles(loop: Op) -> bool:
+    """An op's default made it, and the kernel's source does not show it."""
+    return "tiles" in loop.args.get("hints", ())
+
+
+def _is_temporary(memory: Memory | None) -> bool:
+    return memory is not None and memory.name.endswith(" temporaries")
 
 
 def _depends_on_data(term: Term, intervals: Intervals) -> bool:

@@ -51,10 +51,12 @@ class Memory:
         """The address of offset 0."""
         return self.buffer.retyped(element).address
 
-    def table(self, element: DType) -> dict[int, int]:
+    def table(self, element: DType) -> dict[int, Term]:
         """A table's elements by offset."""
+        if not (self.is_table and element.is_int):
+            return {}
         buffer = self.buffer.retyped(element)
-        return dict(enumerate(buffer.storage().tolist(), buffer.start)) if self.is_table and element.is_int else {}
+        return {k: Constant(element, value) for k, value in enumerate(buffer.storage().tolist(), buffer.start)}
 
 
 @attrs.frozen

@@ -60,7 +60,7 @@ def ranges(symbols: Iterable[Symbol]) -> list[Term]:
     return [algebra.within(each, variable(each).least, variable(each).greatest + 1) for each in symbols]
 
 
-def _interval(term: Term) -> Interval:
+def interval(term: Term) -> Interval:
     return Intervals(ranges(variables(term)))[term]
 
 
@@ -107,12 +107,12 @@ def term_of(number: Any) -> Term:
 def _floor_quotient(lhs: Term, rhs: Term) -> Term:
     if not Size(rhs):
         raise ZeroDivisionError("integer division or modulo by zero")
-    is_plain = _interval(lhs)[0] >= 0 and _interval(rhs)[0] > 0
+    is_plain = interval(lhs)[0] >= 0 and interval(rhs)[0] > 0
     return algebra.quotient(lhs, rhs) if is_plain else algebra.floor_quotient(lhs, rhs)
 
 
 def _modulo(lhs: Term, rhs: Term) -> Term:
-    is_plain = _interval(lhs)[0] >= 0 and _interval(rhs)[0] > 0
+    is_plain = interval(lhs)[0] >= 0 and interval(rhs)[0] > 0
     return algebra.remainder(lhs, rhs) if is_plain else minus(lhs, times(_floor_quotient(lhs, rhs), rhs))
 
 
@@ -169,12 +169,12 @@ class Size:
 
     def bit_length(self) -> "Size":
         size, length = abs(self).term, exact(0)
-        for bit in range(_interval(size)[1].bit_length()):
+        for bit in range(interval(size)[1].bit_length()):
             length = select(algebra.at_most(1 << bit, size), exact(bit + 1), length)
         return Size(length)
 
     def __index__(self) -> int:
-        least, greatest = _interval(self.term)
+        least, greatest = interval(self.term)
         if least == greatest:
             return least
         if is_building():  # the kernel would be kept, and used for other values
@@ -246,7 +246,7 @@ class Tensor(StandIn):
     def buffer(self, name: str) -> Buffer:
         tensors, element = _current(f"the tensor {name!r}").tensors, _element(self.dtype)
         address = _FIRST_ADDRESS + tensors.setdefault(self, len(tensors)) * MAX_TENSOR_BYTES
-        stop = min(_interval(self.span)[1], MAX_TENSOR_BYTES // element.size)
+        stop = min(interval(self.span)[1], MAX_TENSOR_BYTES // element.size)
         return Buffer(name, element, address, 0, stop, True, self)
 
     def new_empty(self, count: Integer, dtype: object) -> "Tensor":
@@ -283,13 +283,13 @@ def tensor(
     """
     shape = tuple(shape[0]) if len(shape) == 1 and isinstance(shape[0], tuple | list) else shape
     for each in (*shape, *(strides or ())):
-        if not isinstance(each, numbers.Integral) or _interval(term_of(each))[0] < 0:
+        if not isinstance(each, numbers.Integral) or interval(term_of(each))[0] < 0:
             raise AscendcoreError(f"extents and strides are integers or sizes that cannot be negative, not {each!r}")
     if strides is not None and len(strides) != len(shape):
         raise AscendcoreError(f"a tensor of {len(shape)} axes needs as many strides, not {len(strides)}")
     element = _element(dtype)
     if values is not None:
-        ends = [end for each in values for end in _interval(term_of(each))]
+        ends = [end for each in values for end in interval(term_of(each))]
         if not (element.is_int and len(values) == 2 and element.min <= ends[0] <= ends[-1] <= element.max):
             raise AscendcoreError(f"values are a least and then a greatest integer of {element}, not {values!r}")
     return Tensor(shape, dtype, _dense(shape) if strides is None else tuple(strides), values)

@@ -28,29 +28,29 @@ class OutOfTime(Exception):
 
 
 class Clock:
-    """The time that is left for one launch."""
+    """The time that is left for one launch. It counts CPU time, so that a busy machine gives the same answers."""
 
     def __init__(self, seconds: float = SECONDS_PER_LAUNCH) -> None:
-        self._end = time.monotonic() + seconds
+        self._end = time.thread_time() + seconds
         self._each = seconds * SECONDS_PER_QUESTION / SECONDS_PER_LAUNCH
 
     def part(self, seconds: float) -> "Clock":
         """For work that must leave time for more."""
         part = copy.copy(self)
-        part._end = min(self._end, time.monotonic() + seconds)
+        part._end = min(self._end, time.thread_time() + seconds)
         return part
 
     def check(self) -> None:
-        if time.monotonic() >= self._end:
+        if time.thread_time() >= self._end:
             raise OutOfTime
 
     def tries(self) -> Iterator[float]:
         """Ever longer times for one question. With products of unknowns, z3 is either quick or lost."""
-        end = min(self._end, time.monotonic() + self._each)
+        end = min(self._end, time.thread_time() + self._each)
         for attempt in itertools.count():
-            if (left := end - time.monotonic()) <= 0:
+            if (left := end - time.thread_time()) <= 0:
                 return
-            yield min(left, _FIRST_TRY * 1.5**attempt)
+            yield min(left + _FIRST_TRY, _FIRST_TRY * 1.5**attempt)
 
 
 class Problem:
@@ -65,6 +65,12 @@ class Problem:
     def is_possible(self) -> bool:
         """If so, `value` tells of one solution."""
         return not self.intervals.is_impossible and self._solve()
+
+    def is_excluded(self) -> bool:
+        """Shown in time not to be possible. This alone raises nothing."""
+        with contextlib.suppress(OutOfTime):
+            return not self.is_possible()
+        return False
 
     def value(self, term: Term) -> int:
         """In the last solution. The term must be a symbol, a part of the facts, or one that was minimised."""

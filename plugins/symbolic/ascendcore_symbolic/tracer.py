@@ -54,8 +54,7 @@ class Step:
     """They hold at exactly those points."""
     loops: tuple[Op, ...]
     core: str
-    counts: Mapping[Hashable, Term]
-    """How many barriers, sets and waits of each kind the core has passed."""
+    registers: Mapping[Hashable, Term]
     order: int
 
     def may_precede(self, other: "Step") -> bool:
@@ -86,6 +85,10 @@ class Access(Step):
         return floor_quotient(byte, self.memory.dtype.size), floor_quotient(
             plus(byte, size - 1), self.memory.dtype.size
         )
+
+    @property
+    def subject(self) -> str:
+        return f"{self.op.name} {self.memory.name if self.memory else 'memory'}"
 
     @property
     def live(self) -> Terms:
@@ -121,6 +124,13 @@ class Sync(Step):
 
 
 @attrs.frozen(eq=False)
+class View(Step):
+    extents: Terms
+    offsets: Terms
+    valid: Terms
+
+
+@attrs.frozen(eq=False)
 class Loop(Step):
     bounds: Terms
     """The start, stop and step of a `for`."""
@@ -137,7 +147,7 @@ def position(shape: Shape, axis: int) -> Term:
 
 class Tracer:
     def __init__(
-        self, walker: Walker, scene: Scene, clock: Clock, vector_cores: int, counters: Iterable[Hashable]
+        self, walker: Walker, scene: Scene, clock: Clock, vector_cores: int, registers: Mapping[Hashable, Term]
     ) -> None:
         self.scene = scene
         self.walker, self.kernel = walker, walker.kernel
@@ -148,7 +158,8 @@ class Tracer:
         """The op that computed each term that may wrap."""
         self.loops: tuple[Op, ...] = ()
         self.core: str | None = None
-        self.counts = dict.fromkeys(counters, exact(0))
+        self.registers = dict(registers)
+        """How many barriers and events of each kind the core has passed, and the cells of its stack."""
         places = (within(program(axis), 0, extent) for axis, extent in enumerate(scene.grid))
         self._facts: Terms = (*places, within(CORE, 0, vector_cores))
         self._functions: dict[Hashable, Source] = {}
@@ -158,16 +169,15 @@ class Tracer:
         """A value may pass between the cube and the vector cores, which orders them."""
 
     @property
-    def here(self) -> list[Symbol]:
-        """The coordinates that tell one run of the current op from another."""
-        return [*map(program, range(3)), CORE, *map(trip, range(len(self.loops)))]
+    def trips(self) -> list[Symbol]:
+        return [*map(trip, range(len(self.loops)))]
 
     def facts(self, shape: Shape) -> Terms:
         """What holds in the lanes of a tile here."""
         return *(within(lane(axis), 0, extent) for axis, extent in enumerate(shape)), *self._facts
 
     def record(self, kind: Callable[..., Step], op: Op, shape: Shape = (), *fields: object) -> None:
-        place = self.facts(shape), self.loops, self.core or VECTOR, self.counts, len(self.steps)
+        place = self.facts(shape), self.loops, self.core or VECTOR, self.registers, len(self.steps)
         self.steps.append(kind(op, shape, *place, *fields))
 
     @contextlib.contextmanager
@@ -184,11 +194,11 @@ class Tracer:
         if self._rehearsals > MAX_REHEARSALS:
             text = "loops that carry values are nested too deeply here to be followed over symbols"
             raise Refusal(text, code="unsupported", hint="compute offsets from the loop indices").at(loop.location)
-        recorded, counts = len(self.steps), self.counts
+        recorded, registers = len(self.steps), self.registers
         with self.assuming(loop=loop):
             yield
         del self.steps[recorded:]
-        self.counts = counts
+        self.registers = registers
 
     def replace(self, term: Term, replacements: Mapping[Term, Term]) -> Term:
         new = substitution([term], {symbol: value for symbol, value in replacements.items() if symbol != value})
@@ -221,7 +231,10 @@ def fresh(
     """An unknown that differs between programs, cores and trips only if `inputs` do, and varies `along` these."""
     inputs, name = tuple(inputs), ctx.op.name.partition("_")[0]
     is_data = any(source.is_data for source in sources(*inputs))
-    meaning = meaning or f"the result of the {name}"
+    meaning = meaning or (
+        "a sum over the trips of the loop" if "carried" in ctx.op.args else f"the result of the {name}"
+    )
+    name = ctx.state.kernel.names.get(carried, name) if carried else name
     source = Source(f"{name}@{ctx.location.line}", meaning, ctx.location, is_data, carried=carried)
     return unknown(source, dtype, *_fixed_parts(inputs, trip(len(ctx.state.loops))), *along)
 

@@ -1,13 +1,14 @@
 from ascendcore.ir.terms import Term
+from ascendcore_symbolic.algebra import CORE, program
 from ascendcore_symbolic.hooks.memory import access, changing, choices
-from ascendcore_symbolic.tracer import Ctx, hook
+from ascendcore_symbolic.tracer import Ctx, hook, lanes
 
 
 @hook
 def atomic(ctx: Ctx, buffer: Term, offsets: Term, mask: Term | None) -> Term:
     access(ctx, buffer, offsets, mask)
     _, memory = choices(ctx, buffer)[0]
-    return changing(ctx, memory.name if memory else "memory")
+    return changing(ctx, memory, ctx.op.result.dtype, *map(program, range(3)), CORE, *lanes(ctx.op.result.shape))
 
 
 @hook

@@ -23,14 +23,14 @@ from ascendcore_symbolic.induction import MAX_TRIPS, carried_values, steps_withi
 from ascendcore_symbolic.tracer import Carry, Check, Ctx, Loop, Terms, hook
 
 
-def _with_counts(ctx: Ctx, values: Terms) -> Terms:
-    """Control flow carries the counts of barriers and events along with its own values."""
-    return *values, *ctx.state.counts.values()
+def _with_registers(ctx: Ctx, values: Terms) -> Terms:
+    """Control flow carries them along with its own values."""
+    return *values, *ctx.state.registers.values()
 
 
-def _without_counts(ctx: Ctx, state: Terms) -> Terms:
-    own = len(state) - len(ctx.state.counts)
-    ctx.state.counts = dict(zip(ctx.state.counts, state[own:], strict=True))
+def _without_registers(ctx: Ctx, state: Terms) -> Terms:
+    own = len(state) - len(ctx.state.registers)
+    ctx.state.registers = dict(zip(ctx.state.registers, state[own:], strict=True))
     return state[:own]
 
 
@@ -38,11 +38,11 @@ def _without_counts(ctx: Ctx, state: Terms) -> Terms:
 def branch(ctx: Ctx, condition: Term, then: Block, otherwise: Block) -> Terms:
     if isinstance(condition, Constant):
         return (then if condition.value else otherwise)()
-    before, sides = _with_counts(ctx, ()), []
+    before, sides = _with_registers(ctx, ()), []
     for side, fact in ((then, condition), (otherwise, negation(condition))):
         with ctx.state.assuming(fact):
-            sides.append(_with_counts(ctx, side(*_without_counts(ctx, before))))
-    return _without_counts(ctx, tuple(select(condition, *pair) for pair in zip(*sides, strict=True)))
+            sides.append(_with_registers(ctx, side(*_without_registers(ctx, before))))
+    return _without_registers(ctx, tuple(select(condition, *pair) for pair in zip(*sides, strict=True)))
 
 
 def _params(ctx: Ctx) -> Values:
@@ -53,10 +53,10 @@ def _params(ctx: Ctx) -> Values:
 def _in_each_trip(ctx: Ctx, carried: Terms, body: Callable[..., Terms], goes_on: Callable[..., Terms]) -> Terms:
     return carried_values(
         ctx,
-        _with_counts(ctx, carried),
-        (*_params(ctx), *(Value(TileType(count.dtype)) for count in ctx.state.counts.values())),
-        lambda state: _with_counts(ctx, body(*_without_counts(ctx, state))),
-        lambda state: all_of(goes_on(*_without_counts(ctx, state))),
+        _with_registers(ctx, carried),
+        (*_params(ctx), *(Value(TileType(each.dtype)) for each in ctx.state.registers.values())),
+        lambda state: _with_registers(ctx, body(*_without_registers(ctx, state))),
+        lambda state: all_of(goes_on(*_without_registers(ctx, state))),
     )
 
 
@@ -66,7 +66,7 @@ def _record_trip(ctx: Ctx, first: Terms, results: Terms) -> None:
 
 
 def _after(ctx: Ctx, state: Terms, trips: Term) -> Terms:
-    return _without_counts(ctx, tuple(ctx.state.replace(value, {this_trip(ctx): trips}) for value in state))
+    return _without_registers(ctx, tuple(ctx.state.replace(value, {this_trip(ctx): trips}) for value in state))
 
 
 @hook
@@ -80,7 +80,7 @@ def for_loop(ctx: Ctx, start: Term, stop: Term, step: Term, carried: Terms, body
     ctx.state.record(Loop, ctx.op, (), (start, stop, step), trips)
     state = _in_each_trip(ctx, carried, lambda *values: body(index, *values), lambda *_: (at_most(0, now), is_made))
     with ctx.state.assuming(within(now, 0, MAX_TRIPS), is_made, loop=ctx.op):
-        _record_trip(ctx, carried, body(index, *_without_counts(ctx, state)))
+        _record_trip(ctx, carried, body(index, *_without_registers(ctx, state)))
     return _after(ctx, state, trips)
 
 
@@ -89,14 +89,14 @@ def while_loop(ctx: Ctx, carried: Terms, condition: Block, body: Block) -> Terms
     now = this_trip(ctx)
     state = _in_each_trip(ctx, carried, body, lambda *values: (at_most(0, now), *condition(*values)))
     with ctx.state.rehearsing(ctx.op):
-        (goes_on,) = condition(*_without_counts(ctx, state))
+        (goes_on,) = condition(*_without_registers(ctx, state))
     is_made, trips = while_trips(ctx, now, goes_on)
     ctx.state.record(Loop, ctx.op, (), (), trips)
     with ctx.state.assuming(within(now, 0, MAX_TRIPS), loop=ctx.op):
         with ctx.state.assuming(at_most(now, trips)):
-            (goes_on,) = condition(*_without_counts(ctx, state))
+            (goes_on,) = condition(*_without_registers(ctx, state))
         with ctx.state.assuming(is_made, goes_on):
-            _record_trip(ctx, carried, body(*_without_counts(ctx, state)))
+            _record_trip(ctx, carried, body(*_without_registers(ctx, state)))
     return _after(ctx, state, trips)
 
 

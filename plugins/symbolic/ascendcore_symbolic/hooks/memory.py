@@ -2,10 +2,25 @@
 
 from collections.abc import Mapping
 
+from ascendcore.ir import DType
 from ascendcore.ir.terms import Call, Constant, Term
-from ascendcore_symbolic.algebra import TRUE, Source, clamp, equal, operands, postorder, select, unknown, within
+from ascendcore_symbolic import cells
+from ascendcore_symbolic.algebra import (
+    READER,
+    TRUE,
+    Source,
+    both,
+    clamp,
+    equal,
+    exact,
+    operands,
+    postorder,
+    select,
+    unknown,
+    within,
+)
 from ascendcore_symbolic.scene import Memory
-from ascendcore_symbolic.tracer import Access, Ctx, hook, lanes, opaque
+from ascendcore_symbolic.tracer import Access, Ctx, hook, opaque
 
 
 def zero(ctx: Ctx, like: Term) -> Term:
@@ -26,32 +41,38 @@ def choices(ctx: Ctx, buffer: Term) -> list[tuple[Term, Memory | None]]:
 
 
 def access(ctx: Ctx, buffer: Term, offsets: Term, mask: Term | None, stored: Term | None = None) -> None:
-    shape = ctx.op.args["offsets"].shape
+    shape, mask = ctx.op.args["offsets"].shape, mask or TRUE
     for is_chosen, memory in choices(ctx, buffer):
         with ctx.state.assuming(is_chosen):
-            ctx.state.record(Access, ctx.op, shape, memory, buffer, offsets, TRUE if mask is None else mask, stored)
+            ctx.state.record(Access, ctx.op, shape, memory, buffer, offsets, mask, stored)
+        if memory and ctx.op.spec.effects.writes and (old := cells.contents(ctx, memory)):
+            is_plain = stored and stored.dtype is memory.dtype
+            new = cells.stored(ctx, old, offsets, stored, both(is_chosen, mask)) if stored and is_plain else None
+            new = new or {k: changing(ctx, memory, memory.dtype, exact(k)) for k in old}
+            ctx.state.registers = ctx.state.registers | {cells.Cell(memory.storage, k): new[k] for k in old}
 
 
-def changing(ctx: Ctx, name: str) -> Term:
+def changing(ctx: Ctx, memory: Memory | None, dtype: DType, *place: Term) -> Term:
     """What is read from memory that the kernel also writes: anything, each time."""
+    name = memory.name if memory else "memory"
     source = Source(f"{name}@{ctx.location.line}", f"a value loaded from {name!r}", ctx.location, is_data=True)
-    return unknown(source, ctx.op.result.dtype, *ctx.state.here, *lanes(ctx.op.result.shape))
+    return unknown(source, dtype, *place, READER, *ctx.state.trips)
 
 
-def _looked_up(table: Mapping[int, int], offsets: Term, found: Term) -> Term:
+def _looked_up(table: Mapping[int, Term], offsets: Term, found: Term) -> Term:
     if isinstance(offsets, Constant):
-        return Constant(found.dtype, table.get(offsets.value, 0))
+        return table.get(offsets.value, found)
     for offset, value in table.items():
-        found = select(equal(offsets, offset), Constant(found.dtype, value), found)
+        found = select(equal(offsets, offset), value, found)
     return found
 
 
-def _element(ctx: Ctx, memory: Memory | None, offsets: Term) -> Term:
+def _element(ctx: Ctx, memory: Memory | None, buffer: Term, offsets: Term) -> Term:
     dtype = ctx.op.result.dtype
-    if memory and (table := memory.table(dtype)):
+    if memory and (table := memory.table(dtype) or (dtype is memory.dtype and cells.contents(ctx, memory))):
         return _looked_up(table, offsets, Constant(dtype, 0))
     if memory is None or not memory.is_stable or ctx.op.args["volatile"]:
-        return changing(ctx, memory.name if memory else "memory")
+        return changing(ctx, memory, dtype, buffer, offsets)
     values = memory.values if dtype is memory.dtype else None
     source = Source(memory.name, f"a value loaded from {memory.name!r}", is_data=True, limits=values)
     loaded = unknown(ctx.state.function((memory, dtype), lambda: source), dtype, offsets)
@@ -64,9 +85,9 @@ def _element(ctx: Ctx, memory: Memory | None, offsets: Term) -> Term:
 def load(ctx: Ctx, buffer: Term, offsets: Term, mask: Term | None, other: Term | None) -> Term:
     access(ctx, buffer, offsets, mask)
     (_, first), *others = choices(ctx, buffer)
-    loaded = _element(ctx, first, offsets)
+    loaded = _element(ctx, first, buffer, offsets)
     for is_chosen, memory in others:
-        loaded = select(is_chosen, _element(ctx, memory, offsets), loaded)
+        loaded = select(is_chosen, _element(ctx, memory, buffer, offsets), loaded)
     return loaded if mask is None else select(mask, loaded, zero(ctx, loaded) if other is None else other)
 
 

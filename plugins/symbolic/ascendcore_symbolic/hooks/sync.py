@@ -39,7 +39,7 @@ class Event:
 
 
 def counters(op: Op) -> Iterator[Barrier | Event]:
-    """The keys of `Tracer.counts` that `op` may add to."""
+    """The keys of `Tracer.registers` that `op` may add to."""
     if op.spec is ops.sync_block_all:
         yield from (Barrier(kind, op.args["mode"], op.args["event"]) for kind in KINDS[op.args["mode"]])
     elif op.spec in (ops.sync_block_set, ops.sync_block_wait):
@@ -50,13 +50,13 @@ def is_split(tracer: Tracer) -> bool:
     """If not, one core runs all scopes of a program."""
     specs = {op.spec for op in tracer.kernel.body.walk()}
     may_poll = {ops.scope, ops.while_loop} <= specs
-    return tracer.vector_cores > 1 or bool(tracer.counts) or may_poll
+    return tracer.vector_cores > 1 or any(isinstance(key, Barrier | Event) for key in tracer.registers) or may_poll
 
 
 def _count(ctx: Ctx, amounts: Mapping[Barrier, int] | Mapping[Event, Term], waits_for_later: Term = FALSE) -> None:
     ctx.state.record(Sync, ctx.op, (), waits_for_later)
-    counts = ctx.state.counts
-    ctx.state.counts = counts | {key: plus(counts[key], amount) for key, amount in amounts.items()}
+    counts = ctx.state.registers
+    ctx.state.registers = counts | {key: plus(counts[key], amount) for key, amount in amounts.items()}
 
 
 @hook
@@ -87,7 +87,7 @@ def sync_block_set(ctx: Ctx, sender: str, event: Term) -> None:
 
 @hook
 def sync_block_wait(ctx: Ctx, sender: str, event: Term) -> None:
-    counts, waits = ctx.state.counts, {Event(sender, number, True): equal(event, number) for number in range(EVENTS)}
+    counts, waits = ctx.state.registers, {Event(sender, number, True): equal(event, number) for number in range(EVENTS)}
     sets = {key: counts.get(Event(sender, key.number, False), 0) for key in waits}
     _count(ctx, waits, any_of(both(is_it, at_most(sets[key], counts[key])) for key, is_it in waits.items()))
 

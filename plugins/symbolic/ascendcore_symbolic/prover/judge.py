@@ -6,6 +6,7 @@ from ascendcore import KernelError, plugins
 from ascendcore.backend import Launch, Walker
 from ascendcore.diagnostics import Level
 from ascendcore.ir import Kernel
+from ascendcore.ir.terms import Constant
 from ascendcore_symbolic.prover.bounds import judge_access, judge_check
 from ascendcore_symbolic.prover.races import Races
 from ascendcore_symbolic.prover.search import Search, doubt
@@ -35,15 +36,22 @@ def judge(walker: Walker, launch: Launch, scene: Scene) -> Iterator[Verdict]:
     wanted = CODES if launch.has_memory and not scene.sizes else CODES | CODES_OF_A_RUN
     wanted = frozenset(code for code in wanted if launch.settings.levels.get(code) is not Level.IGNORED)
     search = Search(walk(walker, scene, Clock()))
-    races, racing = Races(search), []
+    racing, wrapping = [], set()
     for step in search.tracer.steps:
         location = step.op.location
         codes = frozenset(code for code in wanted if not location.ignores(code))
         if isinstance(step, Check) and step.op.args["code"] in codes:
             yield Verdict(location, "operands", tuple(judge_check(search, step)))
-        elif isinstance(step, Access):
-            subject = f"{step.op.name} {step.memory.name if step.memory else 'memory'}"
-            yield Verdict(location, subject, tuple(judge_access(search, step, codes)))
-            racing += [(step, subject)] * ("race" in codes)
+        elif isinstance(step, Access) and not _is_not_chosen(search, step):
+            objections = tuple(judge_access(search, step, codes))
+            yield Verdict(location, step.subject, objections)
+            wrapping |= {step for each in objections if each.diagnostic.code == "int-overflow"}
+            racing += [step] * ("race" in codes)
     # Races come last, since their number grows with the square and they may use up the time.
-    yield from (Verdict(step.op.location, subject, tuple(races.judge(step))) for step, subject in racing)
+    races = Races(search, wrapping)
+    yield from (Verdict(step.op.location, step.subject, tuple(races.judge(step))) for step in racing)
+
+
+def _is_not_chosen(search: Search, access: Access) -> bool:
+    """A pointer that is chosen at run time is recorded for each tensor that it might lead to."""
+    return not isinstance(access.buffer, Constant) and search.problem(access.facts).is_excluded()

@@ -3,7 +3,6 @@
 Barriers and events are counted exactly. Where a chain of them, or an atomic, might give an order, none is claimed.
 """
 
-import contextlib
 from collections.abc import Mapping
 
 from ascendcore import ops
@@ -22,7 +21,6 @@ from ascendcore_symbolic.algebra import (
 )
 from ascendcore_symbolic.hooks.sync import Barrier, Event, is_split
 from ascendcore_symbolic.prover.search import Search
-from ascendcore_symbolic.solver import OutOfTime
 from ascendcore_symbolic.tracer import CUBE, Access, Step, Sync
 
 
@@ -52,20 +50,20 @@ class Order:
         """When the two may be unordered, and when they then surely are."""
         is_across_kinds = self.has_cores and a.core != b.core
         is_same_core = TRUE if not self.has_cores or a.core == CUBE else equal(CORE, twins[CORE])
-        theirs = {key: twins[count] for key, count in b.counts.items()}
+        theirs = {key: twins[count] for key, count in b.registers.items()}
         within_program = [_truth(self._keeps_source_order) if is_across_kinds else is_same_core]
         across_programs = []
-        for key in a.counts:
+        for key in a.registers:
             if isinstance(key, Barrier) and key.kind == a.core and (other := key.seen_from(b.core)) in theirs:
-                has_passed = differs(a.counts[key], theirs[other])
+                has_passed = differs(a.registers[key], theirs[other])
                 within_program.append(has_passed)
                 across_programs += [has_passed] * (key.mode != "all_sub_vector")
             elif isinstance(key, Event) and is_across_kinds and not key.is_wait:
-                sender, receiver = (a.counts, theirs) if key.sender == a.core else (theirs, a.counts)
+                sender, receiver = (a.registers, theirs) if key.sender == a.core else (theirs, a.registers)
                 within_program.append(less(sender[key], receiver.get(key.awaited, sender[key])))
         is_ordered = select(is_same_program, any_of(within_program), any_of(across_programs))
         through_memory = self._may_pass(a, b) or self._may_pass(b, a)
-        has_barriers = any(isinstance(key, Barrier) for key in a.counts)
+        has_barriers = any(isinstance(key, Barrier) for key in a.registers)
         has_links = self._has_turns or self._search.tracer.hands_over or has_barriers
         through_cube = self._has_cube and (has_links or not is_across_kinds)
         may_be_ordered = select(is_same_program, _truth(through_cube), _truth(self._has_cube and has_barriers))
@@ -78,6 +76,4 @@ class Order:
         """Whether the cores of a program can run in source order. If so, the turns between scopes make them."""
         if any(step.loops for step in self._acquiring):
             return False
-        with contextlib.suppress(OutOfTime):
-            return not any(self._search.is_possible(step.facts, step.waits_for_later) for step in self._syncs)
-        return False
+        return all(self._search.problem((*step.facts, step.waits_for_later)).is_excluded() for step in self._syncs)

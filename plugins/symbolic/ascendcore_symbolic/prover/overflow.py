@@ -3,6 +3,8 @@
 Taking bits or a remainder ends the matter, since that is how a hash ends.
 """
 
+from typing import Self
+
 from ascendcore.diagnostics import Diagnostic
 from ascendcore.ir import dtypes
 from ascendcore.ir.terms import Call, Term
@@ -39,20 +41,21 @@ class Widening:
     """What a term would be if its arithmetic had 64 bits."""
 
     def __init__(self, whole: Term, intervals: Intervals) -> None:
-        self.suspects: list[Term] = []
-        """The parts that may wrap, each after its operands."""
         self._wide: dict[Term, Term] = {}
         self.carried: list[Source] = []
         """The parts that an irregular loop carries."""
         for term in postorder([whole], into=_passes_on):
             is_suspect = term.dtype.bits == 32 and can_wrap(term) and intervals.may_wrap(term)
             is_suspect = is_suspect and term not in intervals.fitting
-            self.suspects += [term] * is_suspect
             if isinstance(term, Call) and (is_suspect or any(part in self._wide for part in _passes_on(term))):
                 self._wide[term] = self._widened(term, is_suspect)
             elif (source := source_of(term)) and source.carried:
                 self.carried.append(source)
         self.is_wrong = self._is_wrong(whole)
+
+    @classmethod
+    def of(cls, search: Search, access: Access) -> Self:
+        return cls(access.offset, search.problem(access.live, search.fitting(access)).intervals)
 
     def __getitem__(self, term: Term) -> Term:
         return self._wide.get(term) or cast(term, dtypes.int64)

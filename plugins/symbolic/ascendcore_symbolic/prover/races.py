@@ -4,7 +4,7 @@ The second access of a pair is given twins of all coordinates, so that one quest
 """
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 
 import attrs
 
@@ -14,6 +14,7 @@ from ascendcore.ir.terms import Symbol, Term
 from ascendcore_symbolic.algebra import (
     CORE,
     EXACT,
+    READER,
     TRUE,
     Coordinate,
     all_of,
@@ -31,20 +32,14 @@ from ascendcore_symbolic.algebra import (
     within,
 )
 from ascendcore_symbolic.prover.order import Order
-from ascendcore_symbolic.prover.search import Point, Search, doubt
+from ascendcore_symbolic.prover.overflow import Widening
+from ascendcore_symbolic.prover.search import Point, Search, doubt, open_sources, shown
 from ascendcore_symbolic.prover.verdicts import Objection
 from ascendcore_symbolic.solver import OutOfTime
-from ascendcore_symbolic.tracer import CUBE, Access
+from ascendcore_symbolic.tracer import CUBE, Access, Step
 
 _VERBS = {"load": "loads", "store": "stores to"}
 _HINT = "give each program elements of its own, use an atomic, or split the work into two launches"
-
-
-def _may_conflict(a: Access, b: Access) -> bool:
-    are_apart = a.memory and b.memory and a.memory.storage != b.memory.storage
-    are_atomic = all(each.reads and each.writes for each in (a, b))
-    is_polled = any(each.op.args.get("volatile") for each in (a, b))
-    return (a.writes or b.writes) and not (are_apart or are_atomic or is_polled)
 
 
 def _twins(*terms: Term) -> dict[Term, Term]:
@@ -65,44 +60,56 @@ def _overlap(a: Access, b: Access, twins: Mapping[Term, Term]) -> Term:
     return both(less(first, plus(second, theirs)), less(second, plus(first, ours)))
 
 
-def _reached(access: Access) -> Term:
-    """A lane outside its storage touches nothing."""
-    return all_of(
-        [*access.live, within(access.offset, *access.memory.extent(access.element)) if access.memory else TRUE]
-    )
-
-
 class Races:
-    def __init__(self, search: Search) -> None:
-        self._search, self._order = search, Order(search)
+    def __init__(self, search: Search, wrapping: Container[Step]) -> None:
+        """The lanes that wrap in the `wrapping` accesses have been reported, and are left out."""
+        self._search, self._order, self._wrapping = search, Order(search), wrapping
         self._accesses = [step for step in search.tracer.steps if isinstance(step, Access)]
+
+    def _reached(self, access: Access) -> Term:
+        """A lane outside its storage touches nothing."""
+        is_inside = within(access.offset, *access.memory.extent(access.element)) if access.memory else TRUE
+        is_right = negation(Widening.of(self._search, access).is_wrong) if access in self._wrapping else TRUE
+        return all_of([*access.live, is_inside, is_right])
 
     def judge(self, access: Access) -> Iterator[Objection]:
         """Against itself, and each access before it."""
         doubts = []
+        if not self._order.has_cores and all(extent.is_constant(1) for extent in self._search.scene.grid):
+            return
         for other in itertools.takewhile(lambda each: each.order <= access.order, self._accesses):
-            if _may_conflict(access, other) and not other.op.location.ignores("race"):
+            if self._may_conflict(access, other):
                 try:
-                    objection = self._judge_pair(access, other)
+                    with self._search.about(access.offset, other.offset):
+                        objection = self._judge_pair(access, other)
                 except OutOfTime:
-                    objection = doubt(access.op.location, _claim(access, other), ())
+                    objection = doubt(
+                        access.op.location, _claim(access, other), open_sources(access.offset, other.offset)
+                    )
                 if objection and objection.diagnostic.code == "race":
                     yield objection
                     return
                 doubts += [objection] if objection else []
         yield from doubts[:1]
 
+    def _may_conflict(self, a: Access, b: Access) -> bool:
+        if any(each.memory and each.memory.is_on_chip for each in (a, b)):
+            is_shared = a.memory is b.memory and self._order.has_cores
+        else:
+            is_shared = not (a.memory and b.memory) or a.memory.storage == b.memory.storage
+        are_atomic = all(each.reads and each.writes for each in (a, b))
+        is_excused = any(each.op.args.get("volatile") or each.op.location.ignores("race") for each in (a, b))
+        return is_shared and (a.writes or b.writes) and not (are_atomic or is_excused)
+
     def _judge_pair(self, a: Access, b: Access) -> Objection | None:
         search, places = self._search, (*map(program, range(3)), CORE)
-        fitting = search.fitting(b)
-        twins = _twins(_reached(b), b.offset, b.stored or TRUE, *places, *b.counts.values(), *fitting)
+        fitting, is_reached = search.fitting(b), self._reached(b)
+        twins = _twins(is_reached, b.offset, b.stored or TRUE, *places, READER, *b.registers.values(), *fitting)
         is_same_program = all_of(equal(each, twins[each]) for each in places[:3])
         is_unordered, is_surely_unordered = self._order.between(a, b, twins, is_same_program)
-        if any(each.memory and each.memory.is_on_chip for each in (a, b)):
-            if not (a.memory and b.memory):
-                return None
+        if a.memory and a.memory.is_on_chip:
             is_unordered = both(is_same_program, is_unordered)
-        given = _reached(a), twins[_reached(b)], is_unordered
+        given = self._reached(a), twins[is_reached], is_unordered
         fitting = {*search.fitting(a), *(twins[each] for each in fitting)}
         if not (a.memory and b.memory):
             is_open = search.is_possible(given, TRUE)
@@ -115,14 +122,17 @@ class Races:
             return None
         # What is stored is mostly data, which may be anything. So it is enough that the values can differ.
         is_arbitrary = all(each.is_data or not each.location for each in sources(differ))
-        chosen, needed = (differ, TRUE) if is_arbitrary else (TRUE, differ)
+        chosen, needed = (both(differ, equal(READER, twins[READER])), TRUE) if is_arbitrary else (TRUE, differ)
         point = search.find((*given, is_surely_unordered, needed), collides, fitting, chosen)
         if point and point.is_certain:
             return search.refutation(self._diagnostic(a, b, point, twins, differ), a, point)
-        reason = "" if point else "an atomic, an event or a barrier may order the two, which is not followed"
-        causes = sources(collides) or sources(*given) or sources(differ)
-        rule = "it holds if no two programs compute one offset here"
-        return doubt(a.op.location, _claim(a, b), causes, *[rule] * bool(point), reason=reason)
+        causes = open_sources(collides) or open_sources(*given) or open_sources(differ)
+        if causes and search.is_possible((*given, is_surely_unordered), collides, fitting):
+            rule = f"it holds if no two programs get one offset from {shown(a.offset)}, or if they store one value"
+            return doubt(a.op.location, _claim(a, b), causes, *[rule] * (a is b))
+        reason = "the two touch one element, and only a lock, a flag or a chain of events might order them"
+        hint = "if one does, say so with `# ascendcore: ignore[race]`; `ascendcore check` follows it in one run"
+        return doubt(a.op.location, _claim(a, b), (), reason=reason, hint=hint)
 
     def _diagnostic(self, a: Access, b: Access, point: Point, twins: Mapping[Term, Term], differ: Term) -> Diagnostic:
         assert a.memory

@@ -36,10 +36,11 @@ from ascendcore_symbolic.algebra import (
 from ascendcore_symbolic.intervals import Intervals
 from ascendcore_symbolic.polynomials import text
 from ascendcore_symbolic.prover.verdicts import Objection
-from ascendcore_symbolic.solver import Clock, OutOfTime, Problem
+from ascendcore_symbolic.solver import Clock, Problem
 from ascendcore_symbolic.tracer import Access, Step, Tracer
 
 _ROUNDS = 4
+_SECONDS_FOR_DATA = 3.0
 _SECONDS_TO_FIT = 1.0
 _SECONDS_TO_SHRINK = 4.0
 
@@ -90,6 +91,17 @@ class Search:
         self.tracer, self.scene, self.clock = tracer, tracer.scene, tracer.clock
         self._fitting: dict[Access, set[Term]] = {}
 
+    @contextlib.contextmanager
+    def about(self, *terms: Term) -> Iterator[None]:
+        """Questions about data seldom have a definite answer, so they get little of the time."""
+        outer = self.clock
+        if any(source.is_data for source in open_sources(*terms)):
+            self.clock = outer.part(_SECONDS_FOR_DATA)
+        try:
+            yield
+        finally:
+            self.clock = outer
+
     def fitting(self, access: Access) -> set[Term]:
         """The parts of its offset and mask that are quickly shown not to wrap. Other questions get much easier."""
         if access not in self._fitting:
@@ -98,12 +110,10 @@ class Search:
             intervals = self.problem(given).intervals
             for term in postorder((*given, access.offset), into=lambda each: () if source_of(each) else operands(each)):
                 if can_wrap(term) and intervals.may_wrap(term) and not sources(term):
-                    with contextlib.suppress(OutOfTime):
-                        if not self.problem(
-                            (*given, wraps(term)), found, self.clock.part(_SECONDS_TO_FIT)
-                        ).is_possible():
-                            found.add(term)
-                            intervals = self.problem(given, found).intervals
+                    problem = self.problem((*given, wraps(term)), found, self.clock.part(_SECONDS_TO_FIT))
+                    if problem.is_excluded():
+                        found.add(term)
+                        intervals = self.problem(given, found).intervals
         return self._fitting[access]
 
     def problem(self, facts: Sequence[Term], fitting: Container[Term] = (), clock: Clock | None = None) -> Problem:
@@ -114,11 +124,8 @@ class Search:
         whole = self.problem((*given, fault), fitting)
         relevant = set(sources(fault))
         simple = [fact for fact in conjuncts(*given) if relevant.issuperset(sources(fact))]
-        if len(simple) < len(conjuncts(*given)) and not whole.intervals.is_impossible:
-            with contextlib.suppress(OutOfTime):
-                if not self.problem((*simple, fault), fitting).is_possible():
-                    return False
-        return whole.is_possible()
+        is_worth_it = len(simple) < len(conjuncts(*given)) and not whole.intervals.is_impossible
+        return not (is_worth_it and self.problem((*simple, fault), fitting).is_excluded()) and whole.is_possible()
 
     def find(
         self, given: Sequence[Term], fault: Term, fitting: Container[Term] = (), chosen: Term = TRUE
@@ -127,7 +134,7 @@ class Search:
         if not self.is_possible((*given, chosen), fault, fitting):
             return None
         facts, claim, point = [*given, fault, chosen], all_of([*given, fault]), None
-        open_unknowns = [each for each in unknowns_in(claim) if not all(source.is_free for source in sources(each))]
+        open_unknowns = [each for each in unknowns_in(claim) if open_sources(each)]
         for _ in range(_ROUNDS):
             problem = self.problem(facts, fitting)
             if not problem.is_possible():
@@ -144,9 +151,7 @@ class Search:
         return point
 
     def _smallest(self, problem: Problem, claim: Term) -> Point:
-        chosen = [
-            term for term in postorder([claim]) if source_of(term) and all(each.is_free for each in sources(term))
-        ]
+        chosen = [term for term in postorder([claim]) if source_of(term) and not open_sources(term)]
         places = sorted(coordinates(claim), key=is_lane)
         with problem.for_at_most(_SECONDS_TO_SHRINK):
             is_smallest = problem.shrink(self.scene.sizes)
@@ -180,6 +185,10 @@ def doubt(
         reason, hint = "the solver ran out of time", hint or "narrow the ranges, or make a size or a stride a number"
     diagnostic = Diagnostic("unproved", f"cannot prove that {claim}: {reason}", location, hint, details=details)
     return Objection(diagnostic, is_about_data=any(each.is_data for each in causes))
+
+
+def open_sources(*terms: Term) -> list[Source]:
+    return [source for source in sources(*terms) if not source.is_free]
 
 
 def shown(term: Term) -> str:

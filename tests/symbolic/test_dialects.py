@@ -1,0 +1,126 @@
+"""PyAsc and PyPTO, on backend `symbolic` and in proofs."""
+
+import asc
+import numpy as np
+import pypto
+import pytest
+
+from ascendcore_symbolic import prove, reports, size, tensor
+
+
+@asc.jit
+def on_gm(address: asc.GlobalAddress):
+    memory = asc.GlobalTensor()
+    memory.set_global_buffer(address)
+    return memory
+
+
+@asc.jit
+def double(x: asc.GlobalAddress, out: asc.GlobalAddress, share: int, tiles: int, room: asc.ConstExpr[int]):
+    source, target = on_gm(x + asc.get_block_idx() * share), on_gm(out + asc.get_block_idx() * share)
+    pipe, queue = asc.TPipe(), asc.TQue(asc.TPosition.VECIN, 2)
+    pipe.init_buffer(queue, 2, room * 4)
+    for i in range(tiles):
+        if i % 3 != 1:
+            local = queue.alloc_tensor(asc.float32)
+            asc.data_copy(local, source[i * 64 :], 64)
+            queue.enque(local)
+            local = queue.deque(asc.float32)
+            asc.add(local, local, local, 64)
+            asc.data_copy(target[i * 64 :], local, 64)
+            queue.free_tensor(local)
+
+
+def doubled(share, room=64):
+    cores, tiles = size("cores", 1, 48), size("tiles", 1, 10**5)
+    x, out = tensor(cores * tiles * 64), tensor(cores * tiles * 64)
+    return prove(double, cores, x, out, share(tiles), tiles, room)
+
+
+def test_a_queue_is_followed_for_any_number_of_tiles():
+    proof = doubled(lambda tiles: tiles * 64)
+    assert proof, proof
+
+
+def test_a_copy_that_overruns_its_buffer():
+    proof = doubled(lambda tiles: tiles * 64, room=32)
+    assert (proof.diagnostic.code, proof.sizes) == ("out-of-bounds", {"cores": 1, "tiles": 1})
+
+
+def test_cores_whose_shares_overlap():
+    proof = doubled(lambda tiles: tiles * 64 + 8)
+    assert (proof.diagnostic.code, proof.sizes) == ("out-of-bounds", {"cores": 2, "tiles": 1})
+
+
+@asc.jit
+def last_elements(tensors: asc.GlobalAddress, extra: int, beyond: int):
+    listed, desc = asc.ListTensorDesc(tensors), asc.TensorDesc(asc.int32)
+    desc.set_shape_addr(asc.array(asc.uint64, 2))
+    for i in range(listed.get_size() + extra):
+        listed.get_desc(desc, i)
+        desc.get_data_obj().set_value(desc.get_shape(0) * desc.get_shape(1) - 1 + beyond, 1)
+
+
+@pytest.mark.parametrize(
+    ("extra", "beyond", "text"), [(0, 0, "proved"), (1, 0, "outside a list of 2"), (0, 1, "'tensors[0]' at offset 6")]
+)
+def test_a_list_of_tensors_is_read(extra, beyond, text):
+    proof = prove(last_elements, 1, [np.zeros((2, 3), np.int32), np.zeros((4, 5), np.int32)], extra, beyond)
+    assert proof.answer == ("refuted" if extra or beyond else "proved")
+    assert text in repr(proof)
+
+
+def test_the_report_on_pyasc():
+    with reports() as found:
+        double[4](np.zeros(1024, np.float32), np.zeros(1024, np.float32), 256, 4, 64)
+    (report,) = found
+    assert (report.reads["x"].last.least, report.writes["out"].last.least) == (1023, 1023)
+    assert [loop.trips.expression for loop in report.loops] == ["tiles"]
+
+
+Rows = pypto.Tensor([pypto.DYNAMIC, 8], pypto.DT_FP32)
+
+
+@pypto.frontend.jit
+def normalise(x: Rows, out: Rows):
+    for i in pypto.loop((x.shape[0] + 3) // 4):
+        block = pypto.view(x, [4, 8], [i * 4, 0])
+        pypto.assemble(block / pypto.sum(block, 1, True), [i * 4, 0], out)
+
+
+@pypto.frontend.jit
+def centre(x: Rows, out: Rows):
+    out.move(x - pypto.amax(x, 1, True))
+
+
+@pytest.mark.parametrize(("kernel", "code"), [(normalise, "out-of-bounds"), (centre, "bad-operand")])
+def test_dynamic_axes(kernel, code):
+    rows, room = size("rows", 1, 2**24), size("room", 1, 2**24)
+    assert prove(kernel, None, tensor(rows, 8), tensor(rows, 8))
+    proof = prove(kernel, None, tensor(rows, 8), tensor(room, 8), assume=room <= rows)
+    assert (proof.diagnostic.code, proof.sizes) == (code, {"rows": 2, "room": 1})
+
+
+@pypto.frontend.jit
+def update(cache: Rows, slots: pypto.Tensor([1, pypto.DYNAMIC]), rows: Rows):
+    cache.move(pypto.scatter_update(cache, -2, slots, rows))
+
+
+def test_a_paged_cache():
+    batch, room = size("batch", 1, 4096), size("room", 1, 2**24)
+
+    def attempt(values):
+        return prove(update, None, tensor(room, 8), tensor(1, batch, dtype="int64", values=values), tensor(batch, 8))
+
+    assert [attempt(each).answer for each in ((-1, room - 1), (0, room), None)] == ["proved", "refuted", "unproved"]
+    one = prove(update, None, tensor(6, 8), tensor(1, 4, dtype="int64"), tensor(4, 8))
+    assert "slots[trip0] is at most 5" in repr(one)
+
+
+def test_the_report_on_pypto_has_valid_shapes():
+    with reports() as found:
+        normalise(np.zeros((10, 8), np.float32), np.zeros((10, 8), np.float32))
+    (report,), expected = found, {"x": (10, 8), "out": (10, 8)}
+    (view,), (loop,) = report.views, report.loops
+    assert (report.shapes, loop.trips.least, report.writes["out"].last.least) == (expected, 3, 79)
+    assert str(view.valid_shape[0]) == "min(max(x.shape[0] - 4 * trip0, 0), 4) = 2 to 4"

@@ -1,0 +1,310 @@
+"""The verdicts on single launches of Triton kernels."""
+
+import numpy as np
+import pytest
+import torch
+import triton.language as tl
+import triton.language.extra.cann.extension as al
+
+import triton
+from ascendcore_symbolic import prove, solver
+from ascendcore_symbolic.prover import judge
+
+
+def floats(*shape):
+    return np.zeros(shape, np.float32)
+
+
+def meta(*shape):
+    return torch.empty(shape, device="meta")
+
+
+def holds(proof):
+    assert proof, proof
+
+
+def objects(proof, code, *fragments, at=None):
+    assert proof.answer == ("unproved" if code == "unproved" else "refuted"), proof
+    assert proof.diagnostic.code == code, proof
+    assert at is None or at in proof.diagnostic.location.source, proof
+    for fragment in fragments:
+        assert fragment in repr(proof)
+
+
+@triton.jit
+def advancing(x, n, trips):
+    tile = x + tl.program_id(0) * n + tl.arange(0, 16)
+    for _ in range(trips):
+        tl.store(tile, 0.0)
+        tile += 16
+
+
+def test_a_billion_trips_are_not_unrolled():
+    holds(prove(advancing, (1,), meta(16 * 10**9), 0, 10**9))
+    objects(prove(advancing, (1,), meta(16 * 10**9 - 3), 0, 10**9), "out-of-bounds", "trip 999999999", "lane [13]")
+
+
+def test_a_view_is_bounded_by_its_storage():
+    x = floats(64)
+    holds(prove(advancing, (2,), x[48:], -16, 1))
+    objects(prove(advancing, (5,), x[48:], -16, 1), "out-of-bounds", "offset -64", "program (4, 0, 0)")
+
+
+@triton.jit
+def blocks(x, rows, columns, CHECKED: tl.constexpr):
+    block = tl.make_block_ptr(x, (rows, columns), (columns, 1), (tl.program_id(0) * 8, 0), (8, 8), (1, 0))
+    for i in range(tl.cdiv(columns, 8)):
+        if i > 0:
+            block = tl.advance(block, (0, 8))
+        tl.store(block, tl.full((8, 8), 1, tl.float32), boundary_check=CHECKED)
+
+
+def test_block_pointers():
+    holds(prove(blocks, (3,), floats(20, 20), 20, 20, (0, 1)))
+    holds(prove(blocks, (3,), floats(24, 24), 24, 24, ()))
+    objects(prove(blocks, (3,), floats(20, 20), 20, 20, (1,)), "out-of-bounds", "program (2, 0, 0)")
+    objects(prove(blocks, (3,), floats(20, 20), 20, 20, (0,)), "out-of-bounds", "trip 2")
+
+
+@triton.jit
+def halves(x, n):
+    width, side = 1, 0
+    while width < n:
+        tl.load(x + side * n + width)
+        width, side = width * 2, 1 - side
+
+
+def test_doubling_and_flipping_values_are_exact():
+    holds(prove(halves, (1,), floats(100 + 33), 100))
+    objects(prove(halves, (1,), floats(100 + 32), 100), "out-of-bounds", "offset 132", "trip 5")
+
+
+@triton.jit
+def bisect(keys, out, n, wanted):
+    low, high = 0, n
+    while low < high:
+        middle = (low + high) // 2
+        if tl.load(keys + middle) < wanted:
+            low = middle + 1
+        else:
+            high = middle
+    tl.store(out + low, 1.0)
+
+
+def test_a_binary_search_keeps_its_bounds_whatever_the_data():
+    holds(prove(bisect, (1,), floats(1000), floats(1001), 1000, 0.5))
+    objects(prove(bisect, (1,), floats(999), floats(1001), 1000, 0.5), "unproved", at="keys + middle")
+    objects(prove(bisect, (1,), meta(2**31), meta(2**31), 2**31 - 1, 0.5), "unproved", at="keys + middle")
+
+
+@triton.jit
+def wrapping(x, stride, HOW: tl.constexpr):
+    row = tl.program_id(0)
+    if HOW == "product":
+        at = row * stride
+    elif HOW == "narrowed":
+        at = (row.to(tl.int64) * stride).to(tl.int32)
+    elif HOW == "carried":
+        at = 0
+        for _ in range(row):
+            at += stride
+    elif HOW == "step":
+        at = tl.cast(0, tl.int64)
+        for _ in range(2):
+            at += row * stride
+        at //= 2
+    elif HOW == "cancelled":
+        at = row * stride + row - row * stride
+    elif HOW == "hashed":
+        at = (row * stride * 31) & 1023
+    else:
+        at = row.to(tl.int64) * stride
+    tl.load(x + at)
+
+
+@pytest.mark.parametrize(
+    ("how", "line"), [("product", "at = row"), ("narrowed", "int32"), ("carried", "+= stride"), ("step", "+= row")]
+)
+def test_a_wrap_is_blamed_on_its_arithmetic(how, line):
+    holds(prove(wrapping, (2048,), meta(2**33), 2**20, how))
+    objects(prove(wrapping, (2049,), meta(2**33), 2**20, how), "int-overflow", "program (2048, 0, 0)", at=line)
+
+
+@pytest.mark.parametrize("how", ["cancelled", "hashed", "wide"])
+def test_a_wrap_that_does_not_reach_the_address_is_no_fault(how):
+    holds(prove(wrapping, (4096,), meta(2**33), 2**20, how))
+
+
+@triton.jit
+def scrambled(x, trips):
+    at = tl.program_id(0)
+    for _ in range(trips):
+        tl.load(x + at, mask=(at >= 0) & (at < 8))
+        at = at * 3 + 1
+
+
+def test_a_wrap_in_an_earlier_trip_is_not_overlooked():
+    objects(prove(scrambled, (2,), floats(8), 1000), "unproved", "wraps")
+
+
+@triton.jit
+def look_up(table, ids, out, HOW: tl.constexpr):
+    row = tl.load(ids + tl.program_id(0))
+    if HOW == "clamped":
+        row = tl.minimum(tl.maximum(row, 0), 9)
+    elif HOW == "low bits":
+        row = (row & 3) + 8 * tl.program_id(0)
+    lane = tl.arange(0, 8)
+    tl.store(out + tl.program_id(0) * 8 + lane, tl.load(table + row * 8 + lane))
+
+
+def test_an_index_from_memory_is_unproved_with_its_range():
+    arguments = floats(10, 8), np.zeros(4, np.int32), floats(4, 8)
+    objects(prove(look_up, (4,), *arguments, "bare"), "unproved", "ids[program0] lies in 0 to 9")
+    holds(prove(look_up, (4,), *arguments, "clamped"))
+
+
+def test_a_fault_for_all_data_is_refuted():
+    proof = prove(look_up, (4,), floats(10, 8), np.zeros(4, np.int32), floats(4, 8), "low bits")
+    objects(proof, "out-of-bounds", "program (2, 0, 0)")
+
+
+@triton.jit
+def selecting(table, ids, out, extent, start):
+    index = tl.load(ids + tl.arange(0, 4)) & 3
+    rows = al.index_select_simd(table, 0, index, (extent, 8), (-1, 0), (-1, 8))
+    part = al.extract_slice(rows, (tl.program_id(0) + start, 0), (1, 8), (1, 1))
+    tl.store(out + tl.program_id(0) * 8 + tl.arange(0, 8)[None, :], part)
+
+
+def test_extension_ops():
+    table, ids, out = floats(4, 8), np.zeros(4, np.int64), floats(4, 8)
+    holds(prove(selecting, (4,), table, ids, out, 4, 0))
+    objects(prove(selecting, (4,), table, ids, out, 4, 1), "out-of-bounds", "a slice at [4, 0]", "program (3, 0, 0)")
+    objects(prove(selecting, (4,), table, ids, out, 3, 0), "unproved", at="index_select_simd")
+
+
+@triton.jit
+def through_addresses(addresses, n):
+    target = tl.load(addresses + tl.program_id(0)).to(tl.pointer_type(tl.float32))
+    tl.store(target + tl.arange(0, 8), 1.0, mask=tl.arange(0, 8) < n)
+
+
+@triton.jit
+def with_members(addresses, first, second, n):
+    through_addresses(addresses, n)
+
+
+def test_a_table_of_addresses_is_followed():
+    first, second = floats(8), floats(5)
+    addresses = np.array([first.ctypes.data, second.ctypes.data])
+    holds(prove(with_members, (2,), addresses, first, second, 5))
+    objects(prove(with_members, (2,), addresses, first, second, 6), "out-of-bounds", "'second' at offset 5")
+
+
+def test_a_time_out_is_unproved(monkeypatch):
+    monkeypatch.setattr(judge, "Clock", lambda: solver.Clock(0))
+    objects(prove(advancing, (1,), floats(60), 0, 4), "unproved", "ran out of time")
+
+
+@triton.jit
+def excused(x):
+    tl.store(x + tl.arange(0, 8), tl.program_id(0))  # ascendcore: ignore[race, out-of-bounds]
+
+
+def test_an_ignore_comment_is_obeyed():
+    holds(prove(excused, (2,), floats(4)))
+
+
+@triton.jit
+def sharing(x, out, step, HOW: tl.constexpr):
+    pid, lane = tl.program_id(0), tl.arange(0, 8)
+    if HOW == "rows":
+        tl.store(out + pid * step + lane, tl.load(x + pid * 8 + lane))
+    elif HOW == "constant":
+        tl.store(out + lane, 1.0)
+    elif HOW == "same sum":
+        tl.store(out + pid // 2, tl.sum(tl.load(x + pid // 2 * 8 + lane), 0))
+    elif HOW == "own sum":
+        tl.store(out + pid // 2, tl.sum(tl.load(x + pid * 8 + lane), 0))
+    elif HOW == "atomic":
+        tl.atomic_add(out + lane, tl.load(x + pid * 8 + lane))
+    elif HOW == "cleared":
+        if pid == 0:
+            tl.store(out, 0.0)
+        tl.atomic_add(out, 1.0)
+    elif HOW == "scattered":
+        tl.store(out + (tl.load(x + pid).to(tl.int32) & 7), pid)
+    elif HOW == "locked":
+        while tl.atomic_xchg(x, 1.0) == 1.0:
+            pass
+        tl.store(out, tl.load(out) + 1)
+        tl.atomic_xchg(x, 0.0)
+
+
+@pytest.mark.parametrize("how", ["rows", "constant", "same sum", "atomic"])
+def test_sharing_that_is_no_race(how):
+    holds(prove(sharing, (4,), floats(32), floats(32), 8, how))
+
+
+@pytest.mark.parametrize(("how", "text"), [("rows", "offset 7"), ("own sum", "offset 0"), ("cleared", "atomically")])
+def test_races(how, text):
+    objects(prove(sharing, (4,), floats(32), floats(32), 7, how), "race", text)
+
+
+@pytest.mark.parametrize(("how", "text"), [("scattered", "no two programs"), ("locked", "a lock")])
+def test_races_that_are_neither_shown_nor_excluded(how, text):
+    objects(prove(sharing, (4,), floats(32), floats(32), 8, how), "unproved", text)
+
+
+def test_overlapping_arguments_race():
+    x = floats(40)
+    holds(prove(sharing, (4,), x, x, 8, "rows"))
+    objects(prove(sharing, (4,), x, x[1:], 8, "rows"), "race", "as 'x'")
+
+
+@triton.jit
+def neighbours(x, out, rounds, BARRIERS: tl.constexpr):
+    pid = tl.program_id(0)
+    for i in range(rounds):
+        tl.store(x + pid, i)
+        if BARRIERS > 0:
+            al.sync_block_all("all_vector", 0)
+        tl.store(out + pid, tl.load(x + (pid + 1) % tl.num_programs(0)))
+        if BARRIERS > 1:
+            al.sync_block_all("all_vector", 0)
+
+
+@pytest.mark.parametrize(("rounds", "needed"), [(1, 1), (100, 2)])
+def test_barriers_are_counted(rounds, needed):
+    holds(prove(neighbours, (4,), floats(4), floats(4), rounds, needed))
+    objects(prove(neighbours, (4,), floats(4), floats(4), rounds, needed - 1), "race")
+
+
+@triton.jit
+def by_vector_core(out, step):
+    tl.store(out + tl.program_id(0) * 8 + al.sub_vec_id() * step + tl.arange(0, 4), al.sub_vec_id())
+
+
+def test_the_two_vector_cores_race():
+    holds(prove(by_vector_core, (2,), floats(16), 4))
+    objects(prove(by_vector_core, (2,), floats(16), 3), "race", "vector core 1 of")
+
+
+@triton.jit
+def handshake(x, out, IS_LATE: tl.constexpr):
+    with al.scope(core_mode="cube"):
+        if IS_LATE:
+            al.sync_block_set("cube", "vector", 1)
+        tl.store(x + tl.program_id(0), 1.0)
+        if not IS_LATE:
+            al.sync_block_set("cube", "vector", 1)
+    with al.scope(core_mode="vector"):
+        al.sync_block_wait("cube", "vector", 1)
+        tl.store(out + tl.program_id(0), tl.load(x + tl.program_id(0)))
+
+
+def test_events_order_the_cube_and_the_vector_cores():
+    holds(prove(handshake, (2,), floats(2), floats(2), False, disable_auto_inject_block_sync=True))
+    objects(prove(handshake, (2,), floats(2), floats(2), True, disable_auto_inject_block_sync=True), "race", "cube")
+    holds(prove(handshake, (2,), floats(2), floats(2), True))
