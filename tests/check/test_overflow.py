@@ -29,6 +29,7 @@ MEANT = [
     "at = (pid.to(tl.uint32) * 2654435761) % 7",
     "at = (pid.to(tl.uint32) * 2654435761) >> 29",
     "at = (pid.to(tl.uint32) * 2654435761) // 0x20000000",
+    "at = ((pid * big * 4).to(tl.uint64) * 3 >> 62).to(tl.int32)",
     "at = tl.abs((pid + 7) * 1103515245) % 7",
     "at = tl.randint(7, lane + pid).to(tl.uint32) % 7",
     "at = pid * big * 4 - pid * big * 4 + 1",

@@ -82,7 +82,9 @@ def cast(ctx: Ctx, tile: Array, dtype: DType) -> Wrapping[Array]:
     if result.itemsize < tile.itemsize:
         return _compared(ctx, result, _exact(tile), marks)
     # A change of sign alone is meant, and may even undo a wrap.
-    return result if marks is _CLEAN else _compared(ctx, result, np.where(marks, _exact(tile), result), marks)
+    if marks is _CLEAN:
+        return result
+    return _compared(ctx, result, np.where(marks, _exact(tile), result.astype(np.int64)), marks)
 
 
 def _totalled(ctx: Ctx, fn: str, tile: Array, result: Array, total: Callable[[Array], Array]) -> Array:
