@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import ascendcore
+from ascendcore.backend.findings import collecting
 from backends.random_kernels import PROGRAMS, RandomKernel
 from support import load_module, same
 
@@ -46,6 +47,13 @@ def test_backends_agree(seed, tmp_path, monkeypatch):
     for data in range(3):
         for backend in ("primitive", "cpp"):
             assert_agree(run(backend, data), run("numpy", data))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_checking_a_kernel_changes_no_value(seed, tmp_path):
+    run = runner(RandomKernel(seed, scoped=seed % 2 == 1), tmp_path)
+    with collecting():
+        assert_agree(run("check", 0), run("numpy", 0))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -8,6 +8,7 @@ import triton.language.extra.cann.extension as al
 
 import triton
 from ascendcore_numpy import interpreter
+from ascendcore_numpy.check import history
 from support import fails, same, tile
 
 
@@ -36,6 +37,20 @@ def test_a_race_names_both_accesses_and_sees_through_aliases():
 def test_programs_that_keep_to_their_own_elements(found):
     x = np.zeros(80, np.float32)
     assert found(shift[(4,)], x, x, 0) == found(shift[(4,)], x, x[40:], 1) == found(shift[(1,)], x, x, 1) == []
+
+
+@triton.jit
+def far_apart(words, octets, last):
+    me = tl.program_id(0)
+    for page in range(4):
+        tl.store(words + me * 3_000_000 + page * 5000, me)
+    tl.store(octets + last + me * 4, 9, mask=me == 0)
+
+
+@pytest.mark.parametrize(("last", "races"), [(12_000_003, True), (12_000_004, False), (11_999_999, False)])
+def test_a_large_storage_that_is_touched_in_few_places(found, last, races):
+    words = np.zeros(10_000_000, np.int32)
+    assert bool(found(far_apart[(4,)], words, words.view(np.int8), last)) is races
 
 
 @triton.jit
@@ -145,8 +160,10 @@ def last_one_sums(parts, count, out, LATE: tl.constexpr, N: tl.constexpr):
         tl.store(count, 0)
 
 
+@pytest.mark.parametrize("put_off", [0, 10**6])
 @pytest.mark.parametrize("late", [False, True])
-def test_a_counter_orders_what_came_before_it(found, late):
+def test_a_counter_orders_what_came_before_it(found, monkeypatch, late, put_off):
+    monkeypatch.setattr(history, "_LANES_PUT_OFF", put_off)
     findings = found(last_one_sums[(2048,)], np.zeros(2048, np.int32), np.zeros(1, np.int32), np.zeros(1), late, 2048)
     assert codes(findings) == ({"race"} if late else set())
 

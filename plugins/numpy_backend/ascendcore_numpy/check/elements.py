@@ -1,6 +1,5 @@
 """State for each element of a storage, which takes memory only where it is touched."""
 
-import mmap
 from collections.abc import Callable, Hashable, Iterator
 
 import numpy as np
@@ -10,32 +9,31 @@ from ascendcore_numpy.batch import Array, Ctx, per_batch, per_launch
 from ascendcore_numpy.events import Access
 
 _WIDEST = 8
-_SMALL_BYTES = 1 << 26
-
-
-def _zeros(count: int, dtype: np.dtype[np.generic]) -> Array:
-    """NumPy asks for huge pages, of which a sparse access to a large tensor would fill one for each row."""
-    size = count * dtype.itemsize
-    return np.zeros(count, dtype) if size <= _SMALL_BYTES else np.frombuffer(mmap.mmap(-1, size), dtype)
+_PAGE_BYTES = 1 << 10
+_UNPAGED_BYTES = 1 << 25
 
 
 class Elements:
-    """Named arrays with a cell for each element, of the narrowest type by which the storage has been accessed."""
+    """Named arrays with a cell for each element, of the narrowest type by which the storage has been accessed.
+
+    Of a large storage they hold only the pages that have been touched, in the order of their first touch.
+    """
 
     def __init__(self, span: range, dtype: type[np.generic]) -> None:
-        self.span = span
-        """The addresses of the storage."""
         self._first, self._width = span.start - span.start % _WIDEST, _WIDEST
-        self._dtype = np.dtype(dtype)
+        self._dtype = dtype
         self._arrays: dict[Hashable, Array] = {}
+        pages = -((self._first - span.stop) // _PAGE_BYTES)
+        self._places = np.zeros(pages, np.int64) if len(span) > _UNPAGED_BYTES else None
+        """Where each page is in the arrays. No page is at 0."""
+        self._used = self._room = pages if self._places is None else 1
 
     def __contains__(self, name: Hashable) -> bool:
         return name in self._arrays
 
     def __getitem__(self, name: Hashable) -> Array:
         if name not in self._arrays:
-            words = -((self._first - self.span.stop) // _WIDEST)
-            self._arrays[name] = _zeros(words * _WIDEST // self._width, self._dtype)
+            self._arrays[name] = np.zeros(self._room * _PAGE_BYTES // self._width, self._dtype)
         return self._arrays[name]
 
     def cells(self, buffer: Buffer, offsets: Array) -> Iterator[Array]:
@@ -46,7 +44,24 @@ class Elements:
             self._width = size
         origin, parts = (buffer.address - self._first) // self._width, size // self._width
         scaled = offsets if parts == 1 else offsets * parts
-        return (scaled + (origin + part) if origin + part else scaled for part in range(parts))
+        return (self._paged(scaled + (origin + part) if origin + part else scaled) for part in range(parts))
+
+    def _paged(self, cells: Array) -> Array:
+        if self._places is None:
+            return cells
+        bits = (_PAGE_BYTES // self._width).bit_length() - 1
+        pages = cells >> bits
+        if len(new := pages[self._places.take(pages) == 0]):
+            new = np.unique(new[np.append(True, new[1:] != new[:-1])])
+            self._places[new] = np.arange(self._used, self._used + len(new))
+            self._used += len(new)
+        if self._used > self._room:
+            self._room = min(2 * self._used, len(self._places) + 1)
+            for name in list(self._arrays):
+                old = self._arrays.pop(name)
+                self[name][: len(old)] = old
+        moved: Array = self._places.take(pages) << bits | cells & (1 << bits) - 1
+        return moved
 
 
 def element_state(dtype: type[np.generic]) -> Callable[[Access], Elements]:
