@@ -16,54 +16,21 @@ from ascendcore.npu import amp
 from ascendcore.npu.generator import NpuGenerator
 
 __all__ = [
-    "Event",
-    "NPUGraph",
-    "Stream",
-    "amp",
-    "config",
-    "current_device",
-    "current_stream",
-    "default_generators",
-    "default_stream",
-    "device",
-    "device_count",
-    "device_of",
-    "empty_cache",
-    "get_amp_supported_dtype",
-    "get_device_name",
-    "get_device_properties",
-    "get_rng_state",
-    "graph",
-    "init",
-    "initial_seed",
-    "is_available",
-    "is_bf16_supported",
-    "is_current_stream_capturing",
-    "is_initialized",
-    "manual_seed",
-    "manual_seed_all",
-    "matmul",
-    "max_memory_allocated",
-    "max_memory_reserved",
-    "mem_get_info",
-    "memory_allocated",
-    "memory_reserved",
-    "memory_stats",
-    "reset_max_memory_allocated",
-    "reset_peak_memory_stats",
-    "set_compile_mode",
-    "set_device",
-    "set_rng_state",
-    "set_stream",
-    "stream",
-    "synchronize",
-    "utils",
+    "Event", "NPUGraph", "Stream", "amp", "config", "conv", "current_device", "current_stream", "default_generators",
+    "default_stream", "device", "device_count", "device_of", "empty_cache", "get_amp_supported_dtype",
+    "get_device_capability", "get_device_name", "get_device_properties", "get_rng_state", "get_rng_state_all", "graph",
+    "init", "initial_seed", "ipc_collect", "is_available", "is_bf16_supported", "is_current_stream_capturing",
+    "is_initialized", "manual_seed", "manual_seed_all", "matmul", "max_memory_allocated", "max_memory_reserved",
+    "mem_get_info", "memory_allocated", "memory_reserved", "memory_stats", "reset_accumulated_memory_stats",
+    "reset_max_memory_allocated", "reset_peak_memory_stats", "set_compile_mode", "set_device", "set_option",
+    "set_rng_state", "set_rng_state_all", "set_stream", "stream", "synchronize", "utils",
 ]  # fmt: skip
 
 _NOMINAL_MEMORY = 64 << 30
 
 utils = sys.modules[__name__]
 matmul = types.SimpleNamespace(allow_hf32=False)
+conv = types.SimpleNamespace(allow_hf32=False)
 config = types.SimpleNamespace(allow_internal_format=False)
 default_generators = (NpuGenerator(),)
 NPUGraph, graph = (NotBuilt(f"torch.npu.{name}", hint="launch the kernels directly") for name in ("NPUGraph", "graph"))
@@ -80,8 +47,9 @@ def _nothing(*_: object, **__: object) -> None:
     pass
 
 
-init = synchronize = empty_cache = set_compile_mode = set_stream = _nothing
-reset_peak_memory_stats = reset_max_memory_allocated = _nothing
+init = synchronize = empty_cache = ipc_collect = set_compile_mode = set_option = set_stream = _nothing
+reset_peak_memory_stats = reset_max_memory_allocated = reset_accumulated_memory_stats = _nothing
+get_device_capability = _nothing  # an NPU has none
 
 
 def _zero(*_: object, **__: object) -> int:
@@ -162,6 +130,14 @@ def get_rng_state(device: object = None) -> Any:
 
 def set_rng_state(new_state: Any, device: object = None) -> None:
     torch.set_rng_state(new_state)
+
+
+def get_rng_state_all() -> list[Any]:
+    return [get_rng_state()]
+
+
+def set_rng_state_all(new_states: list[Any]) -> None:
+    set_rng_state(new_states[0])
 
 
 class Event:

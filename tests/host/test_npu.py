@@ -175,6 +175,12 @@ def test_a_generators_state_is_a_seed_and_an_offset():
     assert torch.npu.default_generators[0].initial_seed() == 11
 
 
+def test_the_random_state_of_every_device_can_be_restored():
+    states, first = torch.npu.get_rng_state_all(), torch.rand(4, device="npu")
+    torch.npu.set_rng_state_all(states)
+    assert torch.equal(torch.rand(4, device="npu"), first)
+
+
 def test_a_loader_that_pins_its_batches():
     loader = torch.utils.data.DataLoader(torch.arange(4), batch_size=2, pin_memory=True, num_workers=1)
     assert [(batch.is_pinned(), batch.npu().tolist()) for batch in loader] == [(True, [0, 1]), (True, [2, 3])]
@@ -189,6 +195,7 @@ def test_what_libraries_ask_before_they_choose_their_kernels():
     assert importlib.metadata.version("Triton_Ascend") == triton.__version__
     assert "triton-ascend" not in {each.name for each in importlib.metadata.distributions()}
     assert torch.get_device_module() is torch.npu
+    assert torch.npu.get_device_capability(0) is None
     assert torch_npu.float8_e8m0fnu is torch.float8_e8m0fnu
     with ascendcore.use(chip="Ascend910_9579"):
         platform.set_current_compile_soc_info(torch.npu.get_device_name())
