@@ -1,5 +1,7 @@
 import asc
 import numpy as np
+import pytest
+import torch
 
 from on_chip import on_chip
 from support import fails, same
@@ -27,3 +29,25 @@ def test_softmax_leaves_the_padding_out(backend):
 def test_softmax_needs_a_shape():
     with fails("unsupported", "set_shape_info"):
         on_chip(lambda x: asc.adv.softmax(x, x, x, x, asc.adv.SoftmaxTiling()), np.zeros(64, np.float32))
+
+
+_FUNCTIONS = "acos acosh asin asinh atan atanh ceil cos cosh erf erfc floor frac log round sign sin sinh tan tanh trunc"
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_math_functions_agree_with_torch(backend, dtype):
+    names, x = [*_FUNCTIONS.split(), "exp"], np.linspace(-3.5, 4.25, 32).astype(dtype)
+
+    def body(dst, src, count):
+        for k, name in enumerate(names):
+            getattr(asc.adv, name)(dst[32 * k], src, count, *[10] * (name == "exp"))
+
+    got, _ = on_chip(body, np.zeros((len(names), 32), dtype), x, 32)
+    for name, row in zip(names, got.reshape(-1, 32), strict=True):
+        expected = getattr(torch, name)(torch.from_numpy(x).double()).numpy().astype(dtype)
+        np.testing.assert_allclose(row, expected, rtol=8 * np.finfo(dtype).eps, err_msg=name)
+
+
+def test_xor_takes_its_count_from_the_source(backend):
+    x, y = np.random.default_rng(2).integers(-(2**15), 2**15, (2, 16), np.int16)
+    same(on_chip(asc.adv.xor, np.zeros(32, np.int16), x, y)[0], [*(x ^ y), *[0] * 16])

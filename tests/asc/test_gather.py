@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import ascendcore
-from on_chip import active, on_chip
+from on_chip import active, on_chip, place
 from support import fails, same
 
 
@@ -94,3 +94,27 @@ def test_dst_and_src_may_be_parts_of_one_tensor(backend):
     x, offsets = np.arange(24, dtype=np.float32), np.array([28, 64] * 4, np.uint32)
     got, _ = on_chip(lambda t, o: asc.gather(t[8:], t, o, 0, 8), x, offsets)
     same(got, [*x[:8], *[7, 16] * 4, *x[16:]])
+
+
+@pytest.mark.parametrize("pattern", range(1, 8))
+def test_gather_mask_patterns_in_place(pattern):
+    def body(x, count):
+        count.set_value(0, asc.gather_mask(x, x, pattern, False, 0, asc.GatherMaskParams(1, 2, 8, 0)))
+
+    x = np.arange(256, dtype=np.float16)
+    got, (count,) = on_chip(body, x, np.zeros(1, np.int32))
+    same(got[:count], [x[::2], x[1::2], x[::4], x[1::4], x[2::4], x[3::4], x][pattern - 1])
+
+
+def test_gather_mask_with_run_time_sizes(backend):
+    def body(dst, count, src, bits, *sizes):
+        params = asc.GatherMaskParams(*sizes[1:])
+        count.set_value(0, asc.gather_mask(dst, src, src1_pattern=bits, reduce_mode=True, mask=sizes[0], params=params))
+
+    x, keeps = np.arange(4096, dtype=np.int32), np.random.default_rng(0).random(4096) < 0.4
+    bits = np.packbits(keeps, bitorder="little").view(np.uint32)
+    expected = [place(r, k, 2, 30, np.int32) for r in range(5) for k in range(300) if keeps[512 * r + k]]
+    got, (count,), *_ = on_chip(body, x * 0, np.zeros(1, np.int32), x, bits, 300, 2, 5, 30, 2)
+    same(got[: count + 1], [*expected, 0])
+    with fails("out-of-bounds", "of dst"):
+        on_chip(body, x[:64], np.zeros(1, np.int32), x, bits, 300, 2, 5, 30, 2)

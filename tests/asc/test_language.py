@@ -9,7 +9,7 @@ from asc.language.core.struct import Field, Struct, StructField
 from asc.language.fwk.tpipe import TQue
 from asc.runtime import config
 
-from on_chip import on_gm
+from on_chip import on_chip, on_gm
 from support import fails, load_module, same
 
 
@@ -225,3 +225,26 @@ def with_default(n=1):
 def test_bad_launches(launch, code, text):
     with fails(code, text):
         launch()
+
+
+def test_dump_tensor_prints_any_number_of_elements(backend, capsys):
+    x = np.arange(1100, dtype=np.float16)
+    on_chip(lambda tensor, count: asc.dump_tensor(tensor, 7, count), x, 1030)
+    header, elements = capsys.readouterr().out.splitlines()
+    assert header == "DumpTensor: desc=7, data_type=float16, position=UB, dump_size=1030"
+    assert elements == f"[{', '.join(f'{k}.000000' for k in range(1030))}]"
+
+
+@asc.jit
+def meet(x, out, workspace, cores):
+    on_gm(x).set_value(asc.get_block_idx(), asc.get_block_idx())
+    asc.sync_all(on_gm(workspace), asc.LocalTensor(asc.int32), cores)
+    on_gm(out).set_value(asc.get_block_idx(), on_gm(x).get_value(3 - asc.get_block_idx()))
+
+
+def test_a_barrier_with_a_workspace(backend):
+    x, out, workspace = np.zeros((3, 32), np.int32)
+    meet[4](x, out, workspace, 4)
+    same(out[:4], [3, 2, 1, 0])
+    with fails("unsupported", "a barrier for 2 of the cores"):
+        meet[4](x, out, workspace, 2)

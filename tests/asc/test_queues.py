@@ -111,6 +111,13 @@ def test_automatic_tensors_fill_the_memory_and_never_overlap(backend):
         automatic[1](x, out, most + 8)
 
 
+def _in_place(pipe, *methods):
+    queue, tensor = asc.TQue(VECIN, 0), asc.LocalTensor(asc.half)
+    pipe.init_buffer(queue, 2, 32)
+    for method in ("alloc_tensor", *methods):
+        getattr(queue, method)(tensor=tensor)
+
+
 def _freed_twice(pipe, queue, plain):
     tensor = queue.alloc_tensor(asc.half)
     queue.free_tensor(tensor)
@@ -124,6 +131,11 @@ def _freed_twice(pipe, queue, plain):
         (lambda p, q, b: [q.alloc_tensor(asc.half) for _ in "abc"], "bad-operand", "all 2 buffers"),
         (lambda p, q, b: [q.enque(q.alloc_tensor(asc.half)) for _ in "ab"], "bad-operand", "its depth is 1"),
         (lambda p, q, b: q.enque(b.get(asc.half)), "bad-operand", "not a buffer of this queue"),
+        (lambda p, q, b: _in_place(p, "deque"), "bad-operand", "deque on an empty queue"),
+        (lambda p, q, b: _in_place(p, "enque", "enque"), "bad-operand", "in the queue already"),
+        (lambda p, q, b: _in_place(p, "enque", "alloc_tensor", "deque"), "bad-operand", "not in the queue"),
+        (lambda p, q, b: q.deque(b.get(asc.half)), "compile", "depth 1 takes a dtype"),
+        (lambda p, q, b: asc.TQue(VECIN, 0).alloc_tensor(asc.half), "compile", "depth 0 takes a tensor"),
         (_freed_twice, "bad-operand", "has been freed"),
         (lambda p, q, b: asc.TQue(VECIN, 1).alloc_tensor(asc.half), "bad-operand", "has no buffers"),
         (lambda p, q, b: p.init_buffer(q, 2, 96 * 1024), "ub-overflow", "need 196864 bytes"),

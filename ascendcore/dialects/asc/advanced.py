@@ -1,19 +1,25 @@
 """`asc.adv`: the calls of the high-level routines."""
 
 import math
+import operator
+from collections.abc import Callable
 from typing import Any
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal
+from ascendcore.dialects.asc.masks import by_count
 from ascendcore.dialects.asc.objects import expect
+from ascendcore.dialects.asc.overloads import overloaded
 from ascendcore.dialects.asc.params import Record, count, record
 from ascendcore.dialects.asc.scalar import PlainValue, converted, integer, integers
 from ascendcore.dialects.asc.structs import Field, Struct
 from ascendcore.dialects.asc.tensors import LocalTensor, local, local_or_none
 from ascendcore.dialects.asc.types import int32
+from ascendcore.ir import Values
 from ascendcore.ops import instructions
+from ascendcore.ops.instructions.advanced import MATH
 
-__all__ = ["QuantConfig", "SoftmaxTiling", "quant", "softmax"]
+__all__ = ["QuantConfig", "SoftmaxTiling", "quant", "softmax", *MATH]  # noqa: PLE0604
 
 _TILING = """
     src_m src_k src_size out_max_m out_max_k out_max_size split_m split_k split_size reduce_m reduce_k reduce_size
@@ -59,3 +65,34 @@ def softmax(
     matrices = ((math.prod(extents[:-1]), extents[-1]) for extents in (shape.extents, shape.original_extents))
     extents = integers(*(extent for matrix in matrices for extent in matrix))
     instructions.softmax(*tensors, local_or_none("temp_buffer", temp_buffer), extents)
+
+
+def _math(fn: str, dst: object, src0: Any, src1: Values, count: object, work: object, terms: int | None = None) -> None:
+    tensors = local("dst", dst), local("src", src0), src1, local_or_none("temp_buffer", work)
+    elements = src0.get_size() if count is None else count
+    by_count(elements, lambda _, lanes: instructions.math_function(fn, *tensors, lanes[0], terms))
+
+
+def _function(fn: str) -> Callable[..., Any]:
+    def unary(
+        dst: object, src: object, count: object = None, temp_buffer: object = None, is_reuse_source: bool = False
+    ) -> None:
+        _math(fn, dst, src, (), count, temp_buffer)
+
+    def binary(
+        dst: object, src0: object, src1: object, count: object = None, temp_buffer: object = None,
+        is_reuse_source: bool = False,
+    ) -> None:  # fmt: skip
+        _math(fn, dst, src0, local("src1", src1), count, temp_buffer)
+
+    def series(
+        dst: object, src: object, count: object, taylor_expand_level: Any, temp_buffer: object = None,
+        is_reuse_source: bool = False,
+    ) -> None:  # fmt: skip
+        _math(fn, dst, src, (), count, temp_buffer, operator.index(taylor_expand_level))
+
+    forms: dict[str, Callable[..., None]] = {"exp": series, "power": binary, "xor": binary}
+    return overloaded(fn, forms.get(fn, unary))
+
+
+globals().update((fn, _function(fn)) for fn in MATH)

@@ -1,7 +1,6 @@
 """The calls of the copies, and the modes that make them pad or add."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from ascendcore.dialects.asc.objects import expect
 from ascendcore.dialects.asc.overloads import overloaded
 from ascendcore.dialects.asc.params import DataCopyExtParams, DataCopyPadExtParams, DataCopyPadParams, DataCopyParams
 from ascendcore.dialects.asc.scalar import at_run_time, integers
-from ascendcore.dialects.asc.tensors import GlobalTensor, LocalTensor
+from ascendcore.dialects.asc.tensors import anywhere
 from ascendcore.dialects.asc.types import DataType, element_type
 from ascendcore.ir import DType, Value, Values, dtypes
 from ascendcore.ops import instructions
@@ -25,8 +24,7 @@ __all__ = [
 
 
 def _operands(dst: object, src: object) -> tuple[Values, Values]:
-    kinds: Any = LocalTensor, GlobalTensor
-    return expect("dst", dst, *kinds).operand, expect("src", src, *kinds).operand
+    return anywhere("dst", dst), anywhere("src", src)
 
 
 def _issue(target: Values, build: Callable[[str | None], None]) -> None:

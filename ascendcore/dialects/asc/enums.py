@@ -6,8 +6,8 @@ from typing import Any
 from ascendcore.diagnostics import Refusal
 
 __all__ = [
-    "CMPMODE", "CacheLine", "CacheMode", "CacheRwMode", "DataFormat", "DcciDst", "HardEvent", "Hardware", "MaskMode",
-    "MemDsbT", "PipeID", "ReduceOrder", "RoundMode", "SelMode", "TPosition", "TransposeType",
+    "CMPMODE", "CacheLine", "CacheMode", "CacheRwMode", "DataFormat", "DcciDst", "GatherMaskMode", "HardEvent",
+    "Hardware", "MaskMode", "MemDsbT", "PipeID", "ReduceOrder", "RoundMode", "SelMode", "TPosition", "TransposeType",
 ]  # fmt: skip
 
 
@@ -22,6 +22,7 @@ CacheMode = _numbered("CacheMode", "NORMAL DISABLE LAST", "CACHE_MODE_", CACHE_M
 CacheRwMode = _numbered("CacheRwMode", "", READ=1, WRITE=2, RW=3)
 DataFormat = _numbered("DataFormat", "ND NZ NCHW NC1HWC0 NHWC")
 DcciDst = _numbered("DcciDst", "ALL UB OUT ATOMIC", "CACHELINE_")
+GatherMaskMode = _numbered("GatherMaskMode", "DEFAULT")
 HardEvent = _numbered(
     "HardEvent",
     """
@@ -69,3 +70,7 @@ def pipes_of(event: object) -> tuple[str, str]:
     """The pipe that sets a flag, and the one that waits."""
     source, target = name_in(HardEvent, event).split("_")
     return source, target
+
+
+def rounding_of(mode: object) -> str:
+    return name_in(RoundMode, mode).removeprefix("CAST_").lower()

@@ -1,7 +1,7 @@
 """The three ways to say which lanes an instruction works on, and the mask register behind them."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
@@ -19,6 +19,7 @@ from ascendcore.ops.instructions.repeats import lanes_in_repeat
 
 __all__ = ["reset_mask", "set_mask_count", "set_mask_norm", "set_vector_mask"]
 
+T = TypeVar("T")
 Build: TypeAlias = Callable[[Form, Values], object]
 """Builds an instruction, given its operands `form` and `lanes`."""
 
@@ -48,10 +49,11 @@ def _leave(words: Callable[[], Values]) -> None:
         core().mask.set(State(words()))
 
 
-def by_count(count: object, build: Build) -> None:
-    build(Form.COUNT, integers(count))
+def by_count(count: object, build: Callable[[Form, Values], T]) -> T:
+    result = build(Form.COUNT, integers(count))
     core().counts.set(False)
     _leave(_all_lanes)
+    return result
 
 
 def by_mask(mask: object, repeat_times: object, is_set_mask: object, build: Build) -> None:

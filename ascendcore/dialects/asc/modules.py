@@ -12,25 +12,22 @@ _CORE_NOT_BUILT = """
     AippChannelPaddingParams AippColorSpaceConvParams AippDataTypeConvParams AippInputFormat AippPaddingParams
     AippParams AippSingleLineParams AippSwapParams AtomicDtype AtomicOp BatchMode BlockMode CO2Layout
     CheckLocalMemoryIAParam CubeFormat DataCopyCO12DstParams DataCopyEnhancedParams DeqScale FixpipeConfig
-    FixpipeParamsV220 GatherMaskMode GatherMaskParams InitConstValueParams IterateMode IterateOrder LayoutMode
-    LoadData2DParams LoadData2DParamsV2 LoadData2dTransposeParams LoadData2dTransposeParamsV2 LoadData3DParamsV1
-    LoadData3DParamsV2 LoadData3DParamsV2Pro LoadDataRepeatParam LoadImageToLocalParams MatmulConfigMode MmadParams
-    MrgSort4Info MrgSortSrcList Nd2NzParams Nz2NdParamsFull QuantModes ScheduleType SliceInfo TOTAL_L0C_SIZE
-    TOTAL_L1_SIZE VdeqInfo inline pad_t
+    FixpipeParamsV220 InitConstValueParams IterateMode IterateOrder LayoutMode LoadData2DParams LoadData2DParamsV2
+    LoadData2dTransposeParams LoadData2dTransposeParamsV2 LoadData3DParamsV1 LoadData3DParamsV2 LoadData3DParamsV2Pro
+    LoadDataRepeatParam LoadImageToLocalParams MatmulConfigMode MmadParams MrgSort4Info MrgSortSrcList Nd2NzParams
+    Nz2NdParamsFull QuantModes ScheduleType SliceInfo TOTAL_L0C_SIZE TOTAL_L1_SIZE VdeqInfo inline pad_t
 """
-_BASIC = "system sync masks copies vector selection reduce gather transpose lists"
+_BASIC = "system bits sync masks copies vector selection reduce gather transpose lists"
 _BASIC_NOT_BUILT = """
-    add_deq_relu bilinear_interpolation cast_deq check_local_memory_ia count_bits_cnt_same_as_sign_bit
-    cross_core_set_flag cross_core_wait_flag data_cache_preload dump_acc_chk_point dump_tensor fixpipe gather_mask
-    get_arch_version get_cmp_mask get_gather_mask_remain_count get_hccl_context get_icache_preload_status
-    get_mrg_sort_result get_program_counter get_sort_len get_sort_offset get_store_atomic_config get_sys_workspace
-    get_system_cycle ib_set ib_wait icache_preload init_const_value init_soc_state load_data load_data_with_sparse
-    load_data_with_transpose load_image_to_local metrics_prof_start metrics_prof_stop mmad mmad_with_sparse mrg_sort
-    mrg_sort4 notify_next_block print_time_stamp proposal_concat proposal_extract rp_sort16 scalar_cast
-    scalar_count_leading_zero scalar_get_count_of_value scalar_get_sff_value set_aipp_functions set_cmp_mask
-    set_deq_scale set_fix_pipe_pre_quant_flag set_hccl_context set_hf32_mode set_hf32_trans_mode set_load_data_boundary
-    set_load_data_padding_value set_load_data_repeat set_mm_layout_transform set_store_atomic_config set_sys_workspace
-    sort sort32 wait_pre_block
+    add_deq_relu bilinear_interpolation cast_deq check_local_memory_ia cross_core_set_flag cross_core_wait_flag
+    data_cache_preload dump_acc_chk_point fixpipe get_arch_version get_cmp_mask get_gather_mask_remain_count
+    get_hccl_context get_icache_preload_status get_mrg_sort_result get_program_counter get_sort_len get_sort_offset
+    get_store_atomic_config get_sys_workspace get_system_cycle ib_set ib_wait icache_preload init_const_value
+    init_soc_state load_data load_data_with_sparse load_data_with_transpose load_image_to_local metrics_prof_start
+    metrics_prof_stop mmad mmad_with_sparse mrg_sort mrg_sort4 notify_next_block print_time_stamp proposal_concat
+    proposal_extract rp_sort16 set_aipp_functions set_cmp_mask set_deq_scale set_fix_pipe_pre_quant_flag
+    set_hccl_context set_hf32_mode set_hf32_trans_mode set_load_data_boundary set_load_data_padding_value
+    set_load_data_repeat set_mm_layout_transform set_store_atomic_config set_sys_workspace sort sort32 wait_pre_block
 """
 _LANGUAGE, _LANGUAGE_NOT_BUILT = f"{_CORE} {_BASIC} queues", f"{_CORE_NOT_BUILT} {_BASIC_NOT_BUILT} TBufPool"
 
@@ -42,10 +39,9 @@ _PARTS = {
         "advanced",
         """
         Matmul MatmulApiStaticTiling MatmulBatchParams MatmulConfig MatmulFuncParams MatmulQuantParams MatmulShapeParams
-        MatmulType RmsNormTiling TCubeTiling acos acosh asin asinh atan atanh axpy ceil concat cos cosh digamma erf erfc
-        exp extract floor frac get_basic_config get_ib_share_norm_config get_matmul_api_tiling get_mdl_config
-        get_mm_config get_normal_config get_special_basic_config get_special_mdl_config lgamma log power
-        register_matmul rmsnorm round sign sin sinh tan tanh trunc xor
+        MatmulType RmsNormTiling TCubeTiling axpy concat digamma extract get_basic_config get_ib_share_norm_config
+        get_matmul_api_tiling get_mdl_config get_mm_config get_normal_config get_special_basic_config
+        get_special_mdl_config lgamma register_matmul rmsnorm
         """,
     ),
 }

@@ -13,8 +13,8 @@ from ascendcore.ir import Values
 
 __all__ = [
     "BinaryRepeatParams", "BrcbRepeatParams", "CopyRepeatParams", "DataCopyExtParams", "DataCopyPadExtParams",
-    "DataCopyPadParams", "DataCopyParams", "GatherRepeatParams", "TransDataTo5HDParams", "TransposeParamsExt",
-    "UnaryRepeatParams",
+    "DataCopyPadParams", "DataCopyParams", "GatherMaskParams", "GatherRepeatParams", "TransDataTo5HDParams",
+    "TransposeParamsExt", "UnaryRepeatParams",
 ]  # fmt: skip
 
 record = attrs.define(eq=False, repr=False, on_setattr=attrs.setters.NO_OP)
@@ -89,6 +89,14 @@ class CopyRepeatParams(Record):
 class GatherRepeatParams(Record):
     dst_blk_stride: PlainValue = count(1)
     dst_rep_stride: PlainValue = count(8)
+
+
+@record
+class GatherMaskParams(Record):
+    src0_block_stride: PlainValue = count(1)
+    repeat_times: PlainValue = count(1)
+    src0_repeat_stride: PlainValue = count(0)
+    src1_repeat_stride: PlainValue = count(0)
 
 
 class BrcbRepeatParams(GatherRepeatParams):

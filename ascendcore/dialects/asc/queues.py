@@ -1,6 +1,6 @@
 """The pipe that hands out the unified buffer, with its queues and plain buffers."""
 
-from typing import Any, NoReturn
+from typing import Any
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
@@ -55,30 +55,32 @@ class TBuf(_Memory):
         local("tensor", tensor)
 
 
-def _in_place() -> NoReturn:
-    text = "queues of depth 0, and the forms of alloc_tensor, enque and deque that go with them, are not built"
-    raise Refusal(text, code="unsupported", hint="give the queue a depth of 1")
-
-
 class TQueBind(_Memory):
+    """At a depth of 0, `alloc_tensor` and `deque` work in place: they take a tensor, and not a dtype."""
+
     def __init__(self, src: object = TPosition.VECIN, dst: object = TPosition.VECIN, depth: Any = 0, mask: int = 0):
         ends = dict.fromkeys(each for each in (src, dst) if name_in(TPosition, each) != "GM") or [src]
-        if not int(depth):
-            _in_place()
-        super().__init__(tuple(map(vector_position, ends)), int(depth))
+        self._depth = int(depth)
+        super().__init__(tuple(map(vector_position, ends)), self._depth)
 
-    def _take(self, spec: Any, dtype: object, position: str) -> LocalTensor:
-        if isinstance(dtype, LocalTensor):
-            _in_place()
+    def _take(self, spec: Any, dtype: object) -> LocalTensor:
         values = spec(self._positions, *self._operands, element_type(dtype))
         self._state.set(State(values[_TENSOR:]))
-        return LocalTensor.at(position, values[:_TENSOR])
+        return LocalTensor.at(self._positions[0], values[:_TENSOR])
 
     def _give(self, spec: Any, tensor: object) -> None:
         self._state.set(State(spec(self._positions, *self._operands, local("tensor", tensor))))
 
-    def alloc_tensor(self, dtype: DataType) -> LocalTensor:
-        return self._take(instructions.alloc_tensor, dtype, self._positions[0])
+    def _in_place(self, given: object) -> LocalTensor | None:
+        text = f"a queue of depth {self._depth} takes a {'dtype' if self._depth else 'tensor'} here, not {given!r}"
+        require(isinstance(given, LocalTensor) != bool(self._depth), text, "only queues of depth 0 work in place")
+        return given if isinstance(given, LocalTensor) else None
+
+    def alloc_tensor(self, dtype: object = None, *, tensor: object = None) -> LocalTensor | None:
+        if (target := self._in_place(tensor or dtype)) is None:
+            return self._take(instructions.alloc_tensor, dtype)
+        target.set_addr_with_offset(self._take(instructions.alloc_tensor, target.dtype), 0)
+        return None
 
     def free_tensor(self, tensor: LocalTensor) -> None:
         self._give(instructions.free_tensor, tensor)
@@ -87,11 +89,17 @@ class TQueBind(_Memory):
         _require_no_positions(src_user_pos, dst_user_pos)
         self._give(instructions.enque, tensor)
 
-    def deque(self, dtype: DataType, src_user_pos: object = None, dst_user_pos: object = None) -> LocalTensor:
+    def deque(
+        self, dtype: object = None, src_user_pos: object = None, dst_user_pos: object = None, *, tensor: object = None
+    ) -> LocalTensor | None:
         _require_no_positions(src_user_pos, dst_user_pos)
-        return self._take(instructions.deque, dtype, self._positions[0])
+        if (target := self._in_place(tensor or dtype)) is None:
+            return self._take(instructions.deque, dtype)
+        self._give(instructions.deque_in_place, target)
+        return None
 
     def _ask(self, query: str, dtype: DType = dtypes.bool_) -> PlainValue:
+        require(self._depth, f"a queue of depth 0 has no {query}")
         return PlainValue(ops.cast(instructions.queue_query(query, *self._operands), dtype))
 
     def get_tensor_count_in_que(self) -> PlainValue:

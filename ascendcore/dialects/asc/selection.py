@@ -1,19 +1,21 @@
-"""`compare` and `select`. The forms that go through the core's own register of bits are not built."""
+"""`compare`, `select` and `gather_mask`. The forms that go through the core's own register of bits are not built."""
 
-from typing import NoReturn
+import operator
+from typing import Any, NoReturn
 
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.asc.enums import CMPMODE, SelMode, name_in
 from ascendcore.dialects.asc.masks import Build, by_count, by_mask
+from ascendcore.dialects.asc.objects import expect
 from ascendcore.dialects.asc.overloads import overloaded
-from ascendcore.dialects.asc.params import BinaryRepeatParams, UnaryRepeatParams
-from ascendcore.dialects.asc.scalar import converted
+from ascendcore.dialects.asc.params import BinaryRepeatParams, GatherMaskParams, UnaryRepeatParams
+from ascendcore.dialects.asc.scalar import PlainValue, converted, is_number, truth
 from ascendcore.dialects.asc.tensors import BaseTensor, LocalTensor, local
 from ascendcore.dialects.asc.vector import strides_of
 from ascendcore.ir import Value, Values
 from ascendcore.ops import instructions
 
-__all__ = ["compare", "compare_scalar", "select"]
+__all__ = ["compare", "compare_scalar", "gather_mask", "select"]
 
 
 def _through_register() -> NoReturn:
@@ -89,6 +91,17 @@ def _select_by_register(
     dst: LocalTensor, src0: object, src1: object, repeat_times: object, repeat_params: object, sel_mode: object = None
 ) -> None:
     _through_register()
+
+
+def gather_mask(
+    dst: object, src0: object, src1_pattern: Any, reduce_mode: object, mask: object, params: object,
+    gather_mask_mode: object = None,
+) -> PlainValue:  # fmt: skip
+    pattern = operator.index(src1_pattern) if is_number(src1_pattern) else None
+    tensors = local("dst", dst), local("src0", src0), local("src1_pattern", src1_pattern) if pattern is None else ()
+    counts, sizes = truth(reduce_mode), expect("params", params, GatherMaskParams).ir_values
+    kept = by_count(mask, lambda _, lanes: instructions.gather_mask(*tensors, pattern, counts, lanes[0], sizes))
+    return PlainValue(kept)
 
 
 compare = overloaded("compare", _compare_counted, _compare_masked, _compare_to_register)

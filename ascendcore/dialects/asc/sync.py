@@ -4,7 +4,7 @@ from ascendcore.diagnostics import Refusal
 from ascendcore.dialects.asc.enums import CacheLine, DcciDst, MemDsbT, PipeID, name_in, pipes_of
 from ascendcore.dialects.asc.objects import expect
 from ascendcore.dialects.asc.scalar import integer
-from ascendcore.dialects.asc.tensors import GlobalTensor
+from ascendcore.dialects.asc.tensors import GlobalTensor, local
 from ascendcore.ops import instructions
 
 __all__ = ["data_cache_clean_and_invalid", "data_sync_barrier", "pipe_barrier", "set_flag", "sync_all", "wait_flag"]
@@ -32,8 +32,12 @@ def data_cache_clean_and_invalid(entire_type: object, dst: object, dcci_dst: obj
 
 
 def sync_all(
-    gm_workspace: object = None, ub_workspace: object = None, used_cores: object = None, is_aiv_only: bool = True
+    gm_workspace: object = None, ub_workspace: object = None, used_cores: object = 0, is_aiv_only: bool = True
 ) -> None:
-    if not is_aiv_only or not isinstance(gm_workspace, bool | None) or gm_workspace is False:
-        raise Refusal("sync_all is built for vector cores alone, and with no workspace", code="unsupported")
-    instructions.sync_all()
+    if not is_aiv_only:
+        raise Refusal("sync_all is built for vector cores alone", code="unsupported")
+    if gm_workspace is None or ub_workspace is None:
+        instructions.sync_all((), (), integer(0))
+    else:
+        workspace = expect("gm_workspace", gm_workspace, GlobalTensor).operand
+        instructions.sync_all(workspace, local("ub_workspace", ub_workspace), integer(used_cores))

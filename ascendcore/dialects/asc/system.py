@@ -5,17 +5,17 @@ import re
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.asc.objects import expect
-from ascendcore.dialects.asc.scalar import PlainValue, at_run_time, number
-from ascendcore.dialects.asc.tensors import GlobalAddress
+from ascendcore.dialects.asc.scalar import PlainValue, at_run_time, integer, number
+from ascendcore.dialects.asc.tensors import GlobalAddress, anywhere
 from ascendcore.dialects.asc.types import int1, int16, int32, int64, uint64
 from ascendcore.ir import dtypes
 from ascendcore.ops import instructions
 from ascendcore.ops.instructions.operands import BLOCK_BYTES
 
 __all__ = [
-    "DEFAULT_C0_SIZE", "ONE_BLK_SIZE", "ascend_is_aic", "ascend_is_aiv", "get_block_idx", "get_block_num",
-    "get_data_block_size_in_bytes", "get_sub_block_idx", "get_sub_block_num", "get_task_ratio", "printf", "property",
-    "trap",
+    "DEFAULT_C0_SIZE", "ONE_BLK_SIZE", "ascend_is_aic", "ascend_is_aiv", "dump_tensor", "get_block_idx",
+    "get_block_num", "get_data_block_size_in_bytes", "get_sub_block_idx", "get_sub_block_num", "get_task_ratio",
+    "printf", "property", "trap",
 ]  # fmt: skip
 
 DEFAULT_C0_SIZE, ONE_BLK_SIZE = (BLOCK_BYTES, int32), (BLOCK_BYTES, int16)
@@ -87,3 +87,8 @@ def printf(desc: str, *params: object) -> None:
     text = _CONVERSION.sub(convert, expect("desc", desc, str))
     require(not remaining, f"printf has {len(remaining)} arguments too many")
     instructions.printf(text, tuple(scalars))
+
+
+def dump_tensor(tensor: object, desc: object, dump_size: object, shape_info: object = None) -> None:
+    """The elements come in one row, whatever the shape."""
+    instructions.dump_tensor(anywhere("tensor", tensor), integer(desc), integer(dump_size))

@@ -280,3 +280,8 @@ def local(what: str, given: object) -> Values:
 
 def local_or_none(what: str, given: object) -> Values:
     return () if given is None else local(what, given)
+
+
+def anywhere(what: str, given: object) -> Values:
+    kinds: tuple[type[BaseTensor], ...] = LocalTensor, GlobalTensor
+    return expect(what, given, *kinds).operand

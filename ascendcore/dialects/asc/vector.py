@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ascendcore.dialects.asc.enums import RoundMode, name_in
+from ascendcore.dialects.asc.enums import rounding_of
 from ascendcore.dialects.asc.masks import Build, by_count, by_mask
 from ascendcore.dialects.asc.objects import expect
 from ascendcore.dialects.asc.overloads import overloaded
@@ -26,7 +26,7 @@ def _instruction(
 ) -> Build:
     target, (first, second) = local("dst", dst), [*(local("a source", each) for each in sources), (), ()][:2]
     value = converted(scalar, instructions.element(first or target)) if "s" in VECTOR[fn].operands else None
-    rounding = name_in(RoundMode, mode).removeprefix("CAST_").lower() if fn == "cast" else None
+    rounding = rounding_of(mode) if fn == "cast" else None
     return lambda form, lanes: instructions.vector(fn, target, first, second, value, rounding, form, lanes, strides)
 
 

@@ -1,11 +1,14 @@
 """Ascend C's high-level routines. Their temporary buffers are left alone."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
-from ascendcore.ir import Value, Values, dtypes, op
+from ascendcore.diagnostics import Refusal, require
+from ascendcore.ir import DType, Value, Values, dtypes, op
 from ascendcore.ir.dtypes import float16, float32
-from ascendcore.ops.elementwise import unary
+from ascendcore.ops.conversion import in_float32
+from ascendcore.ops.elementwise import apply, unary
 from ascendcore.ops.instructions.numbers import Num, demand, grid, in_chunks, in_range
 from ascendcore.ops.instructions.operands import (
     BLOCK_BYTES,
@@ -22,12 +25,59 @@ from ascendcore.ops.instructions.sync import use_pipe
 from ascendcore.ops.shape import full, reshape
 
 _HEIGHT, _WIDTH = 8, 256
+_FLOATS = (float16, float32)
 
 
-def _check(src: Local, work: Local) -> None:
-    require_element("src", src, (float16, float32))
+def _sign(x: Num) -> Num:
+    return (x > 0).to(float32) - (x < 0).to(float32)
+
+
+def _of(fn: str, x: Num) -> Num:
+    return Num(unary(fn, x.value))
+
+
+_AS_IN_C = "acos acosh asin asinh atan atanh ceil cos cosh erf exp floor log sin sinh tan tanh trunc".split()
+
+MATH: dict[str, Callable[..., Num]] = {
+    **{fn: functools.partial(_of, fn) for fn in _AS_IN_C},
+    "round": functools.partial(_of, "rint"),
+    "frac": lambda x: x - _of("trunc", x),
+    "erfc": lambda x: 1 - _of("erf", x.to(dtypes.float64)),
+    "sign": _sign,
+    "power": lambda x, y: Num(apply("pow", x.value, y.value)),
+    "xor": lambda x, y: Num(apply("xor", x.value, y.value)),
+}
+"""The functions of `math_function`. The last two take a second source."""
+
+
+def _check(src: Local, work: Local, allowed: tuple[DType, ...] = _FLOATS) -> None:
+    require_element("src", src, allowed)
     if work:
         require_element("temp_buffer", work, (dtypes.uint8,))
+
+
+@op(reads=("src0", "src1"), writes=("dst", "work"), observable=True)
+def math_function(fn: str, dst: Local, src0: Local, src1: Local, work: Local, count: Value, terms: int | None) -> None:
+    """Sets `count` elements to `fn` of the sources, computed in float32. "xor" takes integers of 16 bits.
+
+    `terms` is the length of the series that the device uses for "exp". It changes nothing here.
+    """
+    require(fn in MATH and bool(src1) == (fn in ("power", "xor")), f"there is no function {fn!r} of these operands")
+    require_same(dst, src0, src1 or src0)
+    if fn == "power" and element(dst) is dtypes.int32:
+        raise Refusal("the power of integers is not built", code="unsupported")
+    _check(src0, work, (dtypes.int16, dtypes.uint16) if fn == "xor" else _FLOATS)
+
+
+@math_function.default
+def _lane_by_lane(fn: str, dst: Local, src0: Local, src1: Local, work: Local, count: Value, terms: int | None) -> None:
+    repeats, tensors = Repeats(Form.COUNT, (count,), element(dst)), {"dst": dst, "src": src0, "src1": src1}
+    target, *sources = (repeats.strided(name, tensor, ()) for name, tensor in tensors.items() if tensor)
+
+    def compute(chunk: Chunk) -> None:
+        chunk.store(target, MATH[fn](*(Num(in_float32(chunk.load(source).value)) for source in sources)))
+
+    repeats.sweep(compute)
 
 
 @op(reads=("src",), writes=("dst", "work"), observable=True)
@@ -85,7 +135,7 @@ def _row_by_row(dst: Local, sums: Local, maxima: Local, src: Local, work: Local,
             return [Num(reshape(result.value, (_HEIGHT, 1))) for result in results]
 
         def exp(x: Num) -> Num:
-            return Num(unary("exp", (x - peak).value))
+            return _of("exp", x - peak)
 
         lowest = float("-inf")
         (peak,) = sweep(lambda x, _, live, most: [most.max(live.where(x, lowest).reduce("max", 1))], lowest)

@@ -71,9 +71,10 @@ def queue(positions: tuple[str, ...], depth: int | None) -> tuple[TileType, ...]
     """A queue with no buffers, at one position or between two. A `depth` of None makes it a plain buffer.
 
     Gives its layout, which is its start, the length of a buffer and their number, and its state: a bit for each buffer
-    that is taken, the next one to try, how many tensors wait, and their buffers.
+    that is taken, the next one to try, how many tensors wait, and their buffers. At a `depth` of 0 they wait in no
+    order, and a bit for each stands in place of their number.
     """
-    require(0 < (depth or 1) <= MAX_BUFFERS, f"the depth of a queue must be 1 to {MAX_BUFFERS}, not {depth}")
+    require(0 <= (depth or 0) <= MAX_BUFFERS, f"the depth of a queue must be 0 to {MAX_BUFFERS}, not {depth}")
     return _indices(3 + (0 if depth is None else 3 + depth))
 
 
@@ -174,9 +175,13 @@ def enque(positions: tuple[str, ...], layout: Values, state: Values, tensor: Loc
 @enque.default
 def _push(positions: tuple[str, ...], layout: Values, state: Values, tensor: Local) -> Values:
     where, (taken, cursor, count, *waiting) = _layout(layout), map(Num, state)
-    slot, text = where.slot(tensor, taken), f"this queue is full: its depth is {len(waiting)}"
-    demand(count < len(waiting), "bad-operand", text, hint="deque first, or give the queue a greater depth")
+    slot = where.slot(tensor, taken)
     signal_pipe(*_ends(positions), where.address(slot).value, False)
+    if not waiting:
+        demand(((count >> slot) & 1).eq(0), "bad-operand", "this tensor is in the queue already")
+        return values(taken, cursor, count | 1 << slot)
+    text = f"this queue is full: its depth is {len(waiting)}"
+    demand(count < len(waiting), "bad-operand", text, hint="deque first, or give the queue a greater depth")
     count = count.min(len(waiting) - 1)
     return values(taken, cursor, count + 1, *(count.eq(k).where(slot, each) for k, each in enumerate(waiting)))
 
@@ -193,6 +198,23 @@ def _pop(positions: tuple[str, ...], layout: Values, state: Values, dtype: DType
     demand(count > 0, "bad-operand", "deque on an empty queue", hint="give each deque an enque before it")
     await_pipe(*_ends(positions), where.address(front).value, False)
     return values(*where.tensor(front, dtype), taken, cursor, (count - 1).max(0), *rest, 0)
+
+
+@op(observable=True)
+def deque_in_place(positions: tuple[str, ...], layout: Values, state: Values, tensor: Local) -> tuple[TileType, ...]:
+    """Takes a tensor out of a queue of depth 0. Gives the queue's state."""
+    return _indices(len(state))
+
+
+@deque_in_place.default
+def _take_out(positions: tuple[str, ...], layout: Values, state: Values, tensor: Local) -> Values:
+    where, (taken, cursor, waiting) = _layout(layout), map(Num, state)
+    hint = "give each deque an enque before it"
+    demand(waiting.ne(0), "bad-operand", "deque on an empty queue", hint=hint)
+    slot = where.slot(tensor, taken)
+    demand(waiting.eq(0) | ((waiting >> slot) & 1).ne(0), "bad-operand", "this tensor is not in the queue", hint=hint)
+    await_pipe(*_ends(positions), where.address(slot).value, False)
+    return values(taken, cursor, waiting & ~(1 << slot))
 
 
 QUERIES = ("get_tensor_count_in_que", "has_tensor_in_que", "vacant_in_que", "has_idle_buffer")

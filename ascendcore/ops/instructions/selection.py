@@ -1,16 +1,30 @@
 """Comparisons that give one bit for each lane, and the choice by such bits. Bit `i` is bit `i % 8` of byte `i // 8`."""
 
+from collections.abc import Callable
+
 from ascendcore.diagnostics import require
 from ascendcore.ir import TileType, Value, Values, dtypes, op
 from ascendcore.ir.dtypes import float16, float32, uint8
 from ascendcore.ops._rules import require_type
 from ascendcore.ops.elementwise import apply
-from ascendcore.ops.instructions.numbers import Num, demand, grid, num, values
-from ascendcore.ops.instructions.operands import Local, Operand, element, require_element, require_same
-from ascendcore.ops.instructions.repeats import Chunk, Form, Repeats, lanes_in_repeat
+from ascendcore.ops.instructions.numbers import Num, chunk_size, demand, grid, in_chunks, in_range, num, values
+from ascendcore.ops.instructions.operands import (
+    BLOCK_BYTES,
+    UB_BYTES,
+    Local,
+    Operand,
+    element,
+    require_element,
+    require_same,
+)
+from ascendcore.ops.instructions.repeats import MAX_STRIDE, Chunk, Form, Repeats, lanes_in_repeat
+from ascendcore.ops.instructions.sync import use_pipe
+from ascendcore.ops.scan import scan
 
 _BYTE_BITS = 8
 _UNSIGNED = (uint8, dtypes.uint16, dtypes.uint32, dtypes.uint64)
+_PATTERNS = dict(enumerate((0x55, 0xAA, 0x11, 0x22, 0x44, 0x88, 0xFF), 1))
+_USUAL_SIZE = 1024
 
 
 def _require_second(src0: Local, src1: Local, scalar: Value | None) -> None:
@@ -93,3 +107,60 @@ def _unpack_bits(
         chunk.store(target, is_set.where(chunk.load(sources[0]), num(scalar or chunk.load(sources[1]))))
 
     repeats.sweep(select)
+
+
+@op(reads=("src", "bits"), writes=("dst",), observable=True)
+def gather_mask(
+    dst: Local, src: Local, bits: Local, pattern: int | None, counts: Value, length: Value, sizes: Values
+) -> TileType:
+    """Packs the lanes of `src` whose bit is set into the start of `dst`, and gives their number as uint64.
+
+    In place of `bits`, a `pattern` of 1 or 2 keeps that lane of every two, 3 to 6 one of every four, and 7 all. If it
+    `counts`, each repeat has `length` lanes. `sizes` is the block stride of `src`, the number of repeats, and the
+    repeat strides of `src` and `bits`.
+    """
+    require_element("dst", dst, (float16, float32, dtypes.int16, dtypes.uint16, dtypes.int32, dtypes.uint32))
+    require_same(dst, src)
+    if bits:
+        require_element("src1_pattern", bits, (dtypes.integer(element(dst).bits, signed=False),))
+    require(bits or pattern in _PATTERNS, f"src1_pattern must be a tensor or 1 to {len(_PATTERNS)}, not {pattern}")
+    return TileType(dtypes.uint64)
+
+
+@gather_mask.default
+def _compact(
+    dst: Local, src: Local, bits: Local, pattern: int | None, counts: Value, length: Value, sizes: Values
+) -> Value:
+    use_pipe("V")
+    block = BLOCK_BYTES // element(src).size
+    width = in_range("the mask", Num(counts).where(length, lanes_in_repeat(element(src))), 1, UB_BYTES)
+    limits = {"src0_block_stride": uint8.max, "repeat_times": MAX_STRIDE}
+    limits |= {"src0_repeat_stride": MAX_STRIDE, "src1_repeat_stride": uint8.max}
+    block_stride, repeats, repeat_stride, bits_stride = (
+        in_range(name, given, 0, most) for (name, most), given in zip(limits.items(), sizes, strict=True)
+    )
+
+    def element_at(repeat: Num, lane: Num) -> Num:
+        return (repeat * repeat_stride + lane // block * block_stride) * block + lane % block
+
+    def byte_at(repeat: Num, lane: Num) -> Num:
+        return repeat * bits_stride * BLOCK_BYTES + lane // _BYTE_BITS
+
+    def checked(operand: Operand, place: Callable[[Num, Num], Num]) -> Operand:
+        furthest = place(repeats - 1, width - 1).max(place(repeats - 1, width.min(block) - 1))
+        return operand.checked((repeats > 0).where(furthest + 1, 0))
+
+    source, total = checked(Operand.of("src0", src), element_at), repeats * width
+    choices = checked(Operand.of("src1_pattern", bits).retyped(uint8), byte_at) if bits else None
+    size = chunk_size(total, _USUAL_SIZE, UB_BYTES)
+
+    def keep(first: Num, kept: Num) -> list[Num]:
+        index = first + grid(size)[0]
+        repeat, lane, live = index // width, index % width, index < total
+        byte = choices.load(byte_at(repeat, lane), live).to(dtypes.int64) if choices else num(_PATTERNS[pattern or 0])
+        ones = live.where((byte >> lane % _BYTE_BITS) & 1, 0)
+        end, tile = kept + ones.reduce("add"), source.load(element_at(repeat, lane), ones > 0)
+        Operand.of("dst", dst).checked(end).store(kept + scan("add", ones.value, 0) - 1, tile, ones > 0)
+        return [end]
+
+    return in_chunks(total, size, keep, num(0))[0].to(dtypes.uint64).value

@@ -5,9 +5,9 @@ for the device's text, and for checks.
 """
 
 from ascendcore.ir import DType, Value, Values, dtypes, op
-from ascendcore.ops.host import host_call
+from ascendcore.ops.creation import num_programs
 from ascendcore.ops.instructions.numbers import Num, demand, in_range
-from ascendcore.ops.instructions.operands import FLAGS_KEY, Global, Operand
+from ascendcore.ops.instructions.operands import FLAGS_KEY, Global, Local, Operand, require_element
 from ascendcore.ops.onchip import STACK, alloc
 from ascendcore.ops.sync import sync_block_all
 
@@ -84,12 +84,17 @@ def cache_flush(tensor: Global, extent: str, level: str | None) -> None:
 
 
 @op(observable=True)
-def sync_all() -> None:
-    """A barrier for all cores of the launch."""
+def sync_all(workspace: Global, scratch: Local, cores: Value) -> None:
+    """A barrier for all cores of the launch, so `cores` is their number or 0. Any tensors are left alone."""
+    for tensor in filter(None, (workspace, scratch)):
+        require_element("a workspace", tensor, (dtypes.int32,))
 
 
 @sync_all.default
-def _barrier() -> None:
+def _barrier(workspace: Global, scratch: Local, cores: Value) -> None:
+    if Num(cores).known != 0:
+        is_all = Num(cores).eq(0) | Num(num_programs(0)).to(dtypes.int64).eq(cores)
+        demand(is_all, "unsupported", "a barrier for {} of the cores is not built", cores)
     pipe_barrier("ALL")
     sync_block_all("all_vector", 0)
 
@@ -131,13 +136,3 @@ for _spec in (
     set_atomic,
 ):
     _spec.default_rule = lambda **_: None
-
-
-@op(observable=True)
-def printf(text: str, scalars: Values) -> None:
-    """Prints `text % scalars`."""
-
-
-@printf.default
-def _print_on_host(text: str, scalars: Values) -> None:
-    host_call(lambda _, *arrays: print(text % tuple(array.item() for array in arrays), end=""), scalars)

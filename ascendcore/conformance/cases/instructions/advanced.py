@@ -10,6 +10,19 @@ from ascendcore.conformance.samples import small_values
 from ascendcore.ir import dtypes
 
 
+def _functions(tanh: Tensor, rounded: Tensor, powers: Tensor, src: Tensor) -> None:
+    asc.adv.tanh(tanh, src)
+    asc.adv.round(rounded, src, 20)
+    asc.adv.power(powers, src, rounded)
+
+
+def math_function() -> Cases:
+    x = np.arange(1, 25, dtype=np.float32) / 4
+    rounded = np.where(np.arange(24) < 20, np.rint(x), 0)
+    expected = [np.tanh(x), rounded, x**rounded]
+    yield Scenario("three functions", partial(on_chip, _functions, [x * 0] * 3, x), expected, ulps=8)
+
+
 def _quantise(dst: Tensor, src: Tensor) -> None:
     asc.adv.quant(dst, src, 20.5, 1.0, 64)
 

@@ -45,3 +45,22 @@ def deque() -> Cases:
     yield Scenario("first in, first out", run, [np.roll(_X, 8) * 2, counts])
     run = partial(on_cores, 1, lambda *_: _queue(1)[1].deque(asc.int32), _X, _X)
     yield Scenario("an empty queue", run, fault="bad-operand")
+
+
+def _in_place(x: Any, _: Any) -> None:
+    pipe, queue = asc.TPipe(), asc.TQue(asc.TPosition.VECIN, 0)
+    pipe.init_buffer(queue, 2, 32)
+    tensors = [asc.LocalTensor(asc.int32) for _ in range(2)]
+    for half, tensor in enumerate(tensors):
+        queue.alloc_tensor(tensor)
+        asc.data_copy(tensor, tensor_at(x + 8 * half), 8)
+        queue.enque(tensor)
+    for half, tensor in enumerate(reversed(tensors)):
+        queue.deque(tensor)
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        asc.data_copy(tensor_at(x + 8 * half), tensor, 8)
+        queue.free_tensor(tensor)
+
+
+def deque_in_place() -> Cases:
+    yield Scenario("last in, first out", partial(on_cores, 1, _in_place, _X, _X), [np.roll(_X, 8), _X])

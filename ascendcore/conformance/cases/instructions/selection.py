@@ -33,3 +33,16 @@ def vector_select() -> Cases:
     chosen = np.arange(128) % 5 < 2
     run = partial(on_chip, _select, [_A * 0, _A * 0], _pack(chosen), _A, _B)
     yield Scenario("tensors and a scalar", run, [np.where(chosen, _A, _B), np.where(chosen, _A, 0.5)])
+
+
+def _compact(odd: Tensor, chosen: Tensor, counts: Tensor, src: Tensor, bits: Tensor) -> None:
+    counts.set_value(0, asc.gather_mask(odd, src, 2, False, 0, asc.GatherMaskParams(1, 2, 8, 0)))
+    counts.set_value(1, asc.gather_mask(chosen, src, bits, True, 70, asc.GatherMaskParams(1, 2, 4, 0)))
+
+
+def gather_mask() -> Cases:
+    keeps = np.arange(96) % 5 < 2
+    chosen = np.concatenate([_A[start : start + 70][keeps[:70]] for start in (0, 32)])
+    expected = [_A[1::2], chosen, np.array([64, len(chosen)], np.int32)]
+    run = partial(on_chip, _compact, [*map(np.zeros_like, expected)], _A, _pack(keeps).view(np.uint32))
+    yield Scenario("a pattern, and bits with a count", run, expected)

@@ -1,5 +1,3 @@
-import contextlib
-import io
 from functools import partial
 from typing import Any
 
@@ -7,7 +5,7 @@ import asc
 import numpy as np
 
 from ascendcore import ops
-from ascendcore.conformance.case import Array, Case, Memory, Scenario
+from ascendcore.conformance.case import Case, Memory, Scenario
 from ascendcore.conformance.cases import Cases, index
 from ascendcore.conformance.cases.instructions import on_cores, tensor_at
 from ascendcore.ir import Value
@@ -47,16 +45,3 @@ def sync_all() -> Cases:
     cells = np.arange(1, 5, dtype=np.int32)
     run = partial(on_cores, 4, _read_the_next_core, cells * 0, cells * 0)
     yield Scenario("four cores", run, [cells, np.roll(cells, -1)])
-
-
-def _printed() -> Array:
-    def show(x: Any, _: Any) -> None:
-        asc.printf("%d: %x\n", asc.get_block_idx(), tensor_at(x).get_value(0))
-
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        on_cores(2, show, np.array([255], np.int32), np.zeros(1))
-    return np.frombuffer(printed.getvalue().encode(), np.uint8)
-
-
-def printf() -> Cases:
-    yield Scenario("two cores", _printed, np.frombuffer(b"0: ff\n1: ff\n", np.uint8))

@@ -4,6 +4,16 @@ from ascendcore_codegen.ascendc.items import Item, Items, static_cast, view
 
 
 @hook
+def math_function(
+    ctx: Ctx, fn: str, dst: Items, src0: Items, src1: Items, work: Items, count: Item, terms: int | None
+) -> None:
+    """`Log` takes no temporary buffer."""
+    callee = fn.title() if terms is None else f"{fn.title()}<{element_of(ctx, 'dst')}, {terms}>"
+    tensors = map(view, filter(None, (dst, src0, src1, () if fn == "log" else work)))
+    statement(ctx, ascend(callee, *tensors, static_cast(dtypes.uint32, count)))
+
+
+@hook
 def quant(ctx: Ctx, dst: Items, src: Items, work: Items, scale: Item, offset: Item, count: Item) -> None:
     """The numbers are cast, since other overloads take elements in their places."""
     numbers = static_cast(dtypes.float32, scale), static_cast(dtypes.float32, offset), static_cast(dtypes.uint32, count)

@@ -1,8 +1,9 @@
 from ascendcore.ir import DType
-from ascendcore_codegen.ascendc.function import Ctx, declare, hook, local_result, statement, variable
+from ascendcore_codegen.ascendc.function import Ctx, declare, hook, local_result, statement, tensor_type, variable
 from ascendcore_codegen.ascendc.items import Item, Items, handle, type_name, widened
 from ascendcore_codegen.cpp.syntax import Expr, call
 
+_STATE_AT_DEPTH_0 = 3
 _QUERIES = {
     "get_tensor_count_in_que": "GetTensorCountInQue",
     "has_tensor_in_que": "HasTensorInQue",
@@ -26,7 +27,7 @@ def pipe_reset(ctx: Ctx, pipe: Items, method: str) -> Items:
 @hook
 def queue(ctx: Ctx, positions: tuple[str, ...], depth: int | None) -> Items:
     kind = "TBuf" if depth is None else "TQue" if len(positions) == 1 else "TQueBind"
-    arguments = ", ".join([*(f"AscendC::TPosition::{each}" for each in positions), *([str(depth)] if depth else [])])
+    arguments = ", ".join(f"AscendC::TPosition::{each}" for each in positions) + f", {depth}" * (depth is not None)
     return (declare(ctx, f"AscendC::{kind}<{arguments}>", "queue"),) * len(ctx.op.results)
 
 
@@ -44,7 +45,18 @@ def buffer_tensor(ctx: Ctx, layout: Items, dtype: DType, size: Item | None, star
 
 @hook
 def alloc_tensor(ctx: Ctx, state: Items, dtype: DType) -> Items:
-    return *local_result(ctx, f"{state[0]}.AllocTensor<{type_name(dtype)}>()"), *state
+    method = f"{state[0]}.AllocTensor<{type_name(dtype)}>"
+    if len(state) > _STATE_AT_DEPTH_0:
+        return *local_result(ctx, call(method)), *state
+    tensor = local_result(ctx, call(tensor_type("Local", dtype)))
+    statement(ctx, call(method, handle(tensor)))
+    return *tensor, *state
+
+
+@hook
+def deque_in_place(ctx: Ctx, state: Items, tensor: Items) -> Items:
+    statement(ctx, call(f"{state[0]}.DeQue", handle(tensor)))
+    return state
 
 
 @hook

@@ -1,5 +1,5 @@
 from ascendcore.ops.instructions import Form
-from ascendcore_codegen.ascendc.function import Ctx, ascend, hook, statement
+from ascendcore_codegen.ascendc.function import Ctx, ascend, hook, statement, variable
 from ascendcore_codegen.ascendc.items import Item, Items, view
 from ascendcore_codegen.ascendc.repeats import lane_arguments, named
 
@@ -37,3 +37,13 @@ def vector_select(
     )
     rest = lane_arguments(ctx, form, lanes, ascend("BinaryRepeatParams", *strides))
     statement(ctx, ascend(named(ctx, "Select", "dst", "bits"), *operands, *rest))
+
+
+@hook
+def gather_mask(
+    ctx: Ctx, dst: Items, src: Items, bits: Items, pattern: int | None, counts: Item, length: Item, sizes: Items
+) -> Item:
+    kept = variable(ctx, 0, "kept", type="uint64_t")
+    operands = view(dst), view(src), view(bits) if bits else pattern
+    ctx.state.line(f"{ascend('GatherMask', *operands, counts, length, ascend('GatherMaskParams', *sizes), kept)};")
+    return kept

@@ -1,6 +1,6 @@
-from ascendcore.ir import DType, dtypes
+from ascendcore.ir import DType
 from ascendcore_codegen.ascendc.function import Ctx, ascend, element_of, hook, statement
-from ascendcore_codegen.ascendc.items import Item, Items, quoted, static_cast, type_name, view
+from ascendcore_codegen.ascendc.items import Item, Items, type_name, view
 from ascendcore_codegen.cpp.syntax import call
 
 
@@ -39,8 +39,8 @@ def cache_flush(ctx: Ctx, tensor: Items, extent: str, level: str | None) -> None
 
 
 @hook
-def sync_all(ctx: Ctx) -> None:
-    statement(ctx, ascend("SyncAll"))
+def sync_all(ctx: Ctx, workspace: Items, scratch: Items, cores: Item) -> None:
+    statement(ctx, ascend("SyncAll", view(workspace), view(scratch), cores) if workspace else ascend("SyncAll"))
 
 
 @hook
@@ -62,10 +62,3 @@ def set_pad_value(ctx: Ctx, value: Item) -> None:
 @hook
 def set_atomic(ctx: Ctx, fn: str | None, dtype: DType | None) -> None:
     statement(ctx, ascend(f"SetAtomic{(fn or 'type').title()}<{type_name(dtype)}>" if dtype else "SetAtomicNone"))
-
-
-@hook
-def printf(ctx: Ctx, text: str, scalars: Items) -> None:
-    pairs = zip(ctx.op.args["scalars"], scalars, strict=True)
-    shown = (static_cast(dtypes.float32, item) if value.dtype.is_narrow_float else item.expr for value, item in pairs)
-    statement(ctx, ascend("printf", quoted(text), *shown))
