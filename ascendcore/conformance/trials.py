@@ -3,7 +3,7 @@
 import contextlib
 import io
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import attrs
 import numpy as np
@@ -107,9 +107,7 @@ def _wrong_values(outputs: Sequence[Array], expected: Sequence[Array], ulps: flo
 
 
 def _offsets(shape: Shape) -> Value:
-    """The `min` changes no lane. It hides that they are affine, whose fast paths take much longer to compile."""
-    size = math.prod(shape)
-    return ops.reshape(ops.apply("min", ops.cast(ops.iota(size), dtypes.int64), size), shape)
+    return ops.reshape(ops.cast(ops.iota(math.prod(shape)), dtypes.int64), shape)
 
 
 def _location(case: Case) -> Location:
@@ -124,6 +122,7 @@ class _Batch:
         self._inputs = {case: [_fresh(given) for given in case.inputs] for case in cases}
         # Every bit is flipped, so that a lane which is never stored cannot pass.
         self._outputs = {case: [_flipped(array) for array in case.expected] for case in cases}
+        self._loaded: dict[Hashable, Value] = {}
         self._used: dict[Case, frozenset[str]] = {}
 
     def run(self) -> list[Outcome]:
@@ -147,11 +146,7 @@ class _Batch:
     def _build(self, case: Case, params: Iterator[Value], body: OpenRegion) -> None:
         first = len(body.ops)
         body.computed.clear()  # so that no case borrows an op from the one before
-        operands = [
-            next(params) if isinstance(given, Memory) else ops.load(next(params), _offsets(given.shape))
-            for given in case.inputs
-        ]
-        built = case.build(*operands)
+        built = case.build(*(self._operand(given, next(params)) for given in case.inputs))
         results = [built] if isinstance(built, Value) else built or ()
         types = [TileType(dtypes.BY_NAME[array.dtype.name], array.shape) for array in case.expected]
         if [result.type for result in results] != types:
@@ -161,6 +156,14 @@ class _Batch:
             ops.store(next(params), _offsets(result.shape), result)
         own = attrs.evolve(body.close(), ops=tuple(body.ops[first:]))
         self._used[case] = frozenset(op.name for op in own.walk())
+
+    def _operand(self, given: Array | np.generic | Memory, buffer: Value) -> Value:
+        """Equal inputs are loaded once, since most of a compiler's time goes to loads and stores."""
+        if isinstance(given, Memory):
+            return buffer
+        if (key := (given.dtype, given.shape, given.tobytes())) not in self._loaded:
+            self._loaded[key] = ops.load(buffer, _offsets(given.shape))
+        return self._loaded[key]
 
     def _judge(self, case: Case, reported: set[str]) -> Outcome:
         inputs = zip(self._inputs[case], case.inputs, strict=True)

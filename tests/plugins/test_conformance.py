@@ -20,7 +20,7 @@ def table(text):
     }
 
 
-@pytest.mark.parametrize("name", ["numpy"])
+@pytest.mark.parametrize("name", ["numpy", "cpp"])
 def test_our_backends_conform_and_every_op_has_a_case(name, tmp_path):
     done = command("conformance", "--backend", name, cwd=tmp_path, timeout=900)
     assert done.returncode == 0, done.stdout + done.stderr

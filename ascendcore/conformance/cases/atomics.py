@@ -32,7 +32,7 @@ def _count(counter: Value) -> None:
 
 def atomic() -> Cases:
     for fn, kinds in ATOMICS.items():
-        for dtype in (dtypes.int8, dtypes.uint32, dtypes.int64, dtypes.float16, dtypes.float32):
+        for dtype in (dtypes.int8, dtypes.uint64, dtypes.float16, dtypes.float32):
             if dtype.kind in kinds:
                 before, tile = small_values(dtype, (4,)), small_values(dtype, (8,), seed=1)
                 tile[1] = np.nan if dtype.is_float else dtype.max

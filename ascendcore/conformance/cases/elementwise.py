@@ -1,6 +1,7 @@
+import itertools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
@@ -39,8 +40,10 @@ _ON_NARROW_FLOATS = frozenset("abs exp sqrt add mul div max lt".split())
 """A backend computes on narrow floats in float32, so a few functions show that it rounds them."""
 
 
-def _types(fn: str, kinds: Kind) -> list[DType]:
-    return [dtype for dtype in of_kind(kinds) if fn in _ON_NARROW_FLOATS or not dtype.is_narrow_float]
+def _each_use(functions: Mapping[str, Kind]) -> Iterator[tuple[str, DType]]:
+    for dtype, (fn, kinds) in itertools.product(of_kind(Kind.DATA), functions.items()):
+        if dtype.kind in kinds and (fn in _ON_NARROW_FLOATS or not dtype.is_narrow_float):
+            yield fn, dtype
 
 
 def _on_floats(fn: str, dtype: DType, *operands: Array) -> Array:
@@ -61,37 +64,34 @@ def _on_integers(fn: str, bits: int, a: int, b: int) -> int:
 
 
 def unary() -> Cases:
-    for fn, kinds in UNARY.items():
-        for dtype in _types(fn, kinds):
-            x = edge_values(dtype)
-            if dtype.is_float:
-                x = np.concatenate([x, rounded(np.linspace(-9.1, 9.3, 42), dtype)])
-                expected = _on_floats(fn, dtype, x)
-            else:
-                expected = ~x if fn == "not" else converted(map(abs, x.tolist()), dtype)
-            yield Case(f"{fn} {dtype}", partial(ops.unary, fn), [x], expected, ulps=_ULPS.get(fn, _USUAL_ULPS))
+    for fn, dtype in _each_use(UNARY):
+        x = edge_values(dtype)
+        if dtype.is_float:
+            x = np.concatenate([x, rounded(np.linspace(-9.1, 9.3, 42), dtype)])
+            expected = _on_floats(fn, dtype, x)
+        else:
+            expected = ~x if fn == "not" else converted(map(abs, x.tolist()), dtype)
+        yield Case(f"{fn} {dtype}", partial(ops.unary, fn), [x], expected, ulps=_ULPS.get(fn, _USUAL_ULPS))
 
 
 def binary() -> Cases:
-    for fn, kinds in BINARY.items():
-        for dtype in _types(fn, kinds):
-            a, b = edge_pairs(dtype)
-            if dtype.is_float:
-                expected = _on_floats(fn, dtype, a, b)
-            else:
-                expected = converted(map(partial(_on_integers, fn, dtype.bits), a.tolist(), b.tolist()), dtype)
-            yield Case(f"{fn} {dtype}", partial(ops.binary, fn), [a, b], expected, ulps=_ULPS.get(fn, _USUAL_ULPS))
+    for fn, dtype in _each_use(BINARY):
+        a, b = edge_pairs(dtype)
+        if dtype.is_float:
+            expected = _on_floats(fn, dtype, a, b)
+        else:
+            expected = converted(map(partial(_on_integers, fn, dtype.bits), a.tolist(), b.tolist()), dtype)
+        yield Case(f"{fn} {dtype}", partial(ops.binary, fn), [a, b], expected, ulps=_ULPS.get(fn, _USUAL_ULPS))
     for shape in ((), (1,), (3, 1, 5)):
         a, b = (small_values(dtypes.int32, shape, seed) for seed in (0, 1))
         yield Case(f"sub of shape {shape}", partial(ops.binary, "sub"), [a, b], a - b)
 
 
 def compare() -> Cases:
-    for fn, kinds in COMPARE.items():
-        for dtype in _types(fn, kinds):
-            a, b = edge_pairs(dtype)
-            expected = np.array([*map(getattr(operator, fn), a.tolist(), b.tolist())])
-            yield Case(f"{fn} {dtype}", partial(ops.compare, fn), [a, b], expected)
+    for fn, dtype in _each_use(COMPARE):
+        a, b = edge_pairs(dtype)
+        expected = np.array([*map(getattr(operator, fn), a.tolist(), b.tolist())])
+        yield Case(f"{fn} {dtype}", partial(ops.compare, fn), [a, b], expected)
 
 
 def select() -> Cases:

@@ -16,8 +16,8 @@ def _narrowed(mode: str, tile: Value) -> Value:
 
 def compile_hint() -> Cases:
     x = np.array([-300, -5, 127, 300], np.int32)
-    for mode, expected in (("trunc", x), ("saturate", x.clip(-128, 127))):
-        yield Case(mode, partial(_narrowed, mode), [x], expected.astype(np.int8))
+    yield Case("trunc", partial(_narrowed, "trunc"), [-x], (-x).astype(np.int8))
+    yield Case("saturate", partial(_narrowed, "saturate"), [x], x.clip(-128, 127).astype(np.int8))
 
 
 def _across_a_barrier(buffer: Value) -> Value:

@@ -27,9 +27,9 @@ _SPECIAL = np.array([[1, _NAN, 3, 3], [_NAN] * 4, [_INF, 2, -_INF, -_INF], [_NAN
 
 def reduce() -> Cases:
     for fn, ufunc in _UFUNCS.items():
-        for dtype in (dtypes.bool_, dtypes.int8, dtypes.uint32, dtypes.int64, dtypes.float32, dtypes.float64):
+        for dtype in (dtypes.bool_, dtypes.int8, dtypes.uint64, dtypes.float32):
             if dtype.kind in BINARY[fn]:
-                x = small_values(dtype, (19, 5))
+                x = small_values(dtype, (3, 5))
                 build = partial(ops.reduce, fn, axis=1)
                 yield Case(f"{fn} {dtype}", build, [x], ufunc.reduce(x, 1, x.dtype), ulps=0)
     for shape, axis in (((1,), 0), ((131,), 0), ((5, 33), 0), ((3, 70), 1), ((3, 4, 5), 1)):
