@@ -202,3 +202,15 @@ UNARY = asc.UnaryRepeatParams
 def test_bad_operands(body, code, text):
     with fails(code, text):
         on_chip(body, *np.zeros((2, 128), np.float32))
+
+
+def test_with_a_counter_copy_still_repeats(backend):
+    def body(dst, src, length, repeats):
+        asc.set_mask_count()
+        asc.copy(dst, src, length, repeats, asc.CopyRepeatParams(1, 2, 11, 1))
+
+    src, expected = np.arange(1, 201, dtype=np.int32), np.zeros(256, np.int32)
+    for repeat in range(3):
+        for lane in range(80):
+            expected[place(repeat, lane, 1, 11, np.int32)] = src[place(repeat, lane, 2, 1, np.int32)]
+    same(on_chip(body, expected * 0, src, 80, 3)[0], expected)

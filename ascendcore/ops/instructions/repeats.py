@@ -44,7 +44,7 @@ class Form(enum.Enum):
     BITS = enum.auto()
     """A low and a high word with a bit for each lane, and the number of repeats."""
     COUNTER = enum.auto()
-    """A count of elements over all repeats, and a number that is not used."""
+    """A count of elements over all repeats, and a number of repeats that is mostly not used."""
     PRESET_BITS = enum.auto()
     """As `BITS`, from `set_vector_mask`."""
     PRESET_COUNTER = enum.auto()
@@ -52,6 +52,10 @@ class Form(enum.Enum):
 
     def __repr__(self) -> str:
         return self.name
+
+    @property
+    def is_counter(self) -> bool:
+        return self in (Form.COUNTER, Form.PRESET_COUNTER)
 
 
 @attrs.frozen
@@ -75,7 +79,7 @@ class Repeats:
         self.is_dense = form is Form.COUNT
         self.total: Num | None = None
         self._words: list[Num] = []
-        if form in (Form.COUNT, Form.COUNTER, Form.PRESET_COUNTER):
+        if self.is_dense or form.is_counter:
             self.total = in_range("the count", lanes[0], 0, dtypes.int32.max)
             self.count, self._top = self.total.ceil_div(width), (self.total - 1) % width
             return
@@ -95,11 +99,9 @@ class Repeats:
     @property
     def span(self) -> Num:
         """How many elements the lanes reach in an operand that has no gaps."""
-        return (
-            self.total
-            if self.total is not None
-            else (self.count > 0).where((self.count - 1) * self.width + self._top + 1, 0)
-        )
+        if self.total is not None:
+            return self.total
+        return (self.count > 0).where((self.count - 1) * self.width + self._top + 1, 0)
 
     def strided(self, name: str, tensor: Local, strides: Sequence[Like], limits: Shape = (MAX_STRIDE,) * 2) -> Strided:
         """An operand with its block and repeat strides, which the form `COUNT` does not have."""

@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 import attrs
 
-from ascendcore.diagnostics import require, unknown_name
+from ascendcore.diagnostics import Refusal, require, unknown_name
 from ascendcore.ir import DType, Kind, Shape, TileType, Value, Values, dtypes, op
 from ascendcore.ir.dtypes import float16, float32, int8, int16, int32, uint8, uint16, uint32
 from ascendcore.ops._rules import require_type
 from ascendcore.ops.elementwise import unary
-from ascendcore.ops.instructions.numbers import Num, in_range, num
-from ascendcore.ops.instructions.operands import Local, element, require_same
-from ascendcore.ops.instructions.repeats import MAX_STRIDE, Chunk, Form, Repeats
+from ascendcore.ops.instructions.numbers import Num, in_chunks, in_range, num, values
+from ascendcore.ops.instructions.operands import BLOCK_BYTES, Local, element, require_same
+from ascendcore.ops.instructions.repeats import BLOCKS, MAX_REPEATS, MAX_STRIDE, Chunk, Form, Repeats, Strided
 from ascendcore.ops.instructions.rounding import convert, require_conversion
 
 Pairs = tuple[tuple[DType, DType], ...]
@@ -97,7 +97,7 @@ VECTOR: dict[str, Row] = {
 """The functions of `vector`, with the types that the A2 and A3 chips have for each."""
 
 
-def stride_limits(fn: str) -> Shape:
+def _stride_limits(fn: str) -> Shape:
     """The greatest block stride and repeat stride that the instruction's parameters hold."""
     return (_BYTE if VECTOR[fn].sources == 2 else MAX_STRIDE), (4095 if fn == "copy" else _BYTE)
 
@@ -110,9 +110,11 @@ def vector(
     """Sets the active lanes of `dst` to `fn` of the other operands. Those that `fn` does not take are empty.
 
     `strides` has the block strides of `dst` and the sources, and then their repeat strides. Only "cast" has a
-    `rounding`. Repeats run in order, so with a repeat stride of 0 they can add up into one.
+    `rounding`. Repeats run in order, so with a repeat stride of 0 they can add up into one. For "copy" alone, a
+    counter is the length of each repeat, and their number counts.
     """
-    require(fn in VECTOR, unknown_name("function", fn, VECTOR) if fn not in VECTOR else "")
+    if fn not in VECTOR:
+        raise Refusal(unknown_name("function", fn, VECTOR))
     row, sources = VECTOR[fn], [each for each in (src0, src1) if each]
     require(len(sources) == row.sources and (scalar is None) != ("s" in row.operands), f"{fn} takes other operands")
     require_same(*sources or [dst])
@@ -121,9 +123,8 @@ def vector(
     if fn == "cast":
         require_conversion(pair[1], pair[0], rounding)
     else:
-        require(
-            pair in row.types, f"on the device {fn} takes {', '.join(map(_describe, row.types))}, not {_describe(pair)}"
-        )
+        allowed = ", ".join(map(_describe, row.types))
+        require(pair in row.types, f"on the device {fn} takes {allowed}, not {_describe(pair)}")
 
 
 def _describe(pair: tuple[DType, DType]) -> str:
@@ -135,13 +136,15 @@ def _lane_by_lane(
     fn: str, dst: Local, src0: Local, src1: Local, scalar: Value | None, rounding: str | None,
     form: Form, lanes: Values, strides: Values,
 ) -> None:  # fmt: skip
+    if fn == "copy" and form.is_counter:
+        _copy_long_repeats(dst, src0, lanes, strides)
+        return
     row, dtype = VECTOR[fn], element(dst)
-    tensors = dict(
-        zip(("dst", "src0", "src1") if src1 else ("dst", "src"), filter(None, (dst, src0, src1)), strict=False)
-    )
+    named = {"dst": dst, "src0" if src1 else "src": src0, "src1": src1}
+    tensors = {name: tensor for name, tensor in named.items() if tensor}
     repeats = Repeats(form, lanes, *map(element, tensors.values()))
     target, *sources = (
-        repeats.strided(name, tensor, strides[k :: len(tensors)], stride_limits(fn))
+        repeats.strided(name, tensor, strides[k :: len(tensors)], _stride_limits(fn))
         for k, (name, tensor) in enumerate(tensors.items())
     )
     if scalar and fn.startswith("shift"):
@@ -157,8 +160,26 @@ def _lane_by_lane(
             for kind in row.operands
         )
         result = row.compute(*inputs).value
-        chunk.store(
-            target, result if result.dtype is dtype and not rounding else convert(result, dtype, rounding or "none")
-        )
+        is_done = result.dtype is dtype and not rounding
+        chunk.store(target, result if is_done else convert(result, dtype, rounding or "none"))
 
     repeats.sweep(compute, in_order=in_order)
+
+
+def _copy_long_repeats(dst: Local, src: Local, lanes: Values, strides: Values) -> None:
+    """Each is an ordinary counted copy, whose blocks stay one block stride apart from its start to its end."""
+    block, (most_blocks, most_repeats) = BLOCK_BYTES // element(dst).size, _stride_limits("copy")
+
+    def copy(repeat: Num) -> None:
+        run = Repeats(Form.COUNTER, lanes, element(dst))
+
+        def side(name: str, tensor: Local, block_stride: Value, repeat_stride: Value) -> Strided:
+            start = repeat * in_range(f"the repeat stride of {name}", repeat_stride, 0, most_repeats) * block
+            view = values(*tensor[:2], start + tensor[2], tensor[3])
+            steps = block_stride, Num(block_stride) * BLOCKS
+            return run.strided(name, view, steps, (most_blocks, most_blocks * BLOCKS))
+
+        target, source = side("dst", dst, *strides[::2]), side("src", src, *strides[1::2])
+        run.sweep(lambda chunk: chunk.store(target, chunk.load(source)))
+
+    in_chunks(in_range("the number of repeats", lanes[1], 0, MAX_REPEATS), 1, copy)
