@@ -12,6 +12,8 @@ from ascendcore.ops.instructions import auto_tensor, init_buffer
 from ascendcore.ops.instructions.numbers import Num, demand, num
 from ascendcore.ops.instructions.operands import BLOCK_BYTES, UB_BYTES
 
+_COLLIDE = f"the pipe's buffers and the automatic tensors need {{}} bytes, but the unified buffer has {UB_BYTES}"
+
 
 def has_automatic_tensors(kernel: Kernel) -> bool:
     return any(op.spec is auto_tensor for op in kernel.body.walk())
@@ -48,10 +50,7 @@ def place_automatic_tensors(kernel: Kernel) -> Kernel:
             return auto_tensor(args["dtype"], num(addresses[op]).value, args["size"]) if op in addresses else None
         if tops and ends:
             top, end = latest(tops, UB_BYTES), latest(ends, 0)
-            text = (
-                f"the pipe's buffers and the automatic tensors need {{}} bytes, but the unified buffer has {UB_BYTES}"
-            )
-            demand(end <= top, "ub-overflow", text, end + UB_BYTES - top, hint="use smaller tiles")
+            demand(end <= top, "ub-overflow", _COLLIDE, end + UB_BYTES - top, hint="use smaller tiles")
         return values
 
     return rewrite(kernel, place)

@@ -88,6 +88,9 @@ class ConstExpr:
     def __repr__(self) -> str:
         return f"ConstExpr({self.value!r})"
 
+    def __str__(self) -> str:
+        return str(self.value)
+
     @staticmethod
     def unwrap(thing: object) -> Any:
         return thing.value if isinstance(thing, ConstExpr) else thing

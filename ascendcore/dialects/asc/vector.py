@@ -110,10 +110,14 @@ _IRREGULAR = {
     "duplicate": (_duplicate_counted, _duplicate_masked),
     "copy": (_copy,),
 }
+_REGULAR = {"t": _unary, "tt": _binary, "ts": _with_scalar}
+"""By the operands that the caller gives."""
 
-globals().update(
-    (fn, overloaded(fn, *_IRREGULAR[fn]))
-    if fn in _IRREGULAR
-    else (fn, (_with_scalar if "s" in row.operands else _binary if row.sources == 2 else _unary)(fn))
-    for fn, row in VECTOR.items()
-)
+
+def _call(fn: str) -> Callable[..., Any]:
+    if fn in _IRREGULAR:
+        return overloaded(fn, *_IRREGULAR[fn])
+    return _REGULAR[VECTOR[fn].operands.replace("d", "")](fn)
+
+
+globals().update((fn, _call(fn)) for fn in VECTOR)

@@ -73,9 +73,9 @@ class Num:
 def num(thing: Like) -> Num:
     """A Python int becomes an int64."""
     bare = _bare(thing)
-    return Num(
-        bare if isinstance(bare, Value) else constant(bare, dtypes.bool_ if type(bare) is bool else dtypes.int64)
-    )
+    if isinstance(bare, Value):
+        return Num(bare)
+    return Num(constant(bare, dtypes.bool_ if type(bare) is bool else dtypes.int64))
 
 
 def values(*things: Like) -> tuple[Value, ...]:

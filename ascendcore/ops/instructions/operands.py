@@ -35,10 +35,8 @@ def is_local(operand: Values) -> bool:
 
 
 def require_element(what: str, operand: Values, allowed: tuple[DType, ...]) -> None:
-    names = ", ".join(map(str, allowed))
-    require(
-        element(operand) in allowed, f"{what} must hold {'one of ' * (len(allowed) > 1)}{names}, not {element(operand)}"
-    )
+    names = "one of " * (len(allowed) > 1) + ", ".join(map(str, allowed))
+    require(element(operand) in allowed, f"{what} must hold {names}, not {element(operand)}")
 
 
 def require_same(*operands: Values) -> None:

@@ -41,9 +41,8 @@ def vector_compare(
     Only whole repeats are compared: the mask is ignored, and a count is rounded down. `strides` is as for `vector`.
     """
     require_element("dst", dst, (dtypes.int8, *_UNSIGNED))
-    require_element(
-        f"a source of the comparison {fn.upper()}", src0, (float16, float32, *[dtypes.int32] * (fn == "eq"))
-    )
+    comparable = float16, float32, *[dtypes.int32] * (fn == "eq")
+    require_element(f"a source of the comparison {fn.upper()}", src0, comparable)
     _require_second(src0, src1, scalar)
 
 
@@ -58,8 +57,7 @@ def _pack_bits(
         demand((count % width).eq(0), "rounded-copy", text, count % width, count, hint="round the count up")
         lanes = values(count // width * width)
     else:
-        counts = form in (Form.COUNTER, Form.PRESET_COUNTER)
-        form, lanes = Form.LENGTH, values(width, Num(lanes[0]).ceil_div(width) if counts else lanes[-1])
+        form, lanes = Form.LENGTH, values(width, Num(lanes[0]).ceil_div(width) if form.is_counter else lanes[-1])
     repeats, tensors = Repeats(form, lanes, element(src0)), {"src0": src0, "src1": src1} if src1 else {"src0": src0}
     sources = [repeats.strided(*named, strides[k :: len(tensors) + 1]) for k, named in enumerate(tensors.items(), 1)]
     target = Operand.of("dst", dst).retyped(uint8).checked(repeats.span // _BYTE_BITS)

@@ -90,6 +90,5 @@ def while_loop(ctx: Ctx, carried: Items, condition: Block, body: Block) -> Items
 def check(ctx: Ctx, condition: Item, code: str) -> None:
     """Only what the user asserts is checked on the device."""
     if code == "assertion":
-        statement(
-            ctx, ("" if condition.known is False else f"if ({prefix('!', condition.expr)}) ") + str(ascend("Trap"))
-        )
+        guard = "" if condition.known is False else f"if ({prefix('!', condition.expr)}) "
+        statement(ctx, f"{guard}{ascend('Trap')}")

@@ -6,16 +6,9 @@ from ascendcore_codegen.ascendc.repeats import lane_arguments, named
 
 @hook
 def vector_compare(
-    ctx: Ctx,
-    fn: str,
-    dst: Items,
-    src0: Items,
-    src1: Items,
-    scalar: Item | None,
-    form: Form,
-    lanes: Items,
+    ctx: Ctx, fn: str, dst: Items, src0: Items, src1: Items, scalar: Item | None, form: Form, lanes: Items,
     strides: Items,
-) -> None:
+) -> None:  # fmt: skip
     name, record, second = ("CompareScalar", "Unary", scalar.expr) if scalar else ("Compare", "Binary", view(src1))
     rest = lane_arguments(ctx, form, lanes, ascend(f"{record}RepeatParams", *strides))
     operands = view(dst), view(src0), second, f"AscendC::CMPMODE::{fn.upper()}"
@@ -28,13 +21,8 @@ def vector_select(
     lanes: Items, strides: Items,
 ) -> None:  # fmt: skip
     mode = "CMPMASK_SPR" if reuses_bits else "TENSOR_SCALAR_MODE" if scalar else "TENSOR_TENSOR_MODE"
-    operands = (
-        view(dst),
-        view(bits),
-        view(src0),
-        scalar.expr if scalar else view(src1),
-        f"AscendC::SELMODE::VSEL_{mode}",
-    )
+    second = scalar.expr if scalar else view(src1)
+    operands = view(dst), view(bits), view(src0), second, f"AscendC::SELMODE::VSEL_{mode}"
     rest = lane_arguments(ctx, form, lanes, ascend("BinaryRepeatParams", *strides))
     statement(ctx, ascend(named(ctx, "Select", "dst", "bits"), *operands, *rest))
 

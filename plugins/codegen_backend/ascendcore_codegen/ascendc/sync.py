@@ -32,9 +32,9 @@ def cache_hint(ctx: Ctx, tensor: Items, mode: str, accesses: str) -> None:
 
 @hook
 def cache_flush(ctx: Ctx, tensor: Items, extent: str, level: str | None) -> None:
-    arguments = f"{element_of(ctx, 'tensor')}, AscendC::CacheLine::{extent}" + f", AscendC::DcciDst::{level}" * bool(
-        level
-    )
+    arguments = f"{element_of(ctx, 'tensor')}, AscendC::CacheLine::{extent}"
+    if level:
+        arguments += f", AscendC::DcciDst::{level}"
     statement(ctx, ascend(f"DataCacheCleanAndInvalid<{arguments}>", view(tensor)))
 
 

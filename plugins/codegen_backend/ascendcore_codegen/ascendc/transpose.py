@@ -28,8 +28,6 @@ def trans_data_to_5hd(
         function.line("};")
         return name
 
-    sides, params = (
-        (addresses("dst", dst), addresses("src", src)),
-        ascend("TransDataTo5HDParams", *halves, repeats, *strides),
-    )
+    sides = addresses("dst", dst), addresses("src", src)
+    params = ascend("TransDataTo5HDParams", *halves, repeats, *strides)
     function.line(f"{ascend(f'TransDataTo5HD<{type_name(dtype)}>', *sides, params)};")
