@@ -7,7 +7,7 @@
 #define __aicore__
 #define __gm__
 
-struct half { half(float); operator float() const; };
+struct half { half(float); explicit operator float() const; };
 struct SoftMaxTiling {};
 enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL };
 

@@ -24,28 +24,36 @@ def _choice(condition: Expr, if_true: Expr, if_false: Expr) -> Expr:
     return Expr("{} ? {} : {}".format(*parts), _LOOSEST)
 
 
+def _operands(ctx: Ctx, lhs: Item, rhs: Item) -> tuple[Expr, Expr]:
+    """The scalar unit computes in float, and not in half."""
+    if ctx.op.args["lhs"].dtype is dtypes.float16:
+        return static_cast(dtypes.float32, lhs), static_cast(dtypes.float32, rhs)
+    return lhs.expr, rhs.shorter or rhs.expr
+
+
 @hook
 def binary(ctx: Ctx, fn: str, lhs: Item, rhs: Item) -> Item:
-    dtype, second = ctx.op.result.dtype, rhs.shorter or rhs.expr
+    dtype, (first, second) = ctx.op.result.dtype, _operands(ctx, lhs, rhs)
     if fn == "add" and lhs.known == 0 and dtype.is_int:  # the offset of a whole tensor
         return rhs
     if dtype is dtypes.bool_ and fn in _LOGICAL:
-        expr = _loosely(lhs.expr, _LOGICAL[fn], second)
+        expr = _loosely(first, _LOGICAL[fn], second)
     elif fn in _SYMBOLS:
-        expr = infix(lhs.expr, _SYMBOLS[fn], second)
+        expr = infix(first, _SYMBOLS[fn], second)
     elif fn in _BRACKETED and dtype.is_int:
-        expr = _loosely(lhs.expr, _BRACKETED[fn], second)
+        expr = _loosely(first, _BRACKETED[fn], second)
     elif fn in _EXTREMES and dtype.is_int:
-        expr = _choice(infix(lhs.expr, _EXTREMES[fn], second), lhs.expr, rhs.expr)
+        expr = _choice(infix(first, _EXTREMES[fn], second), lhs.expr, rhs.expr)
     else:
         raise Refusal(f"Ascend C has no {fn} of {dtype} scalars", code="unsupported").at(ctx.location)
-    is_promoted = dtype.is_int and dtype.size < dtypes.int32.size
+    is_promoted = dtype is not dtypes.bool_ and dtype.size < dtypes.int32.size
     return computed(ctx, Item(static_cast(dtype, expr) if is_promoted else expr, type_name(dtype)), lhs, rhs)
 
 
 @hook
 def compare(ctx: Ctx, fn: str, lhs: Item, rhs: Item) -> Item:
-    return computed(ctx, Item(infix(lhs.expr, _SYMBOLS[fn], rhs.shorter or rhs.expr), "bool"), lhs, rhs)
+    first, second = _operands(ctx, lhs, rhs)
+    return computed(ctx, Item(infix(first, _SYMBOLS[fn], second), "bool"), lhs, rhs)
 
 
 @hook
