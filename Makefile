@@ -1,15 +1,23 @@
 PYTHON ?= python3
+PYTHON_3_13 ?= python3.13
 BIN := .venv/bin
 PROJECTS := . plugins/numpy_backend plugins/codegen_backend plugins/symbolic
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint
+.PHONY: demo test test-3.13 lint
 
 demo: .venv/product.stamp
 	$(BIN)/python examples/embedding_softmax.py
 
 test: .venv/test.stamp
 	$(BIN)/python -m pytest --quiet --numprocesses auto
+
+# What a version of Python can change: reading its syntax and finding plugins. It needs no torch and no compiler.
+test-3.13:
+	$(PYTHON_3_13) -m venv --clear .venv-3.13
+	.venv-3.13/bin/python -m pip install --quiet --disable-pip-version-check --no-compile pytest $(PROJECTS:%=./%)
+	.venv-3.13/bin/pytest --quiet -k 'not cpp and not primitive' \
+		tests/core/test_frontend.py tests/plugins/test_hooks.py tests/plugins/test_conformance.py
 
 lint: .venv/lint.stamp
 	$(BIN)/ruff check
