@@ -215,13 +215,14 @@ def handed_over(x, scratch, out, HOW: tl.constexpr):
     with al.scope(core_mode="vector"):
         half = al.sub_vec_id() * 8 + tl.arange(0, 8)
         for step in range(2):
-            al.sync_block_wait("cube", "vector", 0)
+            if HOW != "no wait":
+                al.sync_block_wait("cube", "vector", 0)
             tl.store(out + step * 16 + half, tl.load(scratch + half))
             if HOW != "no reply":
                 al.sync_block_set("vector", "cube", 1)
 
 
-@pytest.mark.parametrize("how", ["right", "early set", "no reply"])
+@pytest.mark.parametrize("how", ["right", "early set", "no wait", "no reply"])
 def test_events_order_the_cube_and_the_vector_cores(found, how):
     findings = found(handed_over[(1,)], np.ones(16), np.zeros(16), np.zeros(32), how)
     assert codes(findings) == (set() if how == "right" else {"race"})
