@@ -18,6 +18,7 @@ WRAPS = [
     ("at = tl.minimum(pid * big * 4, 8)", "product"),
     ("at = tl.where(pid > 0, pid * big * 4, 0)", "product"),
     ("at = big + big + big + big", "sum"),
+    ("at = tl.sort(pid * big * 4 + 3 - lane)", "product"),
     ("at = (pid * 4) << 30", "shift"),
     ("at = (pid.to(tl.int64) * big * 4).to(tl.int32)", "conversion"),
     ("at = tl.sum(lane * 0 + big)", "sum"),

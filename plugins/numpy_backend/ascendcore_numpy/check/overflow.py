@@ -103,6 +103,15 @@ def scan(ctx: Ctx, fn: str, tile: Array, axis: int) -> Wrapping[Array]:
     return _totalled(ctx, fn, tile, (yield), lambda exact: exact.cumsum(axis + 1))
 
 
+@wrapper
+def sort(tile: Array) -> Wrapping[Array]:
+    result = yield
+    if _marks(tile) is _CLEAN:
+        return result
+    lanes, marks = np.broadcast_arrays(tile, _marks(tile))
+    return shadowed(result, {_NAME: np.take_along_axis(marks, lanes.argsort(), -1)})
+
+
 @hook
 def access(access: Access) -> None:
     marks = _marks(access.offsets)
