@@ -14,7 +14,7 @@ from ascendcore.chips import MAX_PROGRAMS
 from ascendcore.diagnostics import AscendcoreError, Diagnostic, Level, Refusal
 from ascendcore.ir import Kernel, Number
 from ascendcore.passes.device import doubled_products, missing_ops, overflows
-from ascendcore.plugins import Binding, registry
+from ascendcore.plugins import Binding, Registry, registry
 
 
 @attrs.define
@@ -23,7 +23,11 @@ class _Known:
 
     reaches_by_address: bool
     executables: dict[Binding, Executable] = attrs.field(factory=dict)
-    chip_faults: dict[Hashable, list[Diagnostic]] = attrs.field(factory=dict)
+    faults: dict[Hashable, list[Diagnostic]] = attrs.field(factory=dict)
+
+    @classmethod
+    def of(cls, kernel: Kernel) -> "_Known":
+        return cls(any(op.spec.effects.by_address for op in kernel.body.walk()))
 
 
 _known: weakref.WeakKeyDictionary[Kernel, _Known] = weakref.WeakKeyDictionary()
@@ -51,55 +55,59 @@ def launch(
     kernel: Kernel, grid: tuple[int, int, int], arguments: Sequence[Number | Buffer], listed: Sequence[Buffer] = ()
 ) -> None:
     """`listed` are further buffers, whose addresses the arguments hold."""
-    buffers = tuple(argument for argument in arguments if isinstance(argument, Buffer))
-    numbers = tuple(buffers.index(argument) if isinstance(argument, Buffer) else argument for argument in arguments)
-    if kernel not in _known:
-        _known[kernel] = _Known(any(op.spec.effects.by_address for op in kernel.body.walk()))
-    others = [*listed, *reachable_by_address()] if _known[kernel].reaches_by_address else []
-    request = Launch(grid, numbers, (*buffers, *others), len(buffers), _settings())
-    for diagnostic in (*kernel.notes, *_chip_faults(kernel, request.settings), *_grid_faults(kernel, request)):
+    known = _known.get(kernel) or _known.setdefault(kernel, _Known.of(kernel))
+    buffers: list[Buffer] = []
+    numbers: list[Number] = []
+    for argument in arguments:
+        if isinstance(argument, Buffer):
+            buffers.append(argument)
+            argument = buffers.index(argument)
+        numbers.append(argument)
+    others = [*listed, *reachable_by_address()] if known.reaches_by_address else []
+    plugins = registry()
+    request = Launch(grid, tuple(numbers), (*buffers, *others), len(buffers), _settings(plugins))
+    programs = request.programs
+    for diagnostic in (*_kernel_faults(kernel, known, request.settings), *_grid_faults(kernel, grid, programs)):
         request.report(diagnostic)
-    if not any(registry().hook.ascendcore_launching(kernel=kernel, launch=request)):
+    if not any(plugins.hook.ascendcore_launching(kernel=kernel, launch=request)):
         binding = chosen_backend(request.settings)
-        if binding.backend.needs_memory and not request.has_memory:
-            name = next(buffer.name for buffer in request.buffers if not buffer.has_memory)
-            raise Refusal(f"argument {name!r} is on meta, so it has no memory", hint=NO_MEMORY_HINT).at(kernel.location)
-        executable = _executable(kernel, binding)
-        if request.programs:
+        for buffer in request.buffers if binding.backend.needs_memory else ():
+            if not buffer.has_memory:
+                text = f"argument {buffer.name!r} is on meta, so it has no memory"
+                raise Refusal(text, hint=NO_MEMORY_HINT).at(kernel.location)
+        executable = known.executables.get(binding) or known.executables.setdefault(binding, _compile(kernel, binding))
+        if programs:
             executable(request)
 
 
-def _settings() -> config.Settings:
+def _settings(plugins: Registry) -> config.Settings:
     settings = config.settings()
-    if errors := registry().errors(settings.backend):
+    if errors := plugins.errors(settings.backend):
         return attrs.evolve(settings, levels={**dict.fromkeys(errors, Level.ERROR), **settings.levels})
     return settings
 
 
-def _executable(kernel: Kernel, binding: Binding) -> Executable:
-    compiled = _known[kernel].executables
-    if binding not in compiled:
-        backend = binding.backend
-        if backend.compile is None:
-            raise AscendcoreError(f"backend {backend.name!r} writes source and runs nothing; choose another to run")
-        compiled[binding] = backend.compile(binding.lower(kernel))
-    return compiled[binding]
+def _compile(kernel: Kernel, binding: Binding) -> Executable:
+    backend = binding.backend
+    if backend.compile is None:
+        raise AscendcoreError(f"backend {backend.name!r} writes source and runs nothing; choose another to run")
+    return backend.compile(binding.lower(kernel))
 
 
-def _chip_faults(kernel: Kernel, settings: config.Settings) -> list[Diagnostic]:
+def _kernel_faults(kernel: Kernel, known: _Known, settings: config.Settings) -> list[Diagnostic]:
     """Missing ops count only on a chip that the user named."""
-    known, key = _known[kernel].chip_faults, (settings.chip.name, "chip" in settings.origins)
-    if key not in known:
+    key = settings.chip.name, "chip" in settings.origins
+    if key not in known.faults:
         missing = missing_ops(kernel, settings.chip) if key[1] else ()
-        known[key] = [*missing, *overflows(kernel, settings.chip), *doubled_products(kernel)]
-    return known[key]
+        known.faults[key] = [*kernel.notes, *missing, *overflows(kernel, settings.chip), *doubled_products(kernel)]
+    return known.faults[key]
 
 
-def _grid_faults(kernel: Kernel, request: Launch) -> Iterator[Diagnostic]:
-    if request.programs == 0:
-        text = f"the grid {request.grid} of {kernel.name} has no programs, which is fatal on some device versions"
+def _grid_faults(kernel: Kernel, grid: tuple[int, int, int], programs: int) -> Iterator[Diagnostic]:
+    if programs == 0:
+        text = f"the grid {grid} of {kernel.name} has no programs, which is fatal on some device versions"
         yield Diagnostic("empty-grid", text, kernel.location, "skip the launch when there is nothing to do")
-    if request.programs > MAX_PROGRAMS and os.environ.get("TRITON_ALL_BLOCKS_PARALLEL") != "1":
-        text = f"the grid {request.grid} of {kernel.name} has {request.programs} programs; the limit is {MAX_PROGRAMS}"
+    if programs > MAX_PROGRAMS and os.environ.get("TRITON_ALL_BLOCKS_PARALLEL") != "1":
+        text = f"the grid {grid} of {kernel.name} has {programs} programs; the limit is {MAX_PROGRAMS}"
         hint = "give each program more work, or set TRITON_ALL_BLOCKS_PARALLEL=1"
         yield Diagnostic("grid-limit", text, kernel.location, hint)

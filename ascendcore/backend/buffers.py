@@ -1,6 +1,7 @@
 """Arrays and tensors as the memory that a kernel sees. Nothing is copied."""
 
 import abc
+import functools
 import sys
 import types
 import weakref
@@ -122,18 +123,23 @@ def as_buffer(name: str, argument: object) -> Buffer | None:
     """The buffer behind a NumPy array or a torch tensor. None for anything else."""
     if isinstance(argument, np.ndarray):
         return _from_array(name, argument)
-    if isinstance(argument, StandIn):
-        return argument.buffer(name)
     torch = sys.modules.get("torch")  # whoever has a tensor has imported it
     if not (torch and isinstance(argument, torch.Tensor)):
-        return None
+        return argument.buffer(name) if isinstance(argument, StandIn) else None
     with torch._C.DisableTorchFunction():  # to see the memory itself, and not the NPU that it poses as
         return _from_tensor(name, argument)
 
 
-def _dtype(name: str, dtype: str) -> DType:
-    if dtype in dtypes.BY_NAME:
-        return dtypes.BY_NAME[dtype]
+@functools.cache
+def _named(foreign: object) -> DType | str:
+    """Our type for one of NumPy's or torch's, or else its name."""
+    name = foreign.name if isinstance(foreign, np.dtype) else str(foreign).removeprefix("torch.")
+    return dtypes.BY_NAME.get(name, name)
+
+
+def _dtype(name: str, foreign: object) -> DType:
+    if isinstance(dtype := _named(foreign), DType):
+        return dtype
     raise Refusal(
         f"argument {name!r} has elements of {dtype}, which a kernel cannot use",
         code="unsupported" if dtype.startswith(_NOT_BUILT) else "compile",
@@ -142,39 +148,41 @@ def _dtype(name: str, dtype: str) -> DType:
 
 
 def _from_array(name: str, array: NDArray[Any]) -> Buffer:
-    dtype = _dtype(name, array.dtype.name)
-    address = array.__array_interface__["data"][0]
-    require(
-        array.dtype.isnative and address % dtype.size == 0,
-        f"argument {name!r} is not aligned, or not in this machine's byte order",
-        f"pass {name}.astype('{dtype}')",
-    )
+    dtype, address = _dtype(name, array.dtype), array.__array_interface__["data"][0]
+    if not array.dtype.isnative or address % dtype.size:
+        text = f"argument {name!r} is not aligned, or not in this machine's byte order"
+        raise Refusal(text, hint=f"pass {name}.astype('{dtype}')")
     root, link = array, array.base
     while link is not None:  # `as_strided` puts an object that is no array into the chain
         root = link if isinstance(link, np.ndarray) else root
         link = getattr(link, "base", None)
-    low, high = byte_bounds(root) if root.size else (address, address)
+    is_its_own_span = not root.size or (root is array and array.flags.forc)
+    low, high = (address, address + root.nbytes) if is_its_own_span else byte_bounds(root)
     start, stop = -((address - low) // dtype.size), (high - address) // dtype.size
     return Buffer(name, dtype, address, start, stop, array.flags.writeable, array)
 
 
 def _from_tensor(name: str, tensor: Any) -> Buffer:
-    dtype = _dtype(name, str(tensor.dtype).removeprefix("torch."))
-    if not (tensor.is_cpu or tensor.is_meta) or tensor.layout is not sys.modules["torch"].strided:
+    dtype, is_meta = _dtype(name, tensor.dtype), tensor.is_meta
+    if not (is_meta or tensor.is_cpu) or tensor.layout is not sys.modules["torch"].strided:
         raise Refusal(
             f"argument {name!r} is not a dense tensor in CPU memory: it is {tensor.layout} on {tensor.device}",
             hint="allocate it on the CPU, or pass its .to_dense().cpu()",
         )
     try:
         storage, first = tensor.untyped_storage(), tensor.storage_offset()
-        is_real = storage.device.type == "cpu" and (storage.data_ptr() or not storage.nbytes())
+        size = storage.nbytes()
+        origin = _nowhere.address(storage) if is_meta else _real_address(storage, size)
     except (RuntimeError, NotImplementedError):
-        is_real = False
-    require(
-        is_real or tensor.is_meta,
-        f"argument {name!r} has no memory of its own",
-        "launch outside torch's tracing and transforms",
-    )
-    address = (_nowhere.address(storage) if tensor.is_meta else storage.data_ptr()) + first * dtype.size
-    require(address % dtype.size == 0, f"argument {name!r} is not aligned", f"pass {name}.clone()")
-    return Buffer(name, dtype, address, -first, storage.nbytes() // dtype.size - first, True, tensor)
+        origin = None
+    if origin is None:
+        text = f"argument {name!r} has no memory of its own"
+        raise Refusal(text, hint="launch outside torch's tracing and transforms")
+    if origin % dtype.size:
+        raise Refusal(f"argument {name!r} is not aligned", hint=f"pass {name}.clone()")
+    return Buffer(name, dtype, origin + first * dtype.size, -first, size // dtype.size - first, True, tensor)
+
+
+def _real_address(storage: Any, size: int) -> int | None:
+    address = storage.data_ptr() if storage.device.type == "cpu" else None
+    return address if address or not size else None

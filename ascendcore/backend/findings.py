@@ -52,7 +52,7 @@ def raising() -> Iterator[None]:
 
 def level_of(code: str, settings: Settings, *locations: Location) -> Level:
     """A plugin's own code is a warning."""
-    if code not in FATAL and any(location.ignores(code) for location in locations):
+    if locations and code not in FATAL and any(location.ignores(code) for location in locations):
         return Level.IGNORED
     return settings.levels.get(code) or LEVELS.get(code, Level.WARNING)
 

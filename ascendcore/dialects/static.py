@@ -10,10 +10,12 @@ import numpy as np
 from ascendcore.backend.buffers import as_buffer
 from ascendcore.diagnostics import Refusal
 
+_PLAIN = frozenset({int, bool, str, type(None)})
+
 
 def is_symbolic(value: object) -> TypeGuard[Any]:
     """An integer of a plugin's type, which stands for many. It is passed on as it is, unless the IR depends on it."""
-    return not isinstance(value, int | np.generic) and isinstance(value, numbers.Integral)
+    return not isinstance(value, (int, np.generic)) and isinstance(value, numbers.Integral)
 
 
 def as_constant(value: Any) -> Any:
@@ -29,6 +31,8 @@ class Static:
 
     @classmethod
     def of(cls, name: str, value: object) -> "Static":
+        if type(value) in _PLAIN:
+            return cls(value, (type(value), value))
         value = value.item() if isinstance(value, np.generic) else as_constant(value)
         return cls(value, _key(name, value))
 

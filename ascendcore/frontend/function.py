@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import operator
 import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -25,7 +26,7 @@ class Trace:
 
     def is_current(self) -> bool:
         """Whether the globals that the kernel read still hold the same objects."""
-        return all(holds() for holds in self._assumptions)
+        return all(map(operator.call, self._assumptions))
 
 
 class JitFunction:

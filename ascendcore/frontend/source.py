@@ -55,7 +55,7 @@ class Source:
     def _find(self, name: str) -> object:
         if name in self._cells:
             return self._cells[name].cell_contents
-        return self.globals.get(name, vars(builtins).get(name, _MISSING))
+        return self.globals[name] if name in self.globals else vars(builtins).get(name, _MISSING)
 
 
 @functools.lru_cache(maxsize=16)

@@ -42,33 +42,33 @@ class DType:
     def __repr__(self) -> str:
         return self.name
 
-    @property
+    @functools.cached_property
     def size(self) -> int:
         """Bytes in memory."""
         return self.numpy.itemsize
 
-    @property
+    @functools.cached_property
     def bits(self) -> int:
         return 1 if self.kind is Kind.BOOL else 8 * self.size
 
-    @property
+    @functools.cached_property
     def is_int(self) -> bool:
         return self.kind in Kind.INT
 
-    @property
+    @functools.cached_property
     def is_float(self) -> bool:
         return self.kind is Kind.FLOAT
 
-    @property
+    @functools.cached_property
     def is_narrow_float(self) -> bool:
         return self.is_float and self.size < 4
 
-    @property
+    @functools.cached_property
     def min(self) -> int:
         """The least value of an integer type."""
         return -(1 << self.bits - 1) if self.kind is Kind.SIGNED else 0
 
-    @property
+    @functools.cached_property
     def max(self) -> int:
         """The greatest value of an integer type."""
         return self.min + (1 << self.bits) - 1

@@ -1,5 +1,6 @@
 """Sorts a launch's arguments into what is compiled in and what is passed at run time."""
 
+import functools
 import sys
 from collections.abc import Hashable, Iterator
 from typing import Any
@@ -19,9 +20,15 @@ from ascendcore.frontend import JitFunction
 from ascendcore.ir import DType, Number, Value, dtypes
 
 
-@attrs.frozen
+@attrs.frozen(eq=False)
 class _Pointer:
     element: DType
+    handle: DType
+
+
+@functools.cache
+def _pointer_to(element: DType) -> _Pointer:
+    return _Pointer(element, dtypes.buffer_of(in_memory(element)))
 
 
 @attrs.frozen
@@ -64,16 +71,17 @@ class Arguments:
         return Static.of(name, types.unwrap(value))
 
     def runtime(self, name: str, value: object, declared: DType | None = None) -> Hashable:
+        if type(value) in (int, float):
+            return self._number(name, value, declared)
         if self._dtypes_are_tensors and type(value).__module__ == "torch" and type(value).__name__ == "dtype":
             value = sys.modules["torch"].empty(0, dtype=value)
         if buffer := as_buffer(name, value) or _behind_wrapper(name, value):
-            self._pass(name, buffer, dtypes.buffer_of(in_memory(buffer.dtype)))
-            return _Pointer(buffer.dtype)
+            form = _pointer_to(buffer.dtype)
+            self._pass(name, buffer, form.handle)
+            return form
         value = value.item() if isinstance(value, np.generic) else value
         if isinstance(value, bool | int | float) or is_symbolic(value):
-            dtype = declared or promotion.of_argument(value)
-            self._pass(name, _as_declared(name, value, declared) if declared else value, dtype)
-            return dtype
+            return self._number(name, value, declared)
         if isinstance(value, tuple):
             return _Tuple(type(value), tuple(self.runtime(f"{name}[{k}]", each) for k, each in enumerate(value)))
         if value is None or isinstance(value, types.constexpr | types.dtype | JitFunction):
@@ -82,6 +90,11 @@ class Arguments:
             f"argument {name!r} is a {type(value).__name__}, which a kernel cannot take",
             hint="pass a NumPy array, a torch tensor or a number, or annotate the parameter with `: tl.constexpr`",
         )
+
+    def _number(self, name: str, value: Any, declared: DType | None) -> DType:
+        dtype = declared or promotion.of_argument(value)
+        self._pass(name, _as_declared(name, value, declared) if declared else value, dtype)
+        return dtype
 
     def _pass(self, name: str, value: Number | Buffer, dtype: DType) -> None:
         self.passed.append(value)

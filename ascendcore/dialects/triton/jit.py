@@ -113,6 +113,8 @@ class JITFunction(JitFunction, KernelInterface):
         parameters = self.signature.parameters.values()
         self.params = [KernelParam.of(num, each, do_not_specialize or ()) for num, each in enumerate(parameters)]
         self.arg_names = [param.name for param in self.params]
+        self._names = frozenset(self.arg_names)
+        self._is_plain = all(each.kind is each.POSITIONAL_OR_KEYWORD for each in parameters)
         self._traces: dict[Hashable, Trace] = {}
 
     @property
@@ -127,7 +129,7 @@ class JITFunction(JitFunction, KernelInterface):
     def run(self, /, *args: Any, grid: object, warmup: bool, **kwargs: Any) -> CompiledKernel:
         with at_the_kernels_line():
             try:
-                options = {name: kwargs.pop(name) for name in list(kwargs) if name not in self.signature.parameters}
+                options = {name: kwargs.pop(name) for name in list(kwargs) if name not in self._names}
                 given = self._bind(args, kwargs, options)
                 kernel, passed = self._specialize(given, options, warmup=warmup)
                 extents = (0, 0, 0) if warmup else grid_extents(grid(dict(given)) if callable(grid) else grid)
@@ -138,8 +140,12 @@ class JITFunction(JitFunction, KernelInterface):
         return CompiledKernel(kernel, self, {each.name: given[each.name] for each in self.params if each.is_constexpr})
 
     def _bind(self, args: tuple[object, ...], kwargs: dict[str, object], options: dict[str, object]) -> dict[str, Any]:
-        for name in options.keys() - LAUNCH_OPTIONS:
-            raise Refusal(f"{unknown_name('argument', name, self.arg_names)}, and the device's launch options")
+        for name in options:
+            if name not in LAUNCH_OPTIONS:
+                raise Refusal(f"{unknown_name('argument', name, self.arg_names)}, and the device's launch options")
+        given = dict(zip(self.arg_names, args, strict=False)) | kwargs
+        if self._is_plain and len(given) == len(self.arg_names) == len(args) + len(kwargs):
+            return given  # `inspect` would take longer than a small launch
         try:
             bound = self.signature.bind(*args, **kwargs)
         except TypeError as error:
@@ -172,11 +178,12 @@ def _in_kernel(forms: Mapping[str, Hashable], params: Values) -> dict[str, objec
 
 def grid_extents(grid: Any) -> tuple[int, int, int]:
     try:
-        extents: list[int] = [each if is_symbolic(each) else operator.index(each) for each in grid]
+        extents: list[int] = [each if type(each) is int or is_symbolic(each) else operator.index(each) for each in grid]
         x, y, z = extents + [1] * (3 - len(grid))
     except (TypeError, ValueError):
         raise Refusal(f"a grid is a tuple of 1 to 3 integers, not {grid!r}", hint="write kernel[(n,)](...)") from None
-    if not (grid and all(0 <= extent <= _MAX_GRID_EXTENT for extent in (x, y, z)) and x * y * z <= _MAX_PROGRAMS):
+    fits = 0 <= x <= _MAX_GRID_EXTENT and 0 <= y <= _MAX_GRID_EXTENT and 0 <= z <= _MAX_GRID_EXTENT
+    if not (grid and fits and x * y * z <= _MAX_PROGRAMS):
         limits = f"extents from 0 to {_MAX_GRID_EXTENT}, and at most 2**40 programs"
         raise Refusal(f"a grid has 1 to 3 {limits}, not {grid!r}")
     return x, y, z
