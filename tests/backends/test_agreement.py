@@ -12,6 +12,7 @@ import pytest
 
 import ascendcore
 from ascendcore.backend.findings import collecting
+from ascendcore_numpy import elementwise
 from backends.random_kernels import PROGRAMS, RandomKernel
 from support import load_module, same
 
@@ -43,6 +44,8 @@ def assert_agree(got, expected):
 def test_backends_agree(seed, tmp_path, monkeypatch):
     if seed % 4 == 3 and shutil.which("clang++"):
         monkeypatch.setenv("CXX", "clang++")
+    if seed % 2:  # or these tiles would be too small to be overwritten
+        monkeypatch.setattr(elementwise, "_WORTH_REUSING", 0)
     run = runner(RandomKernel(seed), tmp_path)
     for data in range(3):
         for backend in ("primitive", "cpp"):

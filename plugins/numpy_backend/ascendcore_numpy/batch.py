@@ -2,7 +2,7 @@
 
 A value is an array with one axis more than its tile: the programs come first. Any axis may have extent 1 in
 place of its full extent, when the value is the same all along it. No array is changed once it is a value,
-except by `insert_slice` when nothing else can see it.
+except by its one reader when nothing else can see it.
 """
 
 from collections.abc import Callable, Generator
@@ -44,7 +44,7 @@ class Run:
     memories: dict[tuple[int, DType | None], Memory]
     """By handle and element type. On-chip buffers have negative handles, and stand under None as allocated."""
     private: frozenset[Value]
-    """The values whose arrays `insert_slice` may overwrite."""
+    """The values whose arrays their reader may overwrite."""
     launch_notes: dict[object, Any]
     batch_notes: dict[object, Any]
     core: Core | None = None
@@ -90,6 +90,11 @@ def _noted(notes: dict[object, Any], ctx: Ctx, make: Callable[[Ctx], T]) -> T:
         notes[make] = make(ctx)
     noted: T = notes[make]
     return noted
+
+
+def is_dead(ctx: Ctx, operand: Value) -> bool:
+    """Whether the op may write its result over `operand`. Listeners read the operands after the op has run."""
+    return operand in ctx.state.run.private and not ctx.walker.listeners
 
 
 def accessed(ctx: Ctx, handle: int) -> Memory:

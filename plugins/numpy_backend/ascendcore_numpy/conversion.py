@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 
 from ascendcore.ir import DType, dtypes
@@ -7,8 +9,15 @@ _INT64_END = 2.0**63
 _E4M3_MAX = 448
 
 
+@functools.cache
+def _every_float16() -> Array:
+    return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+
+
 @hook
 def cast(ctx: Ctx, tile: Array, dtype: DType) -> Array:
+    if tile.dtype == np.float16 and dtype is dtypes.float32:  # twice as fast as NumPy's own conversion
+        return _every_float16().take(tile.view(np.uint16), mode="wrap")
     if dtype is dtypes.float8_e4m3fn:
         tile = np.clip(tile, -_E4M3_MAX, _E4M3_MAX)
     if not (dtype.is_int and ctx.op.args["tile"].dtype.is_float):

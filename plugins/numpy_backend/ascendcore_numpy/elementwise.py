@@ -2,8 +2,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ascendcore_numpy.batch import Array, hook
+from ascendcore_numpy.batch import Array, Ctx, hook, is_dead
 from ascendcore_numpy.erf import erf
+
+_WORTH_REUSING = 1 << 12
 
 
 def _divide(a: Array, b: Array) -> Array:
@@ -88,14 +90,24 @@ _COMPARE: dict[str, Callable[[Array, Array], Array]] = {
 }
 
 
-@hook
-def unary(fn: str, tile: Array) -> Array:
-    return _UNARY[fn](tile)
+def _in_place(ctx: Ctx, fn: Callable[..., Array], *operands: Array) -> Array:
+    """`fn` of the operands, written over one of them if it is dead: its memory is already in the cache."""
+    if operands[0].size + operands[-1].size > _WORTH_REUSING and isinstance(fn, np.ufunc):
+        shape = tuple(map(max, operands[0].shape, operands[-1].shape))
+        for value, array in zip(ctx.op.operands, operands, strict=True):
+            if is_dead(ctx, value) and array.shape == shape:
+                return fn(*operands, out=array)
+    return fn(*operands)
 
 
 @hook
-def binary(fn: str, lhs: Array, rhs: Array) -> Array:
-    return BINARY[fn](lhs, rhs)
+def unary(ctx: Ctx, fn: str, tile: Array) -> Array:
+    return _in_place(ctx, _UNARY[fn], tile)
+
+
+@hook
+def binary(ctx: Ctx, fn: str, lhs: Array, rhs: Array) -> Array:
+    return _in_place(ctx, np.divide if fn == "div" and lhs.dtype.kind == "f" else BINARY[fn], lhs, rhs)
 
 
 @hook
@@ -105,4 +117,6 @@ def compare(fn: str, lhs: Array, rhs: Array) -> Array:
 
 @hook
 def select(condition: Array, if_true: Array, if_false: Array) -> Array:
-    return if_true if condition.all() else np.where(condition, if_true, if_false)
+    if condition.all():
+        return if_true
+    return np.where(condition, if_true, if_false) if condition.any() else if_false

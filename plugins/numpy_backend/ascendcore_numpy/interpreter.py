@@ -12,14 +12,18 @@ from ascendcore_numpy import events
 from ascendcore_numpy.batch import Batch, Run
 
 # A batch should be large enough to hide Python's cost for each op, and small enough to stay in the cache.
-_ELEMENTS_PER_BATCH = 1 << 18
+_ELEMENTS_PER_BATCH = 1 << 20
+_LIVE_BYTES_PER_BATCH = 64 << 20
+_WATCHED_SHARE = 4  # listeners keep several arrays for each of ours
+_BESIDE_A_LOOP = 2
+_LOOPS = (ops.for_loop, ops.while_loop)
 _SPARSENESS = 64  # one op touches little of an on-chip memory
 
 
 class Interpreter:
     def __init__(self, walker: Walker) -> None:
         self._walker = walker
-        self._batch_size = max(1, _ELEMENTS_PER_BATCH // max(_tile_sizes(walker.kernel.body), default=1))
+        self._batch_size = _batch_size(walker)
         self._private = frozenset(_private_values(walker))
 
     def __call__(self, launch: Launch) -> None:
@@ -55,9 +59,35 @@ BACKEND = Backend(
 )
 
 
-def _tile_sizes(region: Region) -> Iterator[int]:
+def _batch_size(walker: Walker) -> int:
+    body = walker.kernel.body
+    by_cache = _ELEMENTS_PER_BATCH // max((1, *_tile_sizes(body)))
+    by_memory = _LIVE_BYTES_PER_BATCH // max(1, _live_bytes(walker, body))
+    return max(1, min(by_cache, by_memory) // (_WATCHED_SHARE if walker.listeners else 1))
+
+
+def _live_bytes(walker: Walker, region: Region) -> int:
+    """About the most that one program's values take at once. A broadcast takes nothing."""
+    sizes: dict[Value, int] = {}
+    live = peak = 0
     for op in region.ops:
-        yield from (value.size for value in (*op.operands, *op.results))
+        sizes |= {value: value.size * value.dtype.size for value in op.results if op.spec is not ops.broadcast}
+        live += sum(sizes.get(value, 0) for value in op.results)
+        inner = (_live_bytes(walker, each) for each in op.regions if each.runs is not Runs.RARELY)
+        peak = max(peak, live + max(inner, default=0))
+        live -= sum(sizes.get(value, 0) for value in walker.liveness.dying(op))
+    return peak
+
+
+def _tile_sizes(region: Region) -> Iterator[int]:
+    """What each op touches. Beside a loop, the ops that run only once count for less."""
+    discount = _BESIDE_A_LOOP if any(op.spec in _LOOPS for op in region.ops) else 1
+    for op in region.ops:
+        if op.spec is ops.insert_slice:
+            yield op.args["part"].size
+        elif op.spec not in _LOOPS:
+            touched = op.results if op.spec in (ops.extract_slice, ops.extract_scalar) else (*op.operands, *op.results)
+            yield from (value.size // discount for value in touched)
         if op.spec is ops.alloc:
             yield op.args["size"] // _SPARSENESS
         for inner in op.regions:
@@ -66,11 +96,12 @@ def _tile_sizes(region: Region) -> Iterator[int]:
 
 
 def _private_values(walker: Walker) -> Iterator[Value]:
-    """What `insert_slice` made for one reader, directly or for a loop's next trip."""
+    """The new tiles that have one reader, directly or in a loop's next trip."""
+    makers = (ops.insert_slice, *(() if walker.listeners else (ops.unary, ops.binary, ops.cast, ops.dot)))
     liveness = walker.liveness
     every_op = list(walker.kernel.body.walk())
-    made = {op.result for op in every_op if op.spec is ops.insert_slice and not liveness.is_reused(op.result)}
+    made = {op.result for op in every_op if op.spec in makers and op.result.rank and not liveness.is_reused(op.result)}
     yield from made
-    for body in (op.args["body"] for op in every_op if op.spec in (ops.for_loop, ops.while_loop)):
+    for body in (op.args["body"] for op in every_op if op.spec in _LOOPS):
         trips = zip(ops.carried_params(body), body.results, strict=True)
         yield from (param for param, result in trips if result in made and not liveness.is_reused(param))

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 
 import attrs
 import numpy as np
@@ -49,12 +50,22 @@ def _pieces(
     return pieces
 
 
+def _pitch(rows: Array) -> int | None:
+    """The distance from each program's row to the next, if there is just one."""
+    if rows.ndim > 1:
+        return None
+    pitch: int = rows.item(min(1, len(rows) - 1)) - rows.item(0)
+    ends_fit = rows.item(-1) - rows.item(0) == pitch * (len(rows) - 1)
+    return pitch if ends_fit and (len(rows) <= 3 or (rows[1:] - rows[:-1] == pitch).all()) else None
+
+
 def _piece(storage: Array, origin: int, rows: Array, steps: list[int], box: tuple[slice, ...]) -> _Piece | None:
     inner = box[rows.ndim :]
     extents = [axis.stop - axis.start for axis in inner]
     origin += sum(axis.start * step for axis, step in zip(inner, steps, strict=True))
     reaches = [(extent - 1) * step for extent, step in zip(extents, steps, strict=True)]
-    lowest, highest = int(rows.min()), int(rows.max())
+    pitch = _pitch(rows)
+    lowest, highest = (int(rows.min()), int(rows.max())) if pitch is None else sorted((rows.item(0), rows.item(-1)))
     below, above = sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
     if origin + lowest + below < 0 or origin + highest + above >= len(storage):
         return None
@@ -65,10 +76,8 @@ def _piece(storage: Array, origin: int, rows: Array, steps: list[int], box: tupl
             (count, *extents), storage.dtype, storage.view(np.uint8), (origin + first) * storage.itemsize, strides
         )
 
-    if rows.ndim == 1:
-        step = int(rows[1] - rows[0]) if len(rows) > 1 else 0
-        if len(rows) <= 2 or (rows[1:] - rows[:-1] == step).all():
-            return _Piece(box, view(int(rows[0]), len(rows), step), slice(None))
+    if pitch is not None:
+        return _Piece(box, view(rows.item(0), len(rows), pitch), slice(None))
     return _Piece(box, view(lowest, highest - lowest + 1, 1), rows - lowest)
 
 
@@ -89,10 +98,26 @@ def load_window(
         is_view = isinstance(pieces[0].index, slice)
         return parts[0].copy() if is_view and not accessed(ctx, number).stable else parts[0]
     tile = np.empty((programs, *shape), other.dtype)
-    tile[...] = other.reshape(-1, *(1,) * len(shape))
+    padding = np.broadcast_to(other.reshape(-1, *(1,) * len(shape)), tile.shape)
+    for gap in _gaps([piece.box for piece in pieces], tile.shape):
+        tile[gap] = padding[gap]
     for piece, part in zip(pieces, parts, strict=True):
         tile[piece.box] = part
     return tile
+
+
+def _gaps(boxes: list[tuple[slice, ...]], shape: Shape) -> Iterator[tuple[slice, ...]]:
+    """Slices that cover what `boxes`, which are in the order of their programs, leave of an array."""
+    done = 0
+    for box in boxes:
+        before = [done, *(0,) * (len(box) - 1)]
+        for axis, (part, first) in enumerate(zip(box, before, strict=True)):
+            if part.start > first:
+                yield (*box[:axis], slice(first, part.start))
+            if axis and part.stop < shape[axis]:
+                yield (*box[:axis], slice(part.stop, None))
+        done = box[0].stop
+    yield (slice(done, None),)
 
 
 def _overlaps_itself(shape: Shape, strides: list[int]) -> bool:
