@@ -1,6 +1,8 @@
 """Control flow. Values that cross the edge of a region become variables, or tiles in scratch."""
 
-from collections.abc import Sequence
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
 
 from ascendcore import ops
 from ascendcore.backend import Block, faults
@@ -91,11 +93,26 @@ def while_loop(ctx: Ctx, carried: tuple[Tile, ...], condition: Block, body: Bloc
     return _owned_results(ctx, loop.carried)
 
 
+@contextlib.contextmanager
+def _unless_all(function: Function, condition: Tile) -> Iterator[None]:
+    """A loop that can stop at a lane is not vectorised, so one that cannot comes first."""
+    if math.prod(condition.shape) == 1:
+        yield
+        return
+    name = function.code.fresh("any_false")
+    function.code.line(f"u32 {name} = 0;")
+    with function.each_lane(condition.shape, independent=True) as index:
+        function.code.line(f"{name} |= {prefix('!', condition.read(index))};")
+    with function.rarely(f"if (AC_UNLIKELY({name}))"):
+        yield
+
+
 @hook
 def check(ctx: Ctx, condition: Tile, code: str, values: tuple[Tile, ...]) -> None:
     function, op = begin(ctx), ctx.op
     site = Site(code, len(values), lambda _, numbers: faults.failed_check(op, numbers))
     with (
+        _unless_all(function, condition),
         function.each_lane(condition.shape) as index,
         function.block(f"if (AC_UNLIKELY({prefix('!', condition.at(index))}))"),
     ):

@@ -104,7 +104,7 @@ class Function:
         """`tile.at(index)`, read before the loop if it is the same all through. A compiler cannot know that it is."""
         code = self.code
         if not (tile.shape and code.is_invariant(" ".join(map(str, index)))):
-            return tile.at(index)
+            return tile.read(index)
         if (name := code.recall((tile, index))) is None:
             with code.hoisted():
                 name = self.declare(hint, tile.dtype, tile.at(index)).text
@@ -201,5 +201,5 @@ def lanewise(ctx: Ctx, lane: Callable[..., Expr], *operands: Tile, cost: int = 1
     result = ctx.op.result
     cost += sum(operand.cost for operand in operands)
     depth = 1 + max(operand.depth for operand in operands)
-    tile = Tile(result.dtype, result.shape, lambda index: lane(*(each.at(index) for each in operands)), cost, depth)
+    tile = Tile(result.dtype, result.shape, lambda index: lane(*(each.read(index) for each in operands)), cost, depth)
     return define(ctx, tile)

@@ -42,7 +42,7 @@ def _move_lanes(ctx: Ctx, buffer: Tile, offsets: Tile, mask: Tile | None, tile: 
         name = f"ac::move_lanes<{literal(stores, dtypes.bool_)}, {extent}>"
         header = f"if (!{name}(program, {access_site(ctx)}, {memory}, &{tile.at((*index, ZERO))}, "
         with function.lambda_of_lane(header, ")) return;") as lane:
-            live = mask.at((*index, lane)) if mask else "true"
+            live = mask.read((*index, lane)) if mask else "true"
             function.code.line(f"return ac::Aim{{{offsets.at((*index, lane))}, bool({live})}};")
 
 

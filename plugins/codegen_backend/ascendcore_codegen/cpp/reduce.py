@@ -29,7 +29,7 @@ def reduce(ctx: Ctx, fn: str, tile: Tile, axis: int) -> Tile:
         function.assign(total, Tile(total.dtype, total.shape, lambda _: start))
         with function.each_lane(tile.shape, independent=True) as index:
             target = total.at(index[:axis] + index[axis + 1 :])
-            function.code.line(f"{target} = {combine(target, tile.at(index))};")
+            function.code.line(f"{target} = {combine(target, tile.read(index))};")
     else:
         with function.each_lane(total.shape) as index:
             line = tile.reindexed(tile.shape[axis : axis + 1], lambda lane: _with(index, axis, *lane))

@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import attrs
 
-from ascendcore.ir import DType, Number, Shape
-from ascendcore_codegen.cpp.syntax import Expr, linear
+from ascendcore.ir import DType, Kind, Number, Shape
+from ascendcore_codegen.cpp.syntax import Expr, call, linear
 
 Index: TypeAlias = tuple[Expr, ...]
 
@@ -66,6 +66,10 @@ class Tile:
     def is_packed(self) -> bool:
         return self.layout is not None and self.layout.strides == packed_strides(self.shape)
 
+    def read(self, index: Index) -> Expr:
+        """`at`, for a lane that is only read."""
+        return call("ac::is_set", self.at(index)) if self.layout and self.dtype.kind is Kind.BOOL else self.at(index)
+
     def reindexed(self, shape: Shape, source: Callable[[Index], Index]) -> "Tile":
         """The tile of `shape` whose lane at `index` is this one's at `source(index)`."""
-        return Tile(self.dtype, shape, lambda index: self.at(source(index)), self.cost, self.depth + 1)
+        return Tile(self.dtype, shape, lambda index: self.read(source(index)), self.cost, self.depth + 1)

@@ -84,6 +84,9 @@ template <class T> AC_INLINE void swap(T& a, T& b) {
   b = first;
 }
 
+// g++ vectorises a comparison of bytes, and often not a load of bools.
+AC_INLINE bool is_set(const bool& flag) { return reinterpret_cast<const u8&>(flag) != 0; }
+
 AC_INLINE bool within(i64 index, i64 extent) { return u64(index) < u64(extent); }
 
 // Vectors cannot divide integers. An f64 quotient of narrower ones is never rounded across a whole number.
