@@ -6,6 +6,7 @@ import functools
 import linecache
 import textwrap
 import types
+from collections.abc import Iterator
 
 from ascendcore.diagnostics import Location, Refusal
 from ascendcore.ir.builder import current
@@ -58,11 +59,19 @@ class Source:
         return self.globals[name] if name in self.globals else vars(builtins).get(name, _MISSING)
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Like `ast.walk`, without the time that a large file's expressions would take."""
+    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, field, ()):
+            yield child
+            yield from _statements(child)
+
+
 @functools.lru_cache(maxsize=16)
 def _functions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
     """By name and first line, which is that of the first decorator."""
     return {
         (node.name, node.decorator_list[0].lineno if node.decorator_list else node.lineno): node
-        for node in ast.walk(ast.parse(text))
+        for node in _statements(ast.parse(text))
         if isinstance(node, ast.FunctionDef)
     }

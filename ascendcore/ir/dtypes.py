@@ -2,12 +2,12 @@
 
 import enum
 import functools
+import importlib
 import math
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
-import ml_dtypes
 import numpy as np
 
 __all__ = [
@@ -36,16 +36,28 @@ class DType:
 
     name: str
     kind: Kind
-    numpy: np.dtype[Any]
+    _storage: np.dtype[Any]
+    """The type in NumPy, or one of its size if NumPy lacks it."""
     pointee: "DType | None" = None
 
     def __repr__(self) -> str:
         return self.name
 
     @functools.cached_property
+    def numpy(self) -> np.dtype[Any]:
+        if self.is_float and self._storage.kind != "f":  # not before, since it takes longer to import than all the rest
+            importlib.import_module("ml_dtypes")
+            return np.dtype(self.name)
+        return self._storage
+
+    @property
+    def float_format(self) -> "_FloatFormat":
+        return _FLOAT_FORMATS[self.name]
+
+    @functools.cached_property
     def size(self) -> int:
         """Bytes in memory."""
-        return self.numpy.itemsize
+        return self._storage.itemsize
 
     @functools.cached_property
     def bits(self) -> int:
@@ -92,14 +104,30 @@ class DType:
 
     def _round(self, value: Number) -> float:
         # Exact arithmetic, since the libraries reach bfloat16 through float32 and so round twice.
-        info = ml_dtypes.finfo(self.numpy)
-        if self is float8_e4m3fn and abs(value) > float(info.max):  # it has no infinity
-            return math.copysign(info.max, value)
+        mantissa_bits, bias, greatest = self.float_format
+        if self is float8_e4m3fn and abs(value) > greatest:  # it has no infinity
+            return math.copysign(greatest, value)
         if not math.isfinite(value):
             return value
-        spacing = Fraction(2) ** (max(math.frexp(value)[1] - 1, int(info.minexp)) - int(info.nmant))
+        spacing = Fraction(2) ** (max(math.frexp(value)[1] - 1, 1 - bias) - mantissa_bits)
         nearest = abs(round(Fraction(value) / spacing) * spacing)
-        return math.copysign(nearest if nearest <= float(info.max) else math.inf, value)
+        return math.copysign(nearest if nearest <= greatest else math.inf, value)
+
+
+class _FloatFormat(NamedTuple):
+    mantissa_bits: int
+    bias: int
+    greatest: float
+
+
+_FLOAT_FORMATS = {
+    "float8_e4m3fn": _FloatFormat(3, 7, 448.0),
+    "float8_e5m2": _FloatFormat(2, 15, 57344.0),
+    "float16": _FloatFormat(10, 15, 65504.0),
+    "bfloat16": _FloatFormat(7, 127, (2 - 2**-7) * 2.0**127),
+    "float32": _FloatFormat(23, 127, (2 - 2**-23) * 2.0**127),
+    "float64": _FloatFormat(52, 1023, (2 - 2**-52) * 2.0**1023),
+}
 
 
 def _dtype(kind: Kind, scalar: type) -> DType:
@@ -115,10 +143,10 @@ uint8 = _dtype(Kind.UNSIGNED, np.uint8)
 uint16 = _dtype(Kind.UNSIGNED, np.uint16)
 uint32 = _dtype(Kind.UNSIGNED, np.uint32)
 uint64 = _dtype(Kind.UNSIGNED, np.uint64)
-float8_e4m3fn = _dtype(Kind.FLOAT, ml_dtypes.float8_e4m3fn)
-float8_e5m2 = _dtype(Kind.FLOAT, ml_dtypes.float8_e5m2)
+float8_e4m3fn = DType("float8_e4m3fn", Kind.FLOAT, uint8.numpy)
+float8_e5m2 = DType("float8_e5m2", Kind.FLOAT, uint8.numpy)
 float16 = _dtype(Kind.FLOAT, np.float16)
-bfloat16 = _dtype(Kind.FLOAT, ml_dtypes.bfloat16)
+bfloat16 = DType("bfloat16", Kind.FLOAT, uint16.numpy)
 float32 = _dtype(Kind.FLOAT, np.float32)
 float64 = _dtype(Kind.FLOAT, np.float64)
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 import attrs
-import ml_dtypes
 
 from ascendcore.diagnostics import Refusal
 from ascendcore.ir import DType, Kind, Shape, dtypes
@@ -81,11 +80,11 @@ class dtype:
 
     @property
     def fp_mantissa_width(self) -> int:
-        return int(ml_dtypes.finfo(self.ir.numpy).nmant)
+        return self.ir.float_format.mantissa_bits
 
     @property
     def exponent_bias(self) -> int:
-        return int(ml_dtypes.finfo(self.ir.numpy).maxexp) - 1
+        return self.ir.float_format.bias
 
     def get_int_max_value(self) -> int:
         return self.ir.max

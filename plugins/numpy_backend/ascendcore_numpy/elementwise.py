@@ -96,7 +96,8 @@ def _in_place(ctx: Ctx, fn: Callable[..., Array], *operands: Array) -> Array:
         shape = tuple(map(max, operands[0].shape, operands[-1].shape))
         for value, array in zip(ctx.op.operands, operands, strict=True):
             if is_dead(ctx, value) and array.shape == shape:
-                return fn(*operands, out=array)
+                fn(*operands, out=array)
+                return array
     return fn(*operands)
 
 
