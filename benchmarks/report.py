@@ -1,0 +1,159 @@
+"""Measures every figure of docs/performance.md, each beside its target. Run it on a quiet machine.
+
+python benchmarks/report.py [--upstream VENV] [--write]
+"""
+
+import argparse
+import importlib.metadata
+import json
+import os
+import pathlib
+import platform
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from statistics import geometric_mean, median
+
+from chart import chart
+
+HERE = pathlib.Path(__file__).absolute().parent
+DOCS = HERE.parent / "docs"
+SUITES = ("speed", "idioms", "dialects")
+TIMED_IMPORT = "import time; start = time.perf_counter(); {}; print((time.perf_counter() - start) * 1e3)"
+
+
+def output_of(*command):
+    """The last line, as JSON."""
+    done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def probe(backend, *arguments):
+    print(f"{backend}: {' '.join(map(str, arguments[:3]))}", file=sys.stderr)
+    return output_of(sys.executable, "-m", "ascendcore", "run", "--backend", backend, HERE / "probes.py", *arguments)
+
+
+def ratios(times):
+    return {name: ours / theirs for name, (ours, theirs) in times.items()}
+
+
+def kernel_targets(what, times, mean_limit, worst_limit):
+    found = ratios(times)
+    mean, worst = geometric_mean(found.values()), max(found, key=found.get)
+    yield f"{what}, geometric mean", f"{mean:.2f}x", f"at most {mean_limit}x", mean <= mean_limit
+    yield f"{what}, worst", f"{found[worst]:.2f}x, {worst}", f"at most {worst_limit}x", found[worst] <= worst_limit
+
+
+def launch_targets(names):
+    with tempfile.TemporaryDirectory() as cache:
+        before, os.environ["ASCENDCORE_CACHE_DIR"] = os.environ["ASCENDCORE_CACHE_DIR"], cache
+        cold = median(probe("cpp", "first_launches", *names).values())
+        warm = median(probe("cpp", "first_launches", name)[name] for name in names)
+        os.environ["ASCENDCORE_CACHE_DIR"] = before
+    yield "First launch on `cpp`, compile included, median", f"{cold / 1e3:.2f} s", "under 0.6 s", cold < 600
+    yield "First launch in a new process, cache warm, median", f"{warm:.0f} ms", "under 30 ms", warm < 30
+    ours, bare, usual = probe("cpp", "tiny_launch")
+    measured = f"{ours / bare:.0f}x, {ours:.0f} µs ({ours / usual:.1f}x a `torch.add` under `ascendcore run`)"
+    yield "A repeated tiny launch on `cpp`, over a bare `torch.add`", measured, "at most 10x", ours / bare <= 10
+
+
+def import_targets():
+    statements = "from ascendcore.plugins import registry; registry()", "import numpy"
+    runs = [[output_of(sys.executable, "-c", TIMED_IMPORT.format(each)) for each in statements] for _ in range(7)]
+    ours, theirs = map(min, zip(*runs, strict=True))
+    what = "`import ascendcore` and finding the plugins, over `import numpy`"
+    yield what, f"{ours / theirs:.2f}x, {ours:.0f} ms", "at most 2x", ours / theirs <= 2
+
+
+def memory_targets():
+    for backend in ("cpp", "numpy"):
+        small, large = (probe(backend, "memory", scale) for scale in (1, 10))
+        what = f"Memory beyond the arguments on `{backend}`, at 1 and 10 times the size"
+        yield what, f"{small:.0f} and {large:.0f} MB", "flat, under 256 MB", large < min(256, 1.25 * small + 8)
+
+
+def targets(cpp, numpy):
+    """What, its figure, its target, and whether that is met."""
+    yield from kernel_targets("speed.py on `cpp`, over PyTorch", cpp["speed"], 0.8, 1.5)
+    yield from kernel_targets("speed.py on `numpy`, over NumPy", numpy["speed"], 2, 6)
+    for name, gain in probe("cpp", "threads").items():
+        yield f"`cpp`, 2 threads against 1, {name}", f"{gain:.2f}x as fast", "at least 1.7x", gain >= 1.7
+    yield from launch_targets(list(cpp["speed"]))
+    yield from import_targets()
+    yield from memory_targets()
+    for name, ratio in ratios(cpp["dialects"]).items():
+        yield f"{name} on `cpp`, over PyTorch", f"{ratio:.2f}x", "at most 1.5x", ratio <= 1.5
+
+
+def table(*rows):
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in ruled)
+
+
+def kernel_table(suite, cpp, numpy, upstream):
+    def cells(ours, theirs):
+        return f"{theirs:.2f}", f"{ours:.2f}", f"{ours / theirs:.2f}x"
+
+    rows = [[f"{suite}.py, ms", "PyTorch", "`cpp`", "ratio", "NumPy", "`numpy`", "ratio"]]
+    rows += ([name, *cells(*cpp[name]), *cells(*numpy[name])] for name in cpp)
+    first, second = (f"{geometric_mean(ratios(times).values()):.2f}x" for times in (cpp, numpy))
+    rows.append(["geometric mean", "", "", first, "", "", second])
+    if upstream:
+        column = [f"{upstream[name]:.0f}" if name in upstream else "cannot run it" for name in cpp]
+        for row, cell in zip(rows, ["Triton-Ascend's interpreter", *column, ""], strict=True):
+            row.append(cell)
+    return table(*rows)
+
+
+def machine(upstream):
+    info = pathlib.Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text() if info.exists() else "")
+    compiler = subprocess.check_output([*shlex.split(os.environ.get("CXX", "c++")), "--version"], text=True)
+    software = [compiler.splitlines()[0], f"Python {platform.python_version()}"]
+    software += (f"{name} {importlib.metadata.version(name)}" for name in ("numpy", "torch"))
+    if upstream:
+        asked = "import importlib.metadata as m, json; print(json.dumps(m.version('triton-ascend')))"
+        software.append(f"triton-ascend {output_of(upstream, '-c', asked)}")
+    processor = model[1] if model else platform.machine()
+    return f"Measured on {os.cpu_count()} cores of {processor}, with {', '.join(software)}."
+
+
+def write(text, cpp, numpy, upstream):
+    page = DOCS / "performance.md"
+    marked = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)", re.DOTALL)
+    page.write_text(marked.sub(lambda _: f"{text}\n", page.read_text(encoding="utf-8")), encoding="utf-8")
+    torch_ms = {name: times[1] for suite in SUITES for name, times in cpp[suite].items()}
+    series = {
+        label: {name: times[0] for suite in SUITES for name, times in backend[suite].items()}
+        for label, backend in (("cpp", cpp), ("numpy", numpy))
+    } | ({"Triton-Ascend's interpreter": upstream} if upstream else {})
+    over_torch = {label: {name: ms / torch_ms[name] for name, ms in each.items()} for label, each in series.items()}
+    (DOCS / "performance.svg").write_text(chart("Time over PyTorch's; left is faster", over_torch), encoding="utf-8")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--upstream", type=pathlib.Path, metavar="VENV", help="has triton-ascend, torch and numpy")
+    parser.add_argument("--write", action="store_true", help="put the figures and the chart in docs/")
+    args = parser.parse_args()
+    python = args.upstream and args.upstream / "bin" / "python"
+    if python and not python.exists():
+        parser.error(f"{args.upstream} is not a venv: it has no bin/python")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
+    with tempfile.TemporaryDirectory() as os.environ["ASCENDCORE_CACHE_DIR"]:
+        cpp = {suite: probe("cpp", "kernels", suite, "torch") for suite in SUITES}
+        numpy = {suite: probe("numpy", "kernels", suite, "numpy") for suite in SUITES}
+        rows = [(*row, "met" if is_met else "**missed**") for *row, is_met in targets(cpp, numpy)]
+    upstream = output_of(python, HERE / "upstream.py") if python else {}
+    tables = [kernel_table(suite, cpp[suite], numpy[suite], suite == "speed" and upstream) for suite in SUITES]
+    text = "\n\n".join([machine(python), table(("What", "Measured", "Target", ""), *rows), *tables])
+    print(text)
+    if args.write:
+        write(text, cpp, numpy, upstream)
+
+
+if __name__ == "__main__":
+    main()
