@@ -57,6 +57,16 @@ def test_reductions_and_products_see_only_the_valid_part(backend):
     same(result(kernel, (7, 32), x), expected)
 
 
+def test_only_the_valid_part_has_to_fit_an_argument():
+    @jit
+    def kernel(x: Rows, out: Rows):
+        out[:] = pypto.view(x, [8], [1])
+
+    same(result(kernel, 2, counting(3)), [2, 3])
+    with fails("out-of-bounds", "3 valid elements"):
+        result(kernel, 2, counting(4))
+
+
 def test_a_view_past_the_end_is_empty(interpreter):
     @jit
     def kernel(x: Rows, out: Any):

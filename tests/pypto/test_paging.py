@@ -84,7 +84,8 @@ def test_views_of_a_dynamic_batch(backend):
 def test_only_the_valid_part_of_an_index_counts(interpreter):
     @pypto.frontend.jit
     def kernel(cache: pypto.Tensor(), slots: pypto.Tensor(), rows: pypto.Tensor()):
-        flat = pypto.reshape(cache, [2, 3, 1, 8], inplace=True)
+        for _ in pypto.loop(1):
+            flat = pypto.reshape(cache, [2, 3, 1, 8], inplace=True)
         flat.scatter_update(-2, pypto.view(slots, [2, 2], [0, 0], valid_shape=[2, 1]), rows)
 
     cache = np.zeros((6, 8), np.int32)

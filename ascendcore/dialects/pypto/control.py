@@ -6,6 +6,7 @@ from typing import Any
 
 from ascendcore.diagnostics import Refusal, require, unknown_name
 from ascendcore.dialects.pypto import sizes
+from ascendcore.dialects.pypto.scope import scope
 from ascendcore.dialects.pypto.symbolic import Size, SymbolicScalar, size
 from ascendcore.frontend import RuntimeRange
 from ascendcore.ir import Value
@@ -22,6 +23,7 @@ def _bounds(args: Sequence[Any], keywords: dict[str, Any]) -> tuple[Size, Size, 
         raise Refusal(unknown_name("keyword", name, _KEYWORDS))
     start, stop, step = map(size, (0, *args, 1) if len(args) == 1 else (*args, 1)[:3])
     sizes.demand(step != 0, "compile", "the step of a loop cannot be 0")
+    scope().has_loops = True
     return start, stop, step
 
 
@@ -42,8 +44,14 @@ def _range(
     return RuntimeRange(start, stop, step, index, then=then)
 
 
-def loop(*bounds: Size, **keywords: Any) -> RuntimeRange:
-    return _range(_bounds(bounds, keywords), keywords, lambda index: index)
+def loop(*bounds: Size, **keywords: Any) -> RuntimeRange | list[SymbolicScalar]:
+    """A loop of one trip only groups operations for the device, and what it defines is used after it."""
+    start, stop, step = _bounds(bounds, keywords)
+    if isinstance(start, int) and isinstance(step, int) and sizes.same(stop, start + step):
+        only = SymbolicScalar(start)
+        only.loop = start, stop, step
+        return [only]
+    return _range((start, stop, step), keywords, lambda index: index)
 
 
 def loop_unroll(*bounds: Size, **keywords: Any) -> RuntimeRange | None:

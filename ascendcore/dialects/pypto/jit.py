@@ -128,10 +128,11 @@ class JitKernel(JitFunction):
             try:
                 with options.options(**self._settings):
                     trace = self.trace(params, in_kernel, {})
-                    kernel = attrs.evolve(trace.kernel, options=options.get_group("codegen_options"))
+                    codegen = options.get_group("codegen_options")
             finally:
                 SCOPE.reset(token)
             if scope.is_settled:
+                kernel = attrs.evolve(trace.kernel, options=codegen | {"dynamic": bool(scope.has_loops or scope.axes)})
                 return _Compiled(kernel, trace, {dtype: arena.size for dtype, arena in scope.arenas.items()})
             changing = changing | scope.written
 

@@ -12,11 +12,11 @@ _FUNCTIONS = """
     from_torch function Function get_current_function get_last_function platform SatStatus
     verify set_verify_golden_data pass_verify_print pass_verify_save
     get_conv_tile_shapes set_conv_tile_shapes get_current_scope get_global_config set_global_config get_options_tree
-    ConfigScope ConvTile CubeTile PassConfigKey PassConfigs get_pass_config get_pass_configs get_pass_default_config
-    set_pass_config set_pass_default_config
+    ConfigScope ConvParams ConvTile CubeTile PassConfigKey PassConfigs get_pass_config get_pass_configs
+    get_pass_default_config set_pass_config set_pass_default_config
     AtomicRMWMode AtomicType DequantScaleRoundingMode OpType OutType ReduceMode ROUND_DOWN ROUND_UP ScatterMode TopKAlgo
-    LogLevel check get_log_level internal_check internal_error log_debug log_error log_event log_fatal log_info log_warn
-    raise_error set_log_level value_error
+    InternalError LogLevel check get_log_level internal_check internal_error log_debug log_error log_event log_fatal
+    log_info log_warn raise_error set_log_level value_error
 """
 _DISTRIBUTED = """
     create_shmem_signal create_shmem_tensor my_symbolic_pe shmem_barrier_all shmem_clear_data shmem_clear_signal
@@ -27,7 +27,9 @@ _EXPERIMENTAL = """
     shmem_load shmem_store transposed_batchmatmul
 """
 
-METHODS_NOT_BUILT = frozenset(f"{_OPERATIONS} base copy id logical_tensor tril_ triu_".split())
+METHODS_NOT_BUILT = frozenset(
+    f"{_OPERATIONS} base copy id logical_tensor set_logical_tensor to_tensor tril_ triu_".split()
+)
 
 
 def _ours(names: str = "", not_built: str = "") -> StandIn:

@@ -35,6 +35,7 @@ class Scope:
     """The parameters that hold the extents of dynamic axes."""
     named_axes: dict[str, SymbolicScalar] = attrs.field(factory=dict)
     arenas: dict[DType, Arena] = attrs.field(factory=dict)
+    has_loops: bool = False
 
     @property
     def is_settled(self) -> bool:

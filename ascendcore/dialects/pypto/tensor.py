@@ -144,15 +144,13 @@ class Tensor(Traced):
         if source.rank != target.rank and sizes.same(sizes.product(source.shape), sizes.product(target.shape)):
             source = shapes.reshape(source, target.shape)
         require(source.rank == target.rank, text)
-        for ours, theirs in zip(target.shape, source.shape, strict=True):
-            sizes.require_same(theirs, ours, f"{text}: {{}} is not {{}}")
-        valid = tuple(
-            extent if sizes.same(live, theirs) else live
-            for live, theirs, extent in zip(source.valid, source.shape, target.shape, strict=True)
-        )
-        slicing.assemble(attrs.evolve(source, shape=target.shape, valid=valid), (0,) * target.rank, target)
-        if not self._is_argument and not sizes.all_same(valid, target.valid):
-            self._valid.set(list(valid))
+        for ours, theirs, live in zip(target.shape, source.shape, source.valid, strict=True):
+            # Into an argument it is enough that the valid part fits, unless the shapes plainly differ.
+            if not self._is_argument or (isinstance(ours, int) and isinstance(live, int) and sizes.same(live, theirs)):
+                sizes.require_same(theirs, ours, f"{text}: {{}} is not {{}}")
+        slicing.assemble(source, (0,) * target.rank, target)
+        if not self._is_argument and not sizes.all_same(source.valid, target.valid):
+            self._valid.set(list(source.valid))
 
     def assemble(self, input: "Tensor", offsets: Any) -> None:
         slicing.assemble(require_tensor(input, "the source").array, offsets, self._writable())

@@ -10,7 +10,7 @@ import attrs
 from ascendcore import ops
 from ascendcore.backend import Block, Context, Launch, Walker, implements, report, settings
 from ascendcore.diagnostics import Diagnostic, Refusal
-from ascendcore.ir import Kernel, Kind, Number, Op, Value
+from ascendcore.ir import Kernel, Number, Op, Value
 from ascendcore_codegen.tileop.defects import defects, on_a_negative_index
 from ascendcore_codegen.tileop.fields import derive
 from ascendcore_codegen.tileop.statement import IndexOutCast
@@ -30,28 +30,17 @@ class _Printed:
     index: _Param | None
 
 
-@attrs.define
-class _Walk:
-    dynamic_depth: int
-    """How many loops the op is in, and one more if the kernel has dynamic axes."""
-    printed: list[_Printed] = attrs.field(factory=list)
-
-
-Ctx: TypeAlias = Context[_Walk]
+Ctx: TypeAlias = Context[list[_Printed]]
 
 _emitted: weakref.WeakKeyDictionary[Kernel, list[_Printed]] = weakref.WeakKeyDictionary()
 
 
 def emit(walker: Walker) -> dict[str, str]:
-    kernel, params = walker.kernel, walker.kernel.body.params
-    walk = _Walk(any(param.dtype.kind is not Kind.BUFFER for param in params))
-    walker.run(walk, list(map(_Param, range(len(params)))))
-    _emitted[walker.source] = walk.printed
-    lines = (f"// line {each.op.location.line}\n{each.statement.render()}" for each in walk.printed)
-    count = len(walk.printed) or "no"
-    return {
-        f"{kernel.name}.cpp": f"// {kernel.name}: {count} IndexOutCast. This is not a whole program.\n{''.join(lines)}"
-    }
+    name, printed = walker.kernel.name, _emitted.setdefault(walker.source, [])
+    printed.clear()
+    walker.run(printed, list(map(_Param, range(len(walker.kernel.body.params)))))
+    lines = "".join(f"// line {each.op.location.line}\n{each.statement.render()}" for each in printed)
+    return {f"{name}.cpp": f"// {name}: {len(printed) or 'no'} IndexOutCast. This is not a whole program.\n{lines}"}
 
 
 def look_at_indices(kernel: Kernel, launch: Launch) -> None:
@@ -79,7 +68,7 @@ def _form(ctx: Ctx) -> str:
         return "tile_tensor"
     if is_on("support_dynamic_aligned"):
         return "dynamic_aligned"
-    return "dynamic_unaligned" if ctx.state.dynamic_depth else "static"
+    return "dynamic_unaligned" if ctx.walker.kernel.options.get("dynamic") else "static"
 
 
 @hook
@@ -88,7 +77,7 @@ def index_out_cast(ctx: Ctx, extents: tuple[object, ...], index: _Param | None) 
         statement = derive(ctx.op, _form(ctx), [each if isinstance(each, int) else None for each in extents])
     except Refusal as refusal:
         raise refusal.at(ctx.location) from None
-    ctx.state.printed.append(_Printed(ctx.op, statement, index))
+    ctx.state.append(_Printed(ctx.op, statement, index))
     for outcome, hint in defects(statement):
         report(Diagnostic("device-differs", f"{_subject(statement)} {outcome}", ctx.location, hint), settings())
 
@@ -111,9 +100,7 @@ def branch(ctx: Ctx, then: Block, otherwise: Block) -> object:
 
 @hook
 def while_loop(ctx: Ctx, body: Block) -> object:
-    ctx.state.dynamic_depth += 1
     body(*[None] * len(body.region.params))
-    ctx.state.dynamic_depth -= 1
     return _unknown(ctx)
 
 
