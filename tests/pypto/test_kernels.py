@@ -270,3 +270,33 @@ def test_bad_launches(arguments, fragment):
 
     with fails("compile", fragment, at="def kernel"):
         kernel(*arguments)
+
+
+def test_paged_attention_with_a_running_softmax(interpreter):
+    @jit
+    def attend(q: Rows, cache: Rows, table: pypto.Tensor([D, D]), lengths: pypto.Tensor([D]), out: Rows):
+        for b in pypto.loop(lengths.shape[0]):
+            length = lengths[b]
+            mixed, weight, top = pypto.tensor([2, 4]), pypto.tensor([2, 1]), pypto.tensor([2, 1])
+            for j in pypto.loop(pypto.ceildiv(length, 8)):
+                page = pypto.view(cache, [8, 4], [table[b, j] * 8, 0], valid_shape=[(length - j * 8).min(8), 4])
+                scores = pypto.matmul(q[2 * b : 2 * b + 2], page, FP32, b_trans=True)
+                if pypto.is_loop_begin(j):
+                    mixed.fill_(0.0), weight.fill_(0.0), top.fill_(-1e30)
+                new_top = pypto.maximum(top, scores.amax(-1, True))
+                kept, powers = pypto.exp(top - new_top), pypto.exp(scores - new_top)
+                top[:], weight[:], mixed[:] = (
+                    new_top,
+                    weight * kept + powers.sum(-1, True),
+                    mixed * kept + powers @ page,
+                )
+            out[2 * b :] = mixed / weight
+
+    random = np.random.default_rng(0)
+    q, cache = (random.standard_normal((rows, 4), np.float32) for rows in (6, 72))
+    table, lengths = random.permutation(9).reshape(3, 3), np.int32([3, 24, 17])
+    out = result(attend, q.shape, q, cache, table, lengths)
+    for b, length in enumerate(lengths):
+        keys = cache.reshape(9, 8, 4)[table[b]].reshape(-1, 4)[:length]
+        powers = np.exp(q[2 * b : 2 * b + 2] @ keys.T)
+        np.testing.assert_allclose(out[2 * b : 2 * b + 2], powers @ keys / powers.sum(1, keepdims=True), atol=1e-5)
