@@ -308,3 +308,38 @@ def test_events_order_the_cube_and_the_vector_cores():
     holds(prove(handshake, (2,), floats(2), floats(2), False, disable_auto_inject_block_sync=True))
     objects(prove(handshake, (2,), floats(2), floats(2), True, disable_auto_inject_block_sync=True), "race", "cube")
     holds(prove(handshake, (2,), floats(2), floats(2), True))
+
+
+@triton.jit
+def unrolled(x, across, down):
+    for k in tl.static_range(48):
+        at = tl.program_id(0) * across + tl.program_id(1) * down + k * 8 + tl.arange(0, 8)
+        tl.store(x + at, tl.load(x + at) + 1)
+
+
+def test_many_accesses_do_not_use_up_the_time():
+    holds(prove(unrolled, (10, 10), floats(38400), 384, 3840))
+
+
+@pytest.mark.parametrize("strides", [(7, 80), (8, 79), (8, 0)])
+def test_stretches_that_just_overlap(strides):
+    @triton.jit
+    def bump(x, across, down):
+        at = tl.program_id(0) * across + tl.program_id(1) * down + tl.arange(0, 8)
+        tl.store(x + at, tl.load(x + at) + 1)
+
+    holds(prove(bump, (10, 10), floats(800), 8, 80))
+    objects(prove(bump, (10, 10), floats(800), *strides), "race")
+
+
+@triton.jit
+def overlapping_tiles(x, out):
+    at = tl.program_id(0) * 4 + tl.arange(0, 8)
+    total = tl.zeros((8,), tl.float32)
+    for k in range(3):
+        total += tl.load(x + k * 16 + at)
+    tl.store(out + at, total)
+
+
+def test_values_that_are_equal_for_a_hidden_reason_are_not_refuted():
+    objects(prove(overlapping_tiles, (2,), floats(48), floats(12)), "unproved", "store one value")

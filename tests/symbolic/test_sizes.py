@@ -180,3 +180,22 @@ def hidden(x):
 def test_bad_input(attempt, text):
     with pytest.raises(ascendcore.AscendcoreError, match=text):
         attempt()
+
+
+@triton.jit
+def swap_axes(x, out, heads, length, width, step):
+    batch, head = tl.program_id(1) // heads, tl.program_id(1) % heads
+    s, d = tl.program_id(0) * 32 + tl.arange(0, 32)[:, None], tl.arange(0, 128)[None, :]
+    mask = (s < length) & (d < width)
+    tile = tl.load(x + ((batch * heads + head) * length + s) * width + d, mask=mask)
+    tl.store(out + batch * length * heads * width + s * step + head * width + d, tile, mask=mask)
+
+
+def test_products_of_four_sizes():
+    b, h, s, d = size("b", 1, 8), size("h", 1, 32), size("s", 1, 8000), size("d", 1, 128)
+
+    def attempt(step):
+        return prove(swap_axes, (triton.cdiv(s, 32), b * h), tensor(b, h, s, d), tensor(b, s, h, d), h, s, d, step)
+
+    assert attempt(h * d)
+    assert broken(attempt(h * d - 1)) == ("race", {"b": 1, "h": 1, "s": 33, "d": 1})

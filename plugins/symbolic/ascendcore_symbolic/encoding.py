@@ -2,23 +2,22 @@
 
 import operator
 from collections.abc import Callable, Hashable
-from typing import Any, TypeAlias
+from typing import Any
 
 import z3
 
 from ascendcore.ir import dtypes
 from ascendcore.ir.terms import COMPARISONS, Call, Term
-from ascendcore_symbolic.algebra import operands, postorder
+from ascendcore_symbolic.algebra import call, exact, operands, postorder
 from ascendcore_symbolic.intervals import Intervals
-
-Formula: TypeAlias = Any
+from ascendcore_symbolic.polynomials import ONE, added, factors, multiplied
+from ascendcore_symbolic.products import Formula, Products
 
 _LOGIC = {"and": z3.And, "or": z3.Or, "xor": z3.Xor, "not": z3.Not}
 _PLAIN: dict[str, Callable[..., Formula]] = {
     **COMPARISONS,
     "add": operator.add,
     "sub": operator.sub,
-    "mul": operator.mul,
     "min": lambda a, b: z3.If(a < b, a, b),
     "max": lambda a, b: z3.If(a < b, b, a),
     "cast": lambda a: a,
@@ -34,6 +33,7 @@ class Encoding:
         self._intervals = intervals
         self._formulas: dict[Term, Formula] = {}
         self._shared: dict[Hashable, Any] = {}
+        self.products = Products(intervals, self.number, self._fixed)
         # Formulas are simplified by what the intervals know, so z3 has to know it too.
         for term, (low, high) in intervals.narrowed.items():
             if term.dtype is dtypes.bool_:
@@ -75,13 +75,17 @@ class Encoding:
             return z3.If(*(self[part] for part in parts)) if len(parts) > 1 else self[parts[0]]
         if is_bool and term.fn in _LOGIC:
             return _LOGIC[term.fn](*(self[part] for part in parts))
+        if term.fn in COMPARISONS and parts[0].dtype.is_int:
+            self.products.compared.append(lambda: added(self.products[parts[0]], self.products[parts[1]], -1))
         raw = _PLAIN[term.fn](*map(self.number, parts)) if term.fn in _PLAIN else self._spelt_out(term.fn, *parts)
         if not self._intervals.may_wrap(term):
-            return raw
+            return self._bound(raw, *self._intervals[term]) if term.fn == "mul" and self.products.definitions else raw
         wrapped = raw if term in self._intervals.fitting else raw - (1 << term.dtype.bits) * z3.FreshInt()
         return self._bound(wrapped, term.dtype.min, term.dtype.max)
 
     def _spelt_out(self, fn: str, lhs: Term, rhs: Term) -> Formula:
+        if fn == "mul":
+            return self._multiplied(lhs, rhs)
         if fn in ("div", "rem"):
             return self._once((lhs, rhs), lambda: self._divided(lhs, rhs))[fn == "rem"]
         if fn in ("shl", "shr"):
@@ -89,12 +93,23 @@ class Encoding:
         both, total = self._common_bits(lhs, rhs), self[lhs] + self[rhs]
         return both if fn == "and" else total - both if fn == "or" else total - 2 * both
 
+    def _multiplied(self, lhs: Term, rhs: Term) -> Formula:
+        if self._fixed(lhs) is not None or self._fixed(rhs) is not None:
+            return self[lhs] * self[rhs]
+        return self.products.formula(multiplied(self.products[lhs], self.products[rhs]))
+
     def _divided(self, lhs: Term, rhs: Term) -> tuple[Formula, Formula]:
-        a, b, quotient, rest = self[lhs], self[rhs], z3.FreshInt(), z3.FreshInt()
+        a, b, rest = self[lhs], self[rhs], z3.FreshInt()
+        named = self.products[call("div", exact(lhs), exact(rhs))]
+        for product in named.keys() - {ONE}:
+            self._formulas.setdefault(next(factors(product)), z3.FreshInt())
+        quotient, multiple = self.products.formula(named), multiplied(named, self.products[rhs])
+        self.products.compared.append(lambda: added(self.products[lhs], multiple, -1))
         size = b if self._intervals[rhs][0] > 0 else z3.If(b < 0, -b, b)
         above, below = z3.And(rest >= 0, rest < size), z3.And(rest <= 0, rest > -size)
         divides = z3.And(
-            a == quotient * b + rest, above if self._intervals[lhs][0] >= 0 else z3.If(a < 0, below, above)
+            a == self.products.formula(multiple) + rest,
+            above if self._intervals[lhs][0] >= 0 else z3.If(a < 0, below, above),
         )
         self.constraints.append(z3.If(b == 0, z3.And(quotient == -1, rest == -1), divides))
         if self._intervals[lhs][0] >= 0 and self._intervals[rhs][0] > 0:

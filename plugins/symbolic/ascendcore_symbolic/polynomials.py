@@ -1,8 +1,8 @@
-"""Terms as sums of products, for people to read. Casts and wrapping are left out, so no proof rests on this."""
+"""Terms as sums of products."""
 
 import collections
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 from ascendcore.ir import dtypes
@@ -15,6 +15,7 @@ Polynomial: TypeAlias = dict[Product, int]
 
 ONE: Product = frozenset()
 _MAX_PRODUCTS = 32
+_MAX_DEGREE = 6
 _MAX_DEPTH = 6
 _SIGNS = {
     "div": "//", "rem": "%", "and": "&", "or": "|", "xor": "^", "shl": "<<", "shr": ">>",
@@ -41,18 +42,26 @@ def _parts(term: Term) -> tuple[Term, ...]:
     return operands(term) if is_ring else ()
 
 
+def atom(term: Term) -> Polynomial:
+    return {frozenset({(term, 1)}): 1}
+
+
+def combined(term: Term, parts: Sequence[Polynomial]) -> Polynomial:
+    """From those of its operands. With none, or with too many products, it is left whole."""
+    if not (parts and isinstance(term, Call)):
+        return added({}, {ONE: term.value}) if isinstance(term, Constant) else atom(term)
+    if term.fn == "cast":
+        return parts[0]
+    result = multiplied(*parts) if term.fn == "mul" else added(parts[0], parts[1], -1 if term.fn == "sub" else 1)
+    is_small = len(result) <= _MAX_PRODUCTS and all(len(list(factors(each))) <= _MAX_DEGREE for each in result)
+    return result if is_small else atom(term)
+
+
 def expanded(whole: Term) -> Polynomial:
+    """Casts and wrapping are left out, so it is exact only if no part wraps."""
     found: dict[Term, Polynomial] = {}
     for term in postorder([whole], into=_parts):
-        result = itself = {frozenset({(term, 1)}): 1}
-        if isinstance(term, Constant):
-            result = added({}, {ONE: term.value})
-        elif isinstance(term, Call) and (parts := [found[part] for part in _parts(term)]):
-            if term.fn == "cast":
-                result = parts[0]
-            else:
-                result = multiplied(*parts) if term.fn == "mul" else added(parts[0], parts[1], -(term.fn == "sub") | 1)
-        found[term] = result if len(result) <= _MAX_PRODUCTS else itself
+        found[term] = combined(term, [found[part] for part in _parts(term)])
     return found[whole]
 
 

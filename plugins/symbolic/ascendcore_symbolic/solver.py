@@ -12,12 +12,14 @@ from typing import Any
 import z3
 
 from ascendcore.ir.terms import Term
-from ascendcore_symbolic.encoding import Encoding, Formula
+from ascendcore_symbolic.encoding import Encoding
 from ascendcore_symbolic.intervals import Intervals
+from ascendcore_symbolic.products import Formula
 
 SECONDS_PER_QUESTION = 5.0
 SECONDS_PER_LAUNCH = 30.0
 _FIRST_TRY = 0.15
+_LINEAR_SHARE = 3
 
 one_at_a_time = threading.RLock()
 """Held around all use of z3, whose objects belong to one context for the whole process."""
@@ -116,15 +118,38 @@ class Problem:
         encoding.constraints += [encoding[fact] for fact in self.facts]
         return encoding
 
+    @functools.cached_property
+    def _lemmas(self) -> list[Formula]:
+        return self._encoding.products.lemmas()
+
     def _solve(self, *more: Formula) -> bool:
         self._clock.check()
-        whole = z3.And(*self._encoding.constraints, *more)
+        linear = z3.And(*self._lemmas, *self._encoding.constraints, *more)
+        products = self._encoding.products
+        whole = z3.And(linear, *products.definitions) if products.definitions else linear
+        is_open = whole is not linear  # the question without its products, which is quick and mostly enough
         for attempt, seconds in enumerate(self._clock.tries()):
-            solver = z3.Solver() if attempt % 3 == 2 else z3.SimpleSolver()
-            solver.set(timeout=max(1, int(seconds * 1000)), random_seed=attempt, ctrl_c=False)
-            solver.add(z3.simplify(whole, som=attempt % 2 == 0))
-            if (answer := solver.check()) == z3.sat:
-                self._model = solver.model()
-            if answer != z3.unknown:
+            if is_open:
+                answer, solver = _check(linear, attempt, seconds * _LINEAR_SHARE)
+                is_open = answer == z3.unknown
+                if answer == z3.unsat:
+                    return False
+                for guess in () if is_open else products.guesses(solver.model()):
+                    if self._try(z3.And(whole, *guess), attempt, seconds) == z3.sat:
+                        return True
+            if (answer := self._try(whole, attempt, seconds)) != z3.unknown:
                 return bool(answer == z3.sat)
         raise OutOfTime
+
+    def _try(self, formula: Formula, attempt: int, seconds: float) -> Any:
+        answer, solver = _check(formula, attempt, seconds)
+        if answer == z3.sat:
+            self._model = solver.model()
+        return answer
+
+
+def _check(formula: Formula, attempt: int, seconds: float) -> tuple[Any, Any]:
+    solver = z3.Solver() if attempt % 3 == 2 else z3.SimpleSolver()
+    solver.set(timeout=max(1, int(seconds * 1000)), random_seed=attempt, ctrl_c=False)
+    solver.add(z3.simplify(formula, som=attempt % 2 == 0))
+    return solver.check(), solver

@@ -48,8 +48,7 @@ def judge(walker: Walker, launch: Launch, scene: Scene) -> Iterator[Verdict]:
             wrapping |= {step for each in objections if each.diagnostic.code == "int-overflow"}
             racing += [step] * ("race" in codes)
     # Races come last, since their number grows with the square and they may use up the time.
-    races = Races(search, wrapping)
-    yield from (Verdict(step.op.location, step.subject, tuple(races.judge(step))) for step in racing)
+    yield from Races(search, wrapping).judge(racing)
 
 
 def _is_not_chosen(search: Search, access: Access) -> bool:

@@ -4,7 +4,7 @@ The second access of a pair is given twins of all coordinates, so that one quest
 """
 
 import itertools
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 import attrs
 
@@ -14,7 +14,6 @@ from ascendcore.ir.terms import Symbol, Term
 from ascendcore_symbolic.algebra import (
     CORE,
     EXACT,
-    READER,
     TRUE,
     Coordinate,
     all_of,
@@ -25,16 +24,21 @@ from ascendcore_symbolic.algebra import (
     less,
     negation,
     plus,
+    postorder,
     program,
+    source_of,
     sources,
     substitution,
     times,
     within,
 )
+from ascendcore_symbolic.intervals import Intervals
+from ascendcore_symbolic.polynomials import as_term, expanded
 from ascendcore_symbolic.prover.order import Order
 from ascendcore_symbolic.prover.overflow import Widening
 from ascendcore_symbolic.prover.search import Point, Search, doubt, open_sources, shown
-from ascendcore_symbolic.prover.verdicts import Objection
+from ascendcore_symbolic.prover.verdicts import Answer, Objection, Verdict
+from ascendcore_symbolic.scene import Memory
 from ascendcore_symbolic.solver import OutOfTime
 from ascendcore_symbolic.tracer import CUBE, Access, Step
 
@@ -64,7 +68,6 @@ class Races:
     def __init__(self, search: Search, wrapping: Container[Step]) -> None:
         """The lanes that wrap in the `wrapping` accesses have been reported, and are left out."""
         self._search, self._order, self._wrapping = search, Order(search), wrapping
-        self._accesses = [step for step in search.tracer.steps if isinstance(step, Access)]
 
     def _reached(self, access: Access) -> Term:
         """A lane outside its storage touches nothing."""
@@ -72,25 +75,46 @@ class Races:
         is_right = negation(Widening.of(self._search, access).is_wrong) if access in self._wrapping else TRUE
         return all_of([*access.live, is_inside, is_right])
 
-    def judge(self, access: Access) -> Iterator[Objection]:
-        """Against itself, and each access before it."""
-        doubts = []
+    def judge(self, accesses: Sequence[Access]) -> Iterator[Verdict]:
+        """A race counts against both of its accesses, and is told at the later one."""
         if not self._order.has_cores and all(extent.is_constant(1) for extent in self._search.scene.grid):
             return
-        for other in itertools.takewhile(lambda each: each.order <= access.order, self._accesses):
-            if self._may_conflict(access, other):
+        refuted: set[Access] = set()
+        for memory in dict.fromkeys(access.memory for access in accesses):
+            if memory and self._is_partitioned(memory, accesses):
+                accesses = [access for access in accesses if access.memory is not memory]
+        for b, a in itertools.combinations_with_replacement(accesses, 2):
+            if self._may_conflict(a, b) and not refuted >= {a, b}:
                 try:
-                    with self._search.about(access.offset, other.offset):
-                        objection = self._judge_pair(access, other)
+                    with self._search.about(a.offset, b.offset):
+                        objection = self._judge_pair(a, b)
                 except OutOfTime:
-                    objection = doubt(
-                        access.op.location, _claim(access, other), open_sources(access.offset, other.offset)
-                    )
-                if objection and objection.diagnostic.code == "race":
-                    yield objection
-                    return
-                doubts += [objection] if objection else []
-        yield from doubts[:1]
+                    objection = doubt(a.op.location, _claim(a, b), open_sources(a.offset, b.offset))
+                if objection:
+                    is_final = objection.answer is Answer.REFUTED and not objection.sizes  # or smaller ones may follow
+                    refuted |= {a, b} if is_final else set()
+                    yield from (Verdict(each.op.location, each.subject, (objection,)) for each in (a, b))
+
+    def _is_partitioned(self, memory: Memory, accesses: Sequence[Access]) -> bool:
+        """Whether each program keeps to a stretch of its own. Intervals tell, and spare hundreds of pairs."""
+        group = [each for each in accesses if not each.memory or each.memory.storage == memory.storage]
+        is_plain = all(each.memory is memory and each.element.size == memory.dtype.size for each in group)
+        if not is_plain or self._order.has_cores or self._search.scene.sizes:
+            return False
+        strides, ends = set(), list[int]()
+        for access in group:
+            fitting = self._search.fitting(access)
+            intervals, rest = self._search.problem(access.live, fitting).intervals, expanded(access.offset)
+            if any(intervals.may_wrap(part) and part not in fitting for part in postorder([access.offset])):
+                return False
+            strides.add(tuple(rest.pop(frozenset({(program(axis), 1)}), 0) for axis in range(3)))
+            ends += intervals[as_term(rest)]
+        width, extents = max(ends) - min(ends) + 1, [Intervals(())[each][1] for each in self._search.scene.grid]
+        for stride, extent in sorted(zip(map(abs, min(strides)), extents, strict=True)):
+            if extent > 1 and stride < width:
+                return False
+            width += stride * (extent - 1)
+        return len(strides) == 1
 
     def _may_conflict(self, a: Access, b: Access) -> bool:
         if any(each.memory and each.memory.is_on_chip for each in (a, b)):
@@ -98,13 +122,13 @@ class Races:
         else:
             is_shared = not (a.memory and b.memory) or a.memory.storage == b.memory.storage
         are_atomic = all(each.reads and each.writes for each in (a, b))
-        is_excused = any(each.op.args.get("volatile") or each.op.location.ignores("race") for each in (a, b))
-        return is_shared and (a.writes or b.writes) and not (are_atomic or is_excused)
+        is_polled = any(each.op.args.get("volatile") for each in (a, b))
+        return is_shared and (a.writes or b.writes) and not (are_atomic or is_polled)
 
     def _judge_pair(self, a: Access, b: Access) -> Objection | None:
         search, places = self._search, (*map(program, range(3)), CORE)
         fitting, is_reached = search.fitting(b), self._reached(b)
-        twins = _twins(is_reached, b.offset, b.stored or TRUE, *places, READER, *b.registers.values(), *fitting)
+        twins = _twins(is_reached, b.offset, b.stored or TRUE, *places, *b.registers.values(), *fitting)
         is_same_program = all_of(equal(each, twins[each]) for each in places[:3])
         is_unordered, is_surely_unordered = self._order.between(a, b, twins, is_same_program)
         if a.memory and a.memory.is_on_chip:
@@ -121,8 +145,8 @@ class Races:
         if differ != TRUE and not search.is_possible((*given, collides), differ, fitting):
             return None
         # What is stored is mostly data, which may be anything. So it is enough that the values can differ.
-        is_arbitrary = all(each.is_data or not each.location for each in sources(differ))
-        chosen, needed = (both(differ, equal(READER, twins[READER])), TRUE) if is_arbitrary else (TRUE, differ)
+        is_arbitrary = differ != TRUE and all(each.is_data or not each.location for each in sources(differ))
+        chosen, needed = (both(differ, _in_step(a, b, twins)), TRUE) if is_arbitrary else (TRUE, differ)
         point = search.find((*given, is_surely_unordered, needed), collides, fitting, chosen)
         if point and point.is_certain:
             return search.refutation(self._diagnostic(a, b, point, twins, differ), a, point)
@@ -145,7 +169,8 @@ class Races:
 
         line, alias = b.op.location.line, "it" if a.memory is b.memory else f"it, as {b.memory.name!r},"
         ours = f"{actor(a, {})} {a.memory.name!r} at offset {point[a.offset]}"
-        details = [f"line {line}: {b.op.location.source}", "no atomic, event or barrier orders the two"]
+        details = [f"line {line}: {b.op.location.source}"] * (a.op.location != b.op.location)
+        details.append("no atomic, event or barrier orders the two")
         details += ["the values are computed from different inputs, so only chance makes them equal"] * bool(
             sources(differ)
         )
@@ -158,6 +183,14 @@ def _values_differ(a: Access, b: Access, twins: Mapping[Term, Term]) -> Term:
     if a.op.spec is b.op.spec is ops.store and a.stored and b.stored and a.element is b.element:
         return negation(call("eq", a.stored, twins[b.stored])) if a.stored != twins[b.stored] else negation(TRUE)
     return TRUE
+
+
+def _in_step(a: Access, b: Access, twins: Mapping[Term, Term]) -> Term:
+    """A product or a sum is not looked into, so one value may show in other lanes and trips of overlapping tiles."""
+    parts = postorder(each.stored for each in (a, b) if each.stored)
+    closed = coordinates(*(part for part in parts if (source := source_of(part)) and source.location))
+    kinds = ((each, each.key.kind) for each in closed if isinstance(each.key, Coordinate))
+    return all_of(equal(each, twins[each]) for each, kind in kinds if kind not in ("program", "core") and each in twins)
 
 
 def _claim(a: Access, b: Access) -> str:
