@@ -30,7 +30,7 @@ def copy(x, out, x_strides, out_strides, box, ROWS: tl.constexpr, COLUMNS: tl.co
     tl.store(out + r * out_strides[0] + c * out_strides[1], loaded + 1, inside)
 
 
-@pytest.mark.parametrize(("dtype", "shape"), [(np.int8, (9, 1100)), (np.float32, (19, 300)), (np.int64, (70, 1))])
+@pytest.mark.parametrize(("dtype", "shape"), [(np.int8, (9, 1088)), (np.float32, (19, 304)), (np.int64, (70, 1))])
 def test_a_window_moves_just_its_box_at_any_alignment_and_strides(dtype, shape):
     large = np.zeros(2**23 // np.dtype(dtype).itemsize, dtype)  # so that stores are streamed
     rows, columns = shape
@@ -49,6 +49,21 @@ def test_a_window_moves_just_its_box_at_any_alignment_and_strides(dtype, shape):
         box = slice(max(top, 0), max(bottom, 0)), slice(max(left, 0), max(right, 0))
         out[box] = x[box] + 1
         same(got, storage)
+
+
+@triton.jit
+def halves(x, out, n):
+    lane = tl.program_id(0) * 96 + tl.arange(0, 96)
+    tl.store(out + lane, (tl.load(x + lane, lane < n).to(tl.float32) * 0.3).to(tl.float16), lane < n)
+
+
+@pytest.mark.parametrize("size", [7, 96 * 5 + 32, 2**22 + 37])
+def test_lines_of_float16_are_converted_and_streamed(size):
+    x, room = RNG.normal(size=size).astype(np.float16), np.zeros(size + 64, np.float16)
+    out = room[-room.ctypes.data % 64 // 2 :]
+    halves[(triton.cdiv(size, 96),)](x, out, size)
+    same(out[:size], (x.astype(np.float32) * np.float32(0.3)).astype(np.float16))
+    assert not out[size:].any()
 
 
 @triton.jit
@@ -104,12 +119,13 @@ def kernel(x, ids, out, n):
     product = tl.dot(tl.dot(columns, tl.trans(rows)), picked.to(tl.float16).to(tl.float32))
     total = product + tl.sin(rows) + tl.erf(rows) + tl.cumsum(rows, 1) + tl.max(rows, 1)[:, None] + c // (n - 65)
     tl.store(out + tl.program_id(0) * 1400 + r * 70 + c, total, c < n)
+    tl.store(out.to(tl.pointer_type(tl.float16)) + 44800 + tl.program_id(0) * 1400 + r * 70 + c, rows)
     tl.store(out + 11200 + tl.program_id(0) * 1400 + (r * 70 + c) * 3 % 1400, total, c != 3)
 
 import ascendcore
 rng = np.random.default_rng(0)
 x, ids = rng.normal(size=1400).astype("f4"), rng.integers(0, 20, 1400)
-for n, size in ((65, 22400), (70, 2**21), (99, 15000)):
+for n, size in ((65, 28000), (70, 2**21), (99, 15000)):
     outs = [np.zeros(size, "f4"), np.zeros(size, "f4")]
     for backend, out in zip(("cpp", "numpy"), outs):
         with ascendcore.use(backend, ignore=["out-of-bounds"]):

@@ -1,13 +1,29 @@
 import functools
 
-from ascendcore.ir import DType
-from ascendcore_codegen.cpp.function import Ctx, hook, lanewise
-from ascendcore_codegen.cpp.syntax import call, type_name
+import attrs
+
+from ascendcore.ir import DType, dtypes
+from ascendcore_codegen.cpp.function import Ctx, begin, hook, lanewise, owned
+from ascendcore_codegen.cpp.syntax import ZERO, call, type_name
 from ascendcore_codegen.cpp.tiles import Tile
+
+_SHORTEST_LINE = 16
+
+
+def _widened_by_lines(ctx: Ctx, tile: Tile) -> Tile:
+    function, result = begin(ctx), ctx.op.result
+    wide = function.allocate(function.name_of(result, "widened"), result.dtype, result.shape)
+    with function.each_lane(tile.shape[:-1]) as outer:
+        ends = (f"&{each.at((*outer, ZERO))}" for each in (tile, wide))
+        function.code.line(f"{call(f'ac::convert_line<{tile.shape[-1]}>', *ends)};")
+    return owned(ctx, result, wide)
 
 
 @hook
 def cast(ctx: Ctx, tile: Tile, dtype: DType) -> Tile:
+    has_lines = tile.layout and tile.layout.strides[-1:] == (1,) and tile.shape[-1] >= _SHORTEST_LINE
+    if tile.dtype is dtypes.float16 and has_lines:
+        return _widened_by_lines(ctx, tile)
     target = type_name(dtype)
     if tile.dtype.is_narrow_float:
         function = "ac::widen"
@@ -15,7 +31,8 @@ def cast(ctx: Ctx, tile: Tile, dtype: DType) -> Tile:
         function = f"ac::to_{target}"
     else:
         function = f"ac::to_int<{target}>" if tile.dtype.is_float and dtype.is_int else target
-    return lanewise(ctx, functools.partial(call, function), tile, cost=1 if function == target else 6)
+    result = lanewise(ctx, functools.partial(call, function), tile, cost=1 if function == target else 6)
+    return attrs.evolve(result, unrounded=tile) if dtype is dtypes.float16 and not result.layout else result
 
 
 @hook

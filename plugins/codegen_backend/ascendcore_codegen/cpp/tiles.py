@@ -43,6 +43,8 @@ class Tile:
     is_private: bool = False
     """Nothing but its one reader can see its memory, so that reader may overwrite it."""
     constant: Number | None = None
+    unrounded: "Tile | None" = None
+    """The float32 tile that a lazy one of float16 rounds, which a store can do faster."""
 
     @classmethod
     def scalar(cls, dtype: DType, expr: Expr) -> "Tile":

@@ -73,7 +73,8 @@ class _Window:
             position = f"{{{', '.join(map(str, outer))}}}"
             header = f"{self.name}.write({self.buffer}, {self.usable}, {scratch.memory.pointer}, {position}, "
             with function.lambda_of_lane(header, ");") as lane:
-                function.code.line(f"return {tile.at((*outer, lane, *(ZERO,) * (len(tile.shape) - self.rank)))};")
+                index = (*outer, lane, *(ZERO,) * (len(tile.shape) - self.rank))
+                function.code.line(f"return {(tile.unrounded or tile).at(index)};")
 
 
 @hook

@@ -1,6 +1,5 @@
 // Runs the programs of a launch on a pool of threads. It is compiled once, and serves every kernel.
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -41,7 +40,7 @@ constexpr i64 work_between_polls = 1 << 20;
 constexpr long nanoseconds_between_signal_checks = 20'000'000;
 constexpr i64 max_kept_scratch = 64 << 20;
 constexpr i64 least_streamed_bytes = 8 << 20;  // a smaller output is better left in the caches, for its next reader
-constexpr i64 nanoseconds_awake = 200'000;
+constexpr i64 nanoseconds_awake = 100'000;
 
 template <class T> T read(const T& shared) { return __atomic_load_n(&shared, __ATOMIC_RELAXED); }
 template <class T> void write(T& shared, T value) { __atomic_store_n(&shared, value, __ATOMIC_RELAXED); }
@@ -52,9 +51,10 @@ i64 now() {
   return time.tv_sec * i64(1'000'000'000) + time.tv_nsec;
 }
 
-// Waking a thread can take as long as a small launch, so one that may soon be needed does not sleep at once.
+// Waking a thread can take as long as a small launch, so one that may soon be needed does not sleep at once. It
+// does not yield either: on a busy machine that would cost it a whole time slice.
 template <class Condition> void linger_until(Condition holds) {
-  for (const i64 end = now() + nanoseconds_awake; !holds() && now() < end;) sched_yield();
+  for (const i64 end = now() + nanoseconds_awake; !holds() && now() < end;) continue;
 }
 
 // A copy of the buffers, whose flags take in the arguments that overlap each.

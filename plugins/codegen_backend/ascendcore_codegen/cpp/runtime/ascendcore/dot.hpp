@@ -53,6 +53,9 @@ template <class T, i64 M, i64 N, i64 K> struct Dot {
     const T* const left = lhs + row * lhs_row_stride;
     const T* const right = rhs + column;
     Vector sums[Rows][Width] = {};
+    if (row + Rows < M)  // the next block's rows are often far apart, in memory that no cache holds yet
+      for (i64 r = Rows; r < 2 * Rows; ++r)
+        for (i64 k = 0; k < lesser<i64>(K, 64); k += 64 / sizeof(T)) __builtin_prefetch(left + r * lhs_row_stride + k * lhs_column_stride);
     for (i64 k = 0; k < K; ++k) {
       const Vector* const line = reinterpret_cast<const Vector*>(right + k * rhs_row_stride);
       AC_UNROLLED for (int r = 0; r < Rows; ++r) {

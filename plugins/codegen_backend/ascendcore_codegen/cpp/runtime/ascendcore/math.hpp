@@ -25,26 +25,25 @@ constexpr f32 ln2 = 0.693147181f;
 constexpr f32 log2e = 1.44269504f;
 constexpr f32 rounder = 0x1.8p23f + 2 * 127;  // adding it leaves the nearest integer, and two biases, in the low bits
 
-// e^r * 2^n, for |r| <= ln(2) / 2 and n held as `n + rounder`. One that `vanishes` is 0 with no underflow, which is
-// very slow on some CPUs.
-AC_INLINE f32 scaled_exp(f32 r, f32 biased_n, bool vanishes) {
+// e^r * 2^n, for |r| <= ln(2) / 2 and n held as `n + rounder`; unless it `vanishes` or `overflows`, when those two
+// may be anything. What vanishes is kept from an underflow, which is very slow on some CPUs.
+AC_INLINE f32 scaled_exp(f32 r, f32 biased_n, bool vanishes, bool overflows) {
   const f32 square = r * r, upper = multiply_add(square, 0.0013814613f, polynomial(r, 0.041668389f, 0.0083687100f));
   const f32 tail = multiply_add(square, upper, polynomial(r, 0.49999994f, 0.16666521f));
   // Two factors, since 2^n alone may be no normal number.
   const u32 first = bits(biased_n) << 22 & 0x7f800000, second = blend(vanishes, 0u, (bits(biased_n) << 23) - first);
-  return multiply_add(multiply_add(square, tail, r), bitcast<f32>(first), bitcast<f32>(first)) * bitcast<f32>(second);
+  const f32 usual = multiply_add(multiply_add(square, tail, r), bitcast<f32>(first), bitcast<f32>(first)) * bitcast<f32>(second);
+  return blend(overflows, infinity, blend(vanishes, 0.0f, usual));
 }
 
-AC_INLINE f32 clamp(f32 x, f32 low, f32 high) { return greater(lesser(x, high), low); }  // NaN stays
-
 AC_INLINE f32 exp(f32 x) {
-  const f32 bounded = clamp(x, -104.0f, 89.0f), biased_n = multiply_add(bounded, log2e, rounder), n = biased_n - rounder;
-  return scaled_exp(multiply_add(n, -ln2_low, multiply_add(n, -ln2_high, bounded)), biased_n, x < -104.0f);
+  const f32 biased_n = multiply_add(x, log2e, rounder), n = biased_n - rounder;
+  return scaled_exp(multiply_add(n, -ln2_low, multiply_add(n, -ln2_high, x)), biased_n, x < -104.0f, x > 89.0f);
 }
 
 AC_INLINE f32 exp2(f32 x) {
-  const f32 bounded = clamp(x, -151.0f, 129.0f), biased_n = bounded + rounder;
-  return scaled_exp((bounded - (biased_n - rounder)) * ln2, biased_n, x < -151.0f);
+  const f32 biased_n = x + rounder;
+  return scaled_exp((x - (biased_n - rounder)) * ln2, biased_n, x < -151.0f, x > 129.0f);
 }
 
 AC_INLINE f32 expm1(f32 x) {
@@ -112,7 +111,7 @@ template <bool Cosine> AC_INLINE f32 near_sine(f32 x) {
   const f64 size = abs(x), biased_n = (size * 0.3183098861837907 + phase) + wide_rounder, n = biased_n - wide_rounder - phase;
   const f32 r = f32(size - n * pi_high - n * pi_low), square = r * r;
   const f32 sine = multiply_add(r * square, polynomial(square, -0.1666666f, 0.008333069f, -0.00019809768f, 2.6060538e-06f), r);
-  return bitcast<f32>(bits(clamp(sine, -1.0f, 1.0f)) ^ u32(bits(biased_n)) << 31 ^ (Cosine ? 0 : bits(x) & 0x80000000));
+  return bitcast<f32>(bits(greater(lesser(sine, 1.0f), -1.0f)) ^ u32(bits(biased_n)) << 31 ^ (Cosine ? 0 : bits(x) & 0x80000000));
 }
 
 // A whole tile at a time, since a call to the C library, however rare, would keep a loop from vectorising.

@@ -49,4 +49,33 @@ AC_INLINE bf16 to_bf16(f32 x) {
   return bf16(select(x != x, bits >> 16 | 0x40, shift_rounding(bits, 16)));
 }
 
+// Whole lines of f16, by the CPU's own instructions, which compilers do not vectorise a loop with.
+#if defined(__F16C__)
+constexpr i64 converted_lanes = vector_bytes / sizeof(f32);
+typedef f32 Floats __attribute__((vector_size(vector_bytes), aligned(sizeof(f32))));
+typedef u16 Halves __attribute__((vector_size(vector_bytes / 2), aligned(sizeof(u16))));
+#endif
+
+template <i64 Count> AC_INLINE void convert_line(const f16* from, f32* to) {
+  i64 k = 0;
+#if defined(__F16C__)
+  for (Floats floats; k + converted_lanes <= Count; k += converted_lanes) {
+    asm("vcvtph2ps %1, %0" : "=v"(floats) : "v"(*reinterpret_cast<const Halves*>(from + k)));
+    *reinterpret_cast<Floats*>(to + k) = floats;
+  }
+#endif
+  for (; k < Count; ++k) to[k] = widen(from[k]);
+}
+
+template <i64 Count> AC_INLINE void convert_line(const f32* from, f16* to) {
+  i64 k = 0;
+#if defined(__F16C__)
+  for (Halves halves; k + converted_lanes <= Count; k += converted_lanes) {
+    asm("vcvtps2ph $0, %1, %0" : "=v"(halves) : "v"(*reinterpret_cast<const Floats*>(from + k)));
+    *reinterpret_cast<Halves*>(to + k) = halves;
+  }
+#endif
+  for (; k < Count; ++k) to[k] = to_f16(from[k]);
+}
+
 }  // namespace ac

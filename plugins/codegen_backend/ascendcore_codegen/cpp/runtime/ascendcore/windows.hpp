@@ -1,6 +1,7 @@
 // Access to buffers through a window, whose bounds are checked once.
 #pragma once
 
+#include "narrow.hpp"
 #include "program.hpp"
 #include "transpose.hpp"
 
@@ -84,7 +85,7 @@ template <int RowRank, i64... Extents> struct Window {
   }
 
   // Stores `lane(k)` in the accessed lanes of the line at `position`. If the window is not `usable`, the whole line
-  // goes to `tile`.
+  // goes to `tile`. Lanes of f16 may be given as f32.
   template <class T, class Lane>
   AC_INLINE void write(const Buffer& buffer, bool usable, T* tile, const i64 (&position)[rank], Lane lane) const {
     constexpr i64 most = sizeof(T) == 1 ? 64 : 32, count = line < most ? line : most;
@@ -97,17 +98,22 @@ template <int RowRank, i64... Extents> struct Window {
     const i64 start = usable ? starts[last] : 0, stop = usable ? stops[last] : line, stride = usable ? strides[last] : 1;
     if (start >= stop) return;
     T* const to = usable ? buffer.at<T>(offset + start * stride) : tile + number * line;
-    const bool fills_cache_lines = (u64(to) | (stop - start) * sizeof(T)) % cache_line == 0 || line * sizeof(T) > 16 * cache_line;
+    const bool fills_cache_lines = (u64(to) | (stop - start) * sizeof(T)) % cache_line == 0;
     const bool streams = count == most && usable && buffer.streams && fills_cache_lines;
-    for (i64 next = start - (streams ? u64(to) % cache_line / sizeof(T) : 0); next < stop; next += count) {
-      const i64 first = greater<i64>(0, lesser(next, line - count));
-      const bool is_plain = stride == 1 && next >= start && next + count <= stop;
+    for (i64 next = start; next < stop; next += count) {
+      const i64 first = lesser(next, line - count);
+      const bool is_plain = stride == 1 && next + count <= stop;
       alignas(cache_line) T chunk[count];
       T* const computed = is_plain && !streams ? to + (next - start) : chunk;
-      AC_SHORT_INDEPENDENT for (i64 k = 0; k < count; ++k) computed[k] = lane(first + k);
+      if constexpr (sizeof(lane(0)) == sizeof(T)) {
+        AC_SHORT_INDEPENDENT for (i64 k = 0; k < count; ++k) computed[k] = lane(first + k);
+      } else {
+        alignas(cache_line) f32 unrounded[count];
+        AC_SHORT_INDEPENDENT for (i64 k = 0; k < count; ++k) unrounded[k] = lane(first + k);
+        convert_line<count>(unrounded, computed);
+      }
       if (AC_UNLIKELY(!is_plain)) {
-        const i64 from = max(next, start);
-        copy_line(chunk + (from - first), 1, to + (from - start) * stride, stride, min(next + count, stop) - from);
+        copy_line(chunk + (next - first), 1, to + (next - start) * stride, stride, min(count, stop - next));
       } else if (streams) {
         stream(chunk, to + (next - start));
       }
