@@ -1,6 +1,7 @@
 """The IR: typed values in SSA form, ops, and regions for structured control flow."""
 
 import enum
+import functools
 import math
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -69,8 +70,9 @@ Outputs: TypeAlias = Value | Values
 
 def as_values(arg: object) -> Values:
     """The values in an op's argument or outputs: itself, the members of a tuple, or none."""
-    members = arg if isinstance(arg, tuple) else (arg,)
-    return tuple(member for member in members if isinstance(member, Value))
+    if isinstance(arg, tuple):
+        return tuple([member for member in arg if isinstance(member, Value)])
+    return (arg,) if isinstance(arg, Value) else ()
 
 
 class Runs(enum.Enum):
@@ -112,15 +114,15 @@ class Op:
     def name(self) -> str:
         return self.spec.name
 
-    @property
+    @functools.cached_property
     def operands(self) -> Values:
         return tuple(value for arg in self.args.values() for value in as_values(arg))
 
-    @property
+    @functools.cached_property
     def regions(self) -> tuple[Region, ...]:
         return tuple(arg for arg in self.args.values() if isinstance(arg, Region))
 
-    @property
+    @functools.cached_property
     def results(self) -> Values:
         return as_values(self.outputs)
 

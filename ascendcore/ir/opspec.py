@@ -47,9 +47,12 @@ class OpSpec(Generic[P, R]):
         return f"<op {self.name}>"
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        bound = self.signature.bind(*args, **kwargs)
-        bound.apply_defaults()
-        arguments = {name: tuple(arg) if isinstance(arg, list) else arg for name, arg in bound.arguments.items()}
+        given: dict[str, Any] = dict(zip(self.signature.parameters, args, strict=False))
+        if kwargs or len(args) != len(self.signature.parameters):  # most calls need none of this, which is slow
+            bound = self.signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            given = bound.arguments
+        arguments = {name: tuple(arg) if isinstance(arg, list) else arg for name, arg in given.items()}
         outputs: Any = current().emit(self, arguments)
         return outputs  # type: ignore[no-any-return]
 

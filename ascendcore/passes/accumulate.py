@@ -11,6 +11,8 @@ from ascendcore.passes.liveness import Liveness
 
 
 def fold_accumulators(kernel: Kernel) -> Kernel:
+    if not any(op.spec is ops.dot for op in kernel.body.walk()):
+        return kernel
     liveness = Liveness(kernel)
 
     def rule(op: Op, args: Mapping[str, Any]) -> Value | None:

@@ -16,6 +16,8 @@ def _sweep(region: Region, needed: set[Value]) -> Region:
         if op.is_pure and needed.isdisjoint(op.results):
             continue
         needed.update(op.operands)
-        args = {name: _sweep(arg, needed) if isinstance(arg, Region) else arg for name, arg in op.args.items()}
-        kept.append(attrs.evolve(op, args=args))
+        if op.regions:
+            args = {name: _sweep(arg, needed) if isinstance(arg, Region) else arg for name, arg in op.args.items()}
+            op = attrs.evolve(op, args=args)
+        kept.append(op)
     return attrs.evolve(region, ops=tuple(reversed(kept)))

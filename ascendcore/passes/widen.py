@@ -15,7 +15,8 @@ _ARITHMETIC = (ops.unary, ops.binary, ops.compare, ops.reduce, ops.scan, ops.dot
 
 
 def widen_narrow_floats(kernel: Kernel) -> Kernel:
-    return rewrite(kernel, _widen)
+    values = (value for op in kernel.body.walk() for value in (*op.operands, *op.results))
+    return rewrite(kernel, _widen) if any(value.dtype.is_narrow_float for value in values) else kernel
 
 
 def _widen(op: Op, args: Mapping[str, Any]) -> Value | None:
