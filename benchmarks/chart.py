@@ -3,7 +3,7 @@
 import math
 
 LEFT, TOP, WIDTH, ROW = 170, 56, 560, 20
-COLOURS = ("#0072b2", "#e69f00", "#777777")
+COLOURS = ("#0072b2", "#e69f00")
 
 
 def chart(title, series):

@@ -25,8 +25,9 @@ def once_ms(call):
     return (time.perf_counter() - start) * 1e3
 
 
-def kernels(module, against):
-    return {each.__name__: timing.measure(each, against) for each in importlib.import_module(module).WORKLOADS}
+def kernels(module, against, shrink=1):
+    workloads = importlib.import_module(module).WORKLOADS
+    return {each.__name__: timing.measure(each, against, int(shrink)) for each in workloads}
 
 
 def threads():

@@ -21,6 +21,7 @@ from chart import chart
 HERE = pathlib.Path(__file__).absolute().parent
 DOCS = HERE.parent / "docs"
 SUITES = ("speed", "idioms", "dialects")
+SHRINK = 64
 TIMED_IMPORT = "import time; start = time.perf_counter(); {}; print((time.perf_counter() - start) * 1e3)"
 
 
@@ -93,7 +94,7 @@ def table(*rows):
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in ruled)
 
 
-def kernel_table(suite, cpp, numpy, upstream):
+def kernel_table(suite, cpp, numpy):
     def cells(ours, theirs):
         return f"{theirs:.2f}", f"{ours:.2f}", f"{ours / theirs:.2f}x"
 
@@ -101,10 +102,17 @@ def kernel_table(suite, cpp, numpy, upstream):
     rows += ([name, *cells(*cpp[name]), *cells(*numpy[name])] for name in cpp)
     first, second = (f"{geometric_mean(ratios(times).values()):.2f}x" for times in (cpp, numpy))
     rows.append(["geometric mean", "", "", first, "", "", second])
-    if upstream:
-        column = [f"{upstream[name]:.0f}" if name in upstream else "cannot run it" for name in cpp]
-        for row, cell in zip(rows, ["Triton-Ascend's interpreter", *column, ""], strict=True):
-            row.append(cell)
+    return table(*rows)
+
+
+def upstream_table(python):
+    """At a small size, since one of its launches would otherwise take minutes."""
+    theirs = output_of(python, HERE / "upstream.py", SHRINK)
+    cpp, numpy = (probe(backend, "kernels", "speed", "torch", SHRINK) for backend in ("cpp", "numpy"))
+    rows = [[f"speed.py, shrunk by {SHRINK}, ms", "`cpp`", "`numpy`", "Triton-Ascend's interpreter"]]
+    for name in cpp:
+        upstream = f"{theirs[name]:.0f}" if name in theirs else "cannot run it"
+        rows.append([name, f"{cpp[name][0]:.2f}", f"{numpy[name][0]:.2f}", upstream])
     return table(*rows)
 
 
@@ -121,7 +129,7 @@ def machine(upstream):
     return f"Measured on {os.cpu_count()} cores of {processor}, with {', '.join(software)}."
 
 
-def write(text, cpp, numpy, upstream):
+def write(text, cpp, numpy):
     page = DOCS / "performance.md"
     marked = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)", re.DOTALL)
     page.write_text(marked.sub(lambda _: f"{text}\n", page.read_text(encoding="utf-8")), encoding="utf-8")
@@ -129,7 +137,7 @@ def write(text, cpp, numpy, upstream):
     series = {
         label: {name: times[0] for suite in SUITES for name, times in backend[suite].items()}
         for label, backend in (("cpp", cpp), ("numpy", numpy))
-    } | ({"Triton-Ascend's interpreter": upstream} if upstream else {})
+    }
     over_torch = {label: {name: ms / torch_ms[name] for name, ms in each.items()} for label, each in series.items()}
     (DOCS / "performance.svg").write_text(chart("Time over PyTorch's; left is faster", over_torch), encoding="utf-8")
 
@@ -147,12 +155,12 @@ def main():
         cpp = {suite: probe("cpp", "kernels", suite, "torch") for suite in SUITES}
         numpy = {suite: probe("numpy", "kernels", suite, "numpy") for suite in SUITES}
         rows = [(*row, "met" if is_met else "**missed**") for *row, is_met in targets(cpp, numpy)]
-    upstream = output_of(python, HERE / "upstream.py") if python else {}
-    tables = [kernel_table(suite, cpp[suite], numpy[suite], suite == "speed" and upstream) for suite in SUITES]
+        tables = [kernel_table(suite, cpp[suite], numpy[suite]) for suite in SUITES]
+        tables += [upstream_table(python)] if python else []
     text = "\n\n".join([machine(python), table(("What", "Measured", "Target", ""), *rows), *tables])
     print(text)
     if args.write:
-        write(text, cpp, numpy, upstream)
+        write(text, cpp, numpy)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Times the kernels of speed.py once on Triton-Ascend's own interpreter, and prints the milliseconds as JSON.
 
-Run it with the Python of a venv that has triton-ascend, torch and numpy, and not ascendcore.
+Run it with the Python of a venv that has triton-ascend, torch and numpy, and not ascendcore. Its argument divides the
+sizes.
 """
 
 import contextlib
@@ -16,7 +17,7 @@ import timing
 EXTENSION = "triton.language.extra.cann.extension"
 
 
-def main():
+def main(shrink):
     os.environ["TRITON_INTERPRET"] = "1"
     try:
         importlib.import_module(EXTENSION)
@@ -26,7 +27,7 @@ def main():
         cann.extension = sys.modules[EXTENSION] = types.ModuleType(EXTENSION)
     times = {}
     for workload in importlib.import_module("speed").WORKLOADS:
-        launch, output, with_torch, _ = workload(1)
+        launch, output, with_torch, _ = workload(shrink)
         try:
             start = time.perf_counter()
             with contextlib.redirect_stdout(sys.stderr):
@@ -41,4 +42,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]))
