@@ -126,7 +126,8 @@ def machine(upstream):
         asked = "import importlib.metadata as m, json; print(json.dumps(m.version('triton-ascend')))"
         software.append(f"triton-ascend {output_of(upstream, '-c', asked)}")
     processor = model[1] if model else platform.machine()
-    return f"Measured on {os.cpu_count()} cores of {processor}, with {', '.join(software)}."
+    load = f"{os.cpu_count()} cores of {processor} at a load average of {os.getloadavg()[1]:.1f}"
+    return f"Measured on {load}, with {', '.join(software)}."
 
 
 def write(text, cpp, numpy):
