@@ -92,8 +92,9 @@ def test_the_message_names_the_flag_that_is_missing(tmp_path):
         launch(tmp_path, "in add", auto_sync=True)
 
 
-def test_a_kernel_whose_compiler_adds_the_flags(found, tmp_path):
-    assert found(launch, tmp_path, "in add out set", insert_sync=True) == []
+@pytest.mark.parametrize("steps", ["in add out set", "in wait add out"])
+def test_a_kernel_whose_compiler_replaces_the_flags(found, tmp_path, steps):
+    assert found(launch, tmp_path, steps, insert_sync=True) == []
 
 
 @pytest.mark.parametrize("name", ["check", "numpy", "cpp"])

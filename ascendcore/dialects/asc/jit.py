@@ -23,8 +23,10 @@ from ascendcore.dialects.asc.types import ConstExpr
 from ascendcore.dialects.static import is_symbolic
 from ascendcore.frames import at_the_kernels_line
 from ascendcore.frontend import JitFunction, Trace
-from ascendcore.ir import TileType, Values, dtypes
+from ascendcore.ir import Kernel, TileType, Values, dtypes
 from ascendcore.ir.builder import current
+from ascendcore.ir.rewrite import rewrite
+from ascendcore.ops.instructions import set_flag, wait_flag
 
 __all__ = ["JITFunction", "jit"]
 __tracebackhide__ = True
@@ -103,8 +105,15 @@ class JITFunction(JitFunction):
             if has_automatic_tensors(trace.kernel):
                 synced = {**options, "insert_sync": options.get("insert_sync") is not False}
                 trace = attrs.evolve(trace, kernel=attrs.evolve(place_automatic_tensors(trace.kernel), options=synced))
+            if trace.kernel.options.get("insert_sync"):
+                trace = attrs.evolve(trace, kernel=_without_flags(trace.kernel))
             self._traces[key] = trace
         return trace
+
+
+def _without_flags(kernel: Kernel) -> Kernel:
+    """PyAsc's compiler erases a kernel's own flags before it inserts synchronisation."""
+    return rewrite(kernel, lambda op, _: () if op.spec in (set_flag, wait_flag) else None)
 
 
 def _check_options(options: Mapping[str, object]) -> None:
