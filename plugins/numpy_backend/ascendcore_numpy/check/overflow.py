@@ -1,7 +1,7 @@
 """`int-overflow`: 32-bit arithmetic wraps, and an address is not what 64-bit arithmetic would have made it.
 
 What a lane has lost is a multiple of 2**32. Its mark holds that, and in the low bits the op that wrapped.
-Taking bits, a remainder or an unsigned quotient clears the mark, since that is how a hash ends.
+An op that cuts a value down to a small range clears the mark, since that is how a hash ends.
 """
 
 from collections.abc import Callable
@@ -26,6 +26,16 @@ _RING: dict[str, Callable[[Array, Array], Array]] = {
     "shl": np.left_shift,
 }
 _NOUNS = {"add": "sum", "sub": "difference", "mul": "product", "shl": "shift"}
+_HASH_SHIFT = 16
+_KEEPS_MARK: dict[str, Callable[[Array, Array], Array | bool]] = {
+    "min": lambda lhs, rhs: np.minimum(_exact(lhs), _exact(rhs)) != np.minimum(lhs, rhs),
+    "max": lambda lhs, rhs: np.maximum(_exact(lhs), _exact(rhs)) != np.maximum(lhs, rhs),
+    "div": lambda lhs, rhs: lhs.dtype.kind == "i",
+    "shr": lambda lhs, rhs: (rhs < _HASH_SHIFT) & ((lhs < 0) | (lhs.dtype == np.int32)),
+    "and": lambda lhs, rhs: ((lhs < 0) & (_marks(lhs) == 0)) | ((rhs < 0) & (_marks(rhs) == 0)),  # as in x & ~15
+    "or": lambda lhs, rhs: True,
+}
+"""For the other ops of index arithmetic, the lanes in which a wrapped operand makes a wrong result."""
 
 
 def _culprits(_: Ctx) -> dict[Op, int]:
@@ -66,10 +76,8 @@ def binary(ctx: Ctx, fn: str, lhs: Array, rhs: Array) -> Wrapping[Array]:
     is_marked = left is not _CLEAN or right is not _CLEAN
     if fn in _RING and (is_marked or (result.itemsize == 4 and _may_wrap(fn, ctx.op.result.dtype, lhs, rhs))):
         return _compared(ctx, result, _RING[fn](_exact(lhs), _exact(rhs)), np.where(left, left, right))
-    if is_marked and fn in ("min", "max"):
-        return shadowed(result, {_NAME: np.where(result == lhs, left, right)})
-    if is_marked and fn == "div" and result.dtype.kind == "i":
-        return shadowed(result, {_NAME: np.where(left, left, right)})
+    if is_marked and fn in _KEEPS_MARK:
+        return shadowed(result, {_NAME: np.where(left, left, right) * _KEEPS_MARK[fn](lhs, rhs)})
     return result
 
 
@@ -117,10 +125,8 @@ def access(access: Access) -> None:
     marks = _marks(access.offsets)
     if marks is not _CLEAN and (lane := access.first_live(marks)):
         op = list(per_launch(access.ctx, _culprits))[(at(marks, lane) & _LOW) - 1]
-        noun, place = (
-            _NOUNS.get(op.args.get("fn", ""), "conversion"),
-            f"{access.offset(lane)} of {access.buffer.name!r}",
-        )
+        noun = _NOUNS.get(op.args.get("fn", ""), "conversion")
+        place = f"{access.offset(lane)} of {access.buffer.name!r}"
         text = f"this {noun} wraps in {op.result.dtype}, on its way to an address"
         use = f"the {access.kind} at line {access.location.line} gets offset {place}"
         hint = "widen an operand before the arithmetic, as in tl.program_id(0).to(tl.int64) * stride"
