@@ -10,6 +10,8 @@ from ascendcore import plugins
 from ascendcore.backend import implements
 from ascendcore.diagnostics import Diagnostic
 from ascendcore_numpy.check import movement, undefined
+from ascendcore_numpy.events import per_launch
+from ascendcore_numpy.shadows import shadowed, shadows
 from support import fails, same
 
 
@@ -54,6 +56,42 @@ def test_a_plugin_adds_a_check_of_its_own(found):
     same(out, [2, 2, 2, 1])
 
 
+@triton.jit
+def indirect(ids, out):
+    tl.store(out + tl.load(ids + tl.program_id(0)), tl.program_id(0))
+
+
+def test_a_plugin_keeps_state_and_shadows_of_its_own(found):
+    def stores(ctx):
+        return []
+
+    def load():
+        tile = yield
+        return shadowed(tile, {"loaded": np.ones(tile.shape, np.int8)})
+
+    def cast(tile):
+        return shadowed((yield), {"loaded": shadows(tile).get("loaded")})
+
+    def binary(lhs, rhs):
+        return shadowed((yield), {"loaded": (shadows(lhs) | shadows(rhs)).get("loaded")})
+
+    def access(access):
+        if "loaded" in shadows(access.offsets):
+            per_launch(access.ctx, stores).extend(access.lanes(access.offsets).tolist())
+
+    told = []
+
+    def finish(ctx):
+        told.append(per_launch(ctx, stores))
+
+    wrappers = {each.__name__: implements("check", wrapper=True)(each) for each in (load, cast, binary)}
+    listeners = {each.__name__: implements("check")(each) for each in (access, finish)}
+    with plugins.registered(types.SimpleNamespace(**wrappers, **listeners), "taint"):
+        assert found(indirect[(2,)], np.int32([1, 0]), np.zeros(2)) == []
+        assert [code for code, _ in found(indirect[(2,)], np.int32([1, 1]), np.zeros(2))] == ["race"]
+    assert told == [[1, 0], [1, 1]]
+
+
 def test_a_known_difference_of_the_device_is_an_error():
     with fails("device-differs"):
         kernel[(1,)](np.ones(8, np.float32), np.zeros(4, np.float32), 2)
@@ -61,7 +99,7 @@ def test_a_known_difference_of_the_device_is_an_error():
 
 def test_every_op_that_computes_from_a_tile_passes_marks_on():
     without_a_tile = "alloc buffer_address constant core_index find_buffer iota num_programs program_id sub_vec_id"
-    unchanged_or_new = "atomic atomic_cas receive retype while_loop"
+    unchanged_or_new = "branch for_loop receive retype while_loop"
     registry = plugins.registry()
     giving = {name for name in registry.binding("check").hooks if registry.ops[name].signature.return_annotation}
     assert giving - {*vars(movement), *vars(undefined), *without_a_tile.split(), *unchanged_or_new.split()} == set()

@@ -38,9 +38,14 @@ USES = [
     "tl.store(out + lane, tl.load(x + v.to(tl.int32)))",
     "tl.store(out + lane, 1, mask=v > 0)",
     "tl.atomic_add(out + lane, v)",
+    "tl.atomic_cas(out + lane, v, lane * 1.0)",
+    "tl.store(out, al.get_element(lane, (tl.min(v).to(tl.int32),)))",
+    "tl.store(out + tl.arange(0, 2), al.extract_slice(lane, (tl.min(v).to(tl.int32),), (2,), (1,)))",
     "m = v[:, None] + lane; tl.store(out + lane, tl.sum(m, 0), mask=live)",
     "m = v[:, None] + lane; tl.store(out + lane[:, None] * 8 + lane, tl.dot(m.T, m), mask=live[:, None] & live)",
     "if tl.sum(v) > 0: tl.store(out, 1)",
+    "left = tl.max(v)\n    while left > 0: left = -1.0",
+    "left = pid * 1.0\n    while left > 1: left = tl.min(v)",
     "for _ in range(tl.max(v).to(tl.int32)): tl.store(out, 1)",
     "total = v * 0\n    for _ in range(pid): total = v\n    tl.store(out + lane, total)",
     "if pid == 0: v = tl.where(live, v, 0)\n    tl.store(out + lane, v)",
@@ -126,3 +131,10 @@ def block_sum(x, out, PADDING: tl.constexpr):
 @pytest.mark.parametrize(("padding", "count"), [("", 1), ("zero", 0)])
 def test_a_block_pointer_with_no_padding_option(found, padding, count):
     assert len(found(block_sum[(1,)], np.ones(5), np.zeros(1), padding)) == count
+
+
+@pytest.mark.parametrize("mask", ["live", "None"])
+def test_an_atomic_gives_nothing_where_it_is_masked_off(found, tmp_path, mask):
+    body = f"tl.store(out + 8 + lane, tl.atomic_add(out + lane, 1, mask=live), mask={mask})"
+    assert found(launch(tmp_path, body)) == [("undefined-value", body)] * (mask == "None")
+    assert mask == "live" or "the atomic at line" in found.text

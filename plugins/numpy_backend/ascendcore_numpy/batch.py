@@ -122,6 +122,24 @@ def expand(array: Array, shape: Shape, programs: int | None = None) -> Array:
     return array if array.shape == full else np.broadcast_to(array, full)
 
 
+def selector(live: Array | None, shape: Shape, programs: int) -> Callable[[Array], Array]:
+    """Gives the elements of a value in the `live` lanes, flat. It looks only inside the box that holds them."""
+    if live is None:
+        return lambda array: expand(array, shape, programs).ravel()
+    box = tuple(_span(live, axis) for axis in range(live.ndim))
+    if live[box].all():
+        return lambda array: expand(array, shape, programs)[box].ravel()
+    chosen = expand(live, shape, programs)[box]
+    return lambda array: expand(array, shape, programs)[box][chosen]
+
+
+def _span(live: Array, axis: int) -> slice:
+    if live.shape[axis] == 1:
+        return slice(None)
+    found = np.flatnonzero(live.any(tuple(other for other in range(live.ndim) if other != axis)))
+    return slice(found[0], found[-1] + 1) if len(found) else slice(0)
+
+
 def shared(array: Array) -> Any:
     """The Python value of a scalar that is the same in every program, or else None."""
     return array.item(0) if len(array) == 1 or (array == array[0]).all() else None

@@ -2,12 +2,13 @@
 
 import functools
 
+import attrs
 import numpy as np
 
 from ascendcore import ops
 from ascendcore.backend import Block, faults
 from ascendcore.ir import Shape
-from ascendcore_numpy.batch import Array, Arrays, Ctx, at, copied, first_true, hook, on_rows, pick, shared
+from ascendcore_numpy.batch import Array, Arrays, Batch, Ctx, at, copied, first_true, hook, on_rows, pick, shared
 from ascendcore_numpy.shadows import moved
 
 
@@ -27,8 +28,14 @@ def _gather(ctx: Ctx, parts: list[tuple[Array, Arrays]]) -> Arrays:
     return tuple(moved(gather(*pieces), gather, *pieces) for gather, *pieces in columns)
 
 
+def _announce(ctx: Ctx, *scalars: Array, rows: Array | slice = slice(None)) -> None:
+    if announce := ctx.walker.listeners.get("decide"):
+        announce(ctx=attrs.evolve(ctx, state=Batch(ctx.state.run, ctx.state.programs[rows])), scalars=scalars)
+
+
 @hook
 def branch(ctx: Ctx, condition: Array, then: Block, otherwise: Block) -> Arrays:
+    _announce(ctx, condition)
     if (choice := shared(condition)) is not None:
         return (then if choice else otherwise)()
     sides = ((then, np.flatnonzero(condition)), (otherwise, np.flatnonzero(~condition)))
@@ -74,6 +81,7 @@ def _trips(start: Array, stop: Array, step: Array) -> Array:
 
 @hook
 def for_loop(ctx: Ctx, start: Array, stop: Array, step: Array, carried: Arrays, body: Block) -> Arrays:
+    _announce(ctx, start, stop, step)
     loop, trips = _Loop(ctx, carried, body), _trips(start, stop, step)
     index, done, trip = start, 0, body
     while True:
@@ -92,12 +100,15 @@ def for_loop(ctx: Ctx, start: Array, stop: Array, step: Array, carried: Arrays, 
 @hook
 def while_loop(ctx: Ctx, carried: Arrays, condition: Block, body: Block) -> Arrays:
     loop, test, trip = _Loop(ctx, carried, body), condition, body
-    while (staying := test(*loop.carried)[0]).any():
+    while True:
+        staying = test(*loop.carried)[0]
+        _announce(ctx, staying, rows=loop.rows)
+        if not staying.any():
+            return loop.results()
         if not staying.all():
             loop.keep(staying)
             test, trip = loop.narrowed(condition), loop.narrowed(body)
         loop.advance(trip)
-    return loop.results()
 
 
 @hook

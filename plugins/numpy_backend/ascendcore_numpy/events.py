@@ -2,15 +2,16 @@
 
 import enum
 import functools
+from collections.abc import Callable
 
 import attrs
 import numpy as np
 
 from ascendcore.backend import Buffer
 from ascendcore.diagnostics import Diagnostic, Location
-from ascendcore_numpy.batch import Array, Batch, Ctx, at, expand, first_true
+from ascendcore_numpy.batch import Array, Arrays, Ctx, at, first_true, per_batch, per_launch, selector
 
-__all__ = ["Access", "AccessKind"]
+__all__ = ["Access", "AccessKind", "per_batch", "per_launch"]
 
 
 class AccessKind(enum.StrEnum):
@@ -66,11 +67,13 @@ class Access:
             lanes = ~self.outside if lanes is None else lanes & ~self.outside
         return None if lanes is None or lanes.all() else lanes
 
+    @functools.cached_property
+    def _select(self) -> Callable[[Array], Array]:
+        return selector(self.reaching, self.ctx.op.args["offsets"].shape, len(self.programs))
+
     def lanes(self, array: Array) -> Array:
         """The elements of a value in the lanes that reach memory, flat, program after program."""
-        shape, programs = self.ctx.op.args["offsets"].shape, len(self.programs)
-        full = expand(np.asarray(array), shape, programs)
-        return full.ravel() if self.reaching is None else full[expand(self.reaching, shape, programs)]
+        return self._select(np.asarray(array))
 
     def first_live(self, chosen: Array) -> tuple[int, ...] | None:
         """The first lane in which both the mask and `chosen` hold, as an index whose first entry is the row."""
@@ -88,5 +91,9 @@ def access(access: Access) -> None:
     """Called before each load, store and atomic, and before its bounds are checked. Other ops lower to those."""
 
 
-def finish(batch: Batch) -> None:
-    """Called when the programs of a batch have come to the end of the kernel."""
+def decide(ctx: Ctx, scalars: Arrays) -> None:
+    """Called before control flow follows the condition of an `if` or a `while`, or the range of a `for`."""
+
+
+def finish(ctx: Ctx) -> None:
+    """Called when a batch has come to the end of the kernel. `ctx` is that of the last op."""

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from ascendcore import ops
-from ascendcore.backend import Backend, Core, Launch, Walker, run_cores
+from ascendcore.backend import Backend, Context, Core, Launch, Walker, run_cores
 from ascendcore.ir import Region, Runs, Value
 from ascendcore_numpy import events
 from ascendcore_numpy.batch import Batch, Run
@@ -40,8 +40,8 @@ class Interpreter:
             batch = Batch(own, np.arange(first, end))
             with np.errstate(all="ignore"):
                 walker.run(batch, arguments)
-            if announce := walker.listeners.get("finish"):
-                announce(batch=batch)
+            if walker.kernel.body.ops and (announce := walker.listeners.get("finish")):
+                announce(ctx=Context(walker.kernel.body.ops[-1], batch, walker))
 
         if walker.kernel.cores:
             run_cores(walker.kernel, launch, lambda core: run(core.program, core.program + 1, core))
@@ -54,7 +54,7 @@ BACKEND = Backend(
     name="numpy",
     summary="interprets batches of programs with NumPy",
     compile=Interpreter,
-    events=(events.access, events.finish),
+    events=(events.access, events.decide, events.finish),
     shortcuts=("load_window", "store_window", "index_out_cast"),
 )
 

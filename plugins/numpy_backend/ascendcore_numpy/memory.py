@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ascendcore.backend import faults
-from ascendcore_numpy.batch import Array, Ctx, accessed, at, expand, first_true, hook
+from ascendcore_numpy.batch import Array, Ctx, accessed, at, first_true, hook, selector
 from ascendcore_numpy.events import Access, AccessKind
 from ascendcore_numpy.shadows import moved
 
@@ -58,10 +58,6 @@ def store(ctx: Ctx, buffer: Array, offsets: Array, tile: Array, mask: Array | No
     shape = ctx.op.args["offsets"].shape
     for storage, places, live in accesses(ctx, AccessKind.STORE, buffer, offsets, mask, tile):
         programs = max(len(places), len(tile), 1 if live is None else len(live))
-        places, values = expand(places, shape, programs), expand(tile, shape, programs)
+        flat = selector(live, shape, programs)
         # Flat arrays, since only for those does NumPy promise that the last of equal indices wins.
-        if live is None:
-            storage[places.ravel()] = values.ravel()
-        else:
-            live = expand(live, shape, programs)
-            storage[places[live]] = values[live]
+        storage[flat(places)] = flat(tile)

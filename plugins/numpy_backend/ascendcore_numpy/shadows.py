@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = ["shadowed", "shadows"]
+
 _Array: TypeAlias = NDArray[Any]
 _NONE: Mapping[str, _Array] = {}
 

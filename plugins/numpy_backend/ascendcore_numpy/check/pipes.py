@@ -4,6 +4,7 @@ Each pipe has a vector clock, which says up to when it knows the work of each ot
 the stamp of every pipe's latest read and write: the program in its low bits, and above them the time.
 """
 
+import functools
 from collections.abc import Iterator
 
 import attrs
@@ -12,7 +13,7 @@ import numpy as np
 from ascendcore.diagnostics import Diagnostic
 from ascendcore.ir import Op
 from ascendcore.ops.instructions import PIPES
-from ascendcore_numpy.batch import Array, Batch, Ctx, expand, per_batch, per_launch
+from ascendcore_numpy.batch import Array, Ctx, expand, per_batch, per_launch
 from ascendcore_numpy.check import hook
 from ascendcore_numpy.check.echoes import without_echoes
 from ascendcore_numpy.check.elements import element_state
@@ -38,9 +39,12 @@ class _Pipes:
         self._programs = ctx.state.run.launch.programs
         self.is_exempt = bool(ctx.walker.kernel.options.get("insert_sync"))
         self.bits = self._programs.bit_length()
-        self.clocks = np.zeros((self._programs, len(PIPES), len(PIPES)), np.int64)
         self.channels: dict[tuple[str, str, int, bool], _Channel] = {}
         self._ops: list[Op] = []
+
+    @functools.cached_property
+    def clocks(self) -> Array:
+        return np.zeros((self._programs, len(PIPES), len(PIPES)), np.int64)
 
     @property
     def time(self) -> int:
@@ -148,10 +152,8 @@ def _unordered(access: Access, pipe: str, other: str, wrote: bool, op: Op) -> Di
 
 
 @hook
-def finish(batch: Batch) -> None:
-    if _Pipes not in batch.run.launch_notes:
-        return
-    pipes: _Pipes = batch.run.launch_notes[_Pipes]
+def finish(ctx: Ctx) -> None:
+    pipes, batch = per_launch(ctx, _Pipes), ctx.state
     for (source, target, event, _), channel in pipes.channels.items():
         for row in np.flatnonzero(times := channel.set_at[batch.programs])[:1].tolist():
             text = f"flag {event} of {source}_{target} is still set when the kernel ends"

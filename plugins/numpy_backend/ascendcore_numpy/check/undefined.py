@@ -9,6 +9,7 @@ import functools
 import attrs
 import numpy as np
 
+from ascendcore import ops
 from ascendcore.diagnostics import Diagnostic, Location
 from ascendcore.ir import Op
 from ascendcore_numpy.batch import Array, Arrays, Ctx, Wrapping, at, expand, first_true, per_launch
@@ -66,6 +67,19 @@ def _marked(result: Array, *marks: Array | None) -> Array:
     return result if either is None else shadowed(result, {_NAME: either})
 
 
+def _chosen_by(result: Array, *choices: Array) -> Array:
+    """A lane that was moved is also undefined if what chose it is. A choice is a scalar, or has the result's shape."""
+    if (marks := _either(*map(_marks, choices))) is None:
+        return result
+    return _marked(result, _marks(result), marks.reshape(*marks.shape, *(1,) * (result.ndim - marks.ndim)))
+
+
+def _use(ctx: Ctx, use: str, marks: Array | None) -> None:
+    if marks is not None and marks.any():
+        lane = first_true(marks != 0)
+        ctx.state.report(_explain(per_launch(ctx, _Sources).source(at(marks, lane)), use, ctx.location), lane[0])
+
+
 @wrapper
 def load(ctx: Ctx, mask: Array | None, other: Array | None) -> Wrapping[Array]:
     result, sources = (yield), per_launch(ctx, _Sources)
@@ -74,6 +88,19 @@ def load(ctx: Ctx, mask: Array | None, other: Array | None) -> Wrapping[Array]:
         filler = np.asarray(sources.mark(_Source(ctx.op)))
     found, sources.read_on_chip = sources.read_on_chip, []
     return _marked(result, None if mask is None or filler is None else filler * ~mask, *found)
+
+
+@wrapper
+def atomic(ctx: Ctx, mask: Array | None) -> Wrapping[Array]:
+    result = yield
+    return result if mask is None else _marked(result, per_launch(ctx, _Sources).mark(_Source(ctx.op)) * ~mask)
+
+
+@wrapper
+def atomic_cas(ctx: Ctx, expected: Array, mask: Array | None) -> Wrapping[Array]:
+    if (marks := _marks(expected)) is not None:
+        _use(ctx, "the comparison of the atomic", marks if mask is None else marks * mask)
+    return (yield from atomic(ctx, mask))
 
 
 @wrapper
@@ -110,14 +137,20 @@ def binary(fn: str, lhs: Array, rhs: Array) -> Wrapping[Array]:
 
 @wrapper
 def select(condition: Array) -> Wrapping[Array]:
-    result = yield
-    return result if _marks(condition) is None else _marked(result, _marks(result), _marks(condition))
+    return _chosen_by((yield), condition)
 
 
 @wrapper
 def take(indices: Array) -> Wrapping[Array]:
-    result = yield
-    return result if _marks(indices) is None else _marked(result, _marks(result), _marks(indices))
+    return _chosen_by((yield), indices)
+
+
+@wrapper
+def extract_slice(offsets: Arrays) -> Wrapping[Array]:
+    return _chosen_by((yield), *offsets)
+
+
+extract_scalar = insert_slice = extract_slice
 
 
 def _spread(ctx: Ctx, marks: Array | None, axis: int, *, keepdims: bool = False) -> Array | None:
@@ -166,22 +199,10 @@ def dot(ctx: Ctx, lhs: Array, rhs: Array, acc: Array | None) -> Wrapping[Array]:
     return _marked((yield), rows, columns, _marks(acc))
 
 
-def _decide(ctx: Ctx, use: str, *scalars: Array) -> None:
-    if (marks := _either(*map(_marks, scalars))) is not None:
-        lane = first_true(marks != 0)
-        ctx.state.report(_explain(per_launch(ctx, _Sources).source(at(marks, lane)), use, ctx.location), lane[0])
-
-
-@wrapper
-def branch(ctx: Ctx, condition: Array) -> Wrapping[Arrays]:
-    _decide(ctx, "the condition", condition)
-    return (yield)
-
-
-@wrapper
-def for_loop(ctx: Ctx, start: Array, stop: Array, step: Array) -> Wrapping[Arrays]:
-    _decide(ctx, "the range of the loop", start, stop, step)
-    return (yield)
+@hook
+def decide(ctx: Ctx, scalars: Arrays) -> None:
+    use = "the range of the loop" if ctx.op.spec is ops.for_loop else "the condition"
+    _use(ctx, use, _either(*map(_marks, scalars)))
 
 
 def _follow_on_chip(access: Access) -> None:
@@ -208,10 +229,8 @@ def access(access: Access) -> None:
     for use, array in uses.items():
         if (marks := _marks(array)) is not None:
             # A lane whose mask is undefined may be live on the device.
-            lane = attrs.evolve(access, mask=None if array is access.mask else access.mask).first_live(marks)
-            if lane:
-                source = per_launch(access.ctx, _Sources).source(at(marks, lane))
-                access.report(_explain(source, f"{use} of the {access.kind}", access.location), lane)
+            live = marks if access.mask is None or array is access.mask else marks * access.mask
+            _use(access.ctx, f"{use} of the {access.kind}", live)
 
 
 def _explain(source: _Source, use: str, location: Location) -> Diagnostic:
@@ -219,6 +238,9 @@ def _explain(source: _Source, use: str, location: Location) -> Diagnostic:
     if source.memory:
         cause = f"line {load.line} reads {source.memory} that nothing has written"
         hint = "fill the buffer first, or use only the part that was written"
+    elif source.load.spec is not ops.load:
+        cause = f"the atomic at line {load.line} gives nothing in the lanes that it masks off"
+        hint = "replace those lanes with tl.where, or use the same mask here"
     else:
         cause = f"the load at line {load.line} has a mask and no `other`"
         hint = "give the load an `other`, or replace the masked-off lanes with tl.where"
