@@ -8,7 +8,7 @@ import triton.language.extra.cann.extension as al
 
 import triton
 from ascendcore_numpy import interpreter
-from ascendcore_numpy.check import history
+from ascendcore_numpy.check import crowds, history
 from support import fails, same, tile
 
 
@@ -169,6 +169,40 @@ def test_a_counter_orders_what_came_before_it(found, monkeypatch, late, put_off)
 
 
 @triton.jit
+def all_but_one_report(cell, count, sink, absent, HOW: tl.constexpr, N: tl.constexpr):
+    me = tl.program_id(0)
+    if HOW == "load":
+        tl.store(sink + me, tl.load(cell))
+    elif HOW == "atomic":
+        tl.atomic_add(cell, 1)
+    else:
+        tl.store(cell, 7)
+    if me != absent:
+        before = tl.atomic_add(count, 1)
+        tl.store(cell, -1, mask=before == N - 1 - (absent >= 0))
+
+
+@pytest.mark.parametrize("batch", [1, 1 << 20])
+@pytest.mark.parametrize("how", ["load", "atomic", "store"])
+def test_one_unordered_program_among_many(found, monkeypatch, how, batch):
+    monkeypatch.setattr(interpreter, "_ELEMENTS_PER_BATCH", batch)
+    kernel = triton.jit(all_but_one_report.fn)
+    for absent in range(-1, 6):
+        findings = found(kernel[(6,)], np.zeros(1, np.int32), np.zeros(1, np.int32), np.zeros(6), absent, how, 6)
+        assert codes(findings) == ({"race"} if absent >= 0 else set())
+        assert absent < 0 or f"program ({absent}, 0, 0)" in found.text
+
+
+def test_a_crowd_forgets_its_oldest_stamps(monkeypatch):
+    monkeypatch.setattr(crowds, "_LANES_KEPT", 2)
+    crowd = crowds.Crowd()
+    for stamp in range(5):
+        crowd.add(np.array([stamp % 2]), np.array([stamp]))
+    assert [each.tolist() for each in crowd.find(np.array([9, 1]), removes=True)] == [[3], [1]]
+    assert len(crowd) == 1
+
+
+@triton.jit
 def chained(sums, ready, WAITS: tl.constexpr):
     me, before = tl.program_id(0), 0
     if me > 0:
@@ -227,6 +261,22 @@ def test_events_order_the_cube_and_the_vector_cores(found, how):
     findings = found(handed_over[(1,)], np.ones(16), np.zeros(16), np.zeros(32), how)
     assert codes(findings) == (set() if how == "right" else {"race"})
     assert how == "right" or ("the cube core of program" in found.text and "vector core" in found.text)
+
+
+@triton.jit
+def signalled(sets, waits, WAITERS: tl.constexpr):
+    with al.scope(core_mode="cube"):
+        for _ in range(sets):
+            al.sync_block_set("cube", "vector", 3)
+    with al.scope(core_mode="vector"):
+        for _ in range(waits if al.sub_vec_id() < WAITERS else 0):
+            al.sync_block_wait("cube", "vector", 3)
+
+
+@pytest.mark.parametrize(("sets", "waits", "waiters"), [(2, 2, 2), (3, 2, 2), (1, 0, 2), (2, 2, 1)])
+def test_an_event_that_is_left_set(found, sets, waits, waiters):
+    expected = [("unpaired-event", 'al.sync_block_set("cube", "vector", 3)')] * ((sets, waiters) != (waits, 2))
+    assert found(signalled[(2,)], sets, waits, waiters) == expected
 
 
 @triton.jit

@@ -1,13 +1,15 @@
-"""Tells the history of a launch about its atomics, events, turns and barriers."""
+"""Tells a launch's history of its atomics, events, turns and barriers, and reports an event that is left set."""
 
 import collections
 from collections.abc import Hashable
+from typing import NamedTuple
 
 from ascendcore import ops
 from ascendcore.backend import Core
+from ascendcore.diagnostics import Diagnostic
 from ascendcore.ir import Op
 from ascendcore_numpy.batch import Array, Ctx, Wrapping, per_batch, per_launch
-from ascendcore_numpy.check import wrapper
+from ascendcore_numpy.check import hook, wrapper
 from ascendcore_numpy.check.history import History, Point
 from ascendcore_numpy.events import Access, AccessKind
 
@@ -24,6 +26,10 @@ class Order:
         self._is_used = ctx.walker.liveness.is_used
         self._params = dict(zip(kernel.body.params, self._launch.arguments, strict=True))
         acquiring = list(filter(self._acquires, kernel.body.walk()))
+        self.is_possible = bool(acquiring or kernel.cores)
+        """Whether anything in the kernel can order two actors."""
+        self.is_broken = False
+        """Whether a race has been found."""
         self._watched = {
             AccessKind.ATOMIC: self._storages(acquiring),
             AccessKind.STORE: self._storages([op for op in acquiring if op.spec is ops.load]),
@@ -32,6 +38,9 @@ class Order:
 
     def actor(self, program: Array | int, core: int) -> Array | int:
         return program * len(self.cores) + self.cores.index(core)
+
+    def cores_of(self, kind: str) -> list[int]:
+        return [index for index in self.cores if (index < 0) == (kind == "cube")]
 
     def note(self, access: Access, actors: Array) -> None:
         """An atomic releases, and so does a store that a volatile load may see."""
@@ -52,12 +61,19 @@ class Order:
         return {each.bytes.start for each in buffers if any(map(each.overlaps, chosen))}
 
 
+class _Channel(NamedTuple):
+    receiver: str
+    kind: str
+    number: Hashable
+
+
 class _Mail:
     """The signals within one program. A core's nth wait on a channel follows the nth signal of each sender."""
 
     def __init__(self, _: Ctx) -> None:
-        self.sent: dict[tuple[Hashable, int], list[Point]] = collections.defaultdict(list)
-        self.taken: collections.Counter[tuple[Hashable, int]] = collections.Counter()
+        self.sent: dict[tuple[_Channel, int], list[tuple[Point, Op]]] = collections.defaultdict(list)
+        self.taken: collections.Counter[tuple[_Channel, int]] = collections.Counter()
+        self.ended = 0
 
 
 def _me(ctx: Ctx) -> tuple[Order, Core, int]:
@@ -66,20 +82,20 @@ def _me(ctx: Ctx) -> tuple[Order, Core, int]:
     return order, core, int(order.actor(core.program, core.index))
 
 
-def _signal(ctx: Ctx, *channel: Hashable) -> None:
+def _signal(ctx: Ctx, kind: str, number: Hashable) -> None:
     order, core, actor = _me(ctx)
     point = order.history.synchronise((actor,))
-    per_batch(ctx, _Mail).sent[(ctx.op.args["receiver"], *channel), core.index].append(point)
+    per_batch(ctx, _Mail).sent[_Channel(ctx.op.args["receiver"], kind, number), core.index].append((point, ctx.op))
 
 
-def _wait(ctx: Ctx, *channel: Hashable) -> None:
+def _wait(ctx: Ctx, kind: str, number: Hashable) -> None:
     order, core, actor = _me(ctx)
-    mail, key = per_batch(ctx, _Mail), (core.kind, *channel)
-    senders = (index for index in order.cores if (index < 0) == (ctx.op.args["sender"] == "cube"))
+    mail, key = per_batch(ctx, _Mail), _Channel(core.kind, kind, number)
+    senders = order.cores_of(ctx.op.args["sender"])
     count = mail.taken[key, core.index]
     mail.taken[key, core.index] += 1
     # A turn that was skipped has no signal yet.
-    points = [point for sender in senders for point in mail.sent[key, sender][count : count + 1]]
+    points = [point for sender in senders for point, _ in mail.sent[key, sender][count : count + 1]]
     order.history.synchronise((actor,), points)
 
 
@@ -132,3 +148,23 @@ def sync_block_all(ctx: Ctx, mode: str, event: int) -> Wrapping[None]:
     yield
     if order.barriers.get(key) is arrived:  # the first core to leave does it for all
         order.history.synchronise(order.barriers.pop(key))
+
+
+@hook
+def finish(ctx: Ctx) -> None:
+    if ctx.state.run.core is None:
+        return
+    order, mail = per_launch(ctx, Order), per_batch(ctx, _Mail)
+    mail.ended += 1
+    if mail.ended < len(order.cores) or order.is_broken:  # the race has already pointed at the missing wait
+        return
+    for (channel, _), signals in mail.sent.items():
+        taken = min((mail.taken[channel, core] for core in order.cores_of(channel.receiver)), default=0)
+        if channel.kind == "event" and taken < len(signals):
+            text = f"event {channel.number} is still set when the kernel ends"
+            counts = f"sets: {len(signals)}, waits on a {channel.receiver} core: {taken}"
+            why = "the device keeps the count, so a later program's wait would end too early"
+            hint = "give each sync_block_set one sync_block_wait, after the loop if need be"
+            ctx.state.report(
+                Diagnostic("unpaired-event", text, signals[taken][1].location, hint, None, (counts, why)), 0
+            )

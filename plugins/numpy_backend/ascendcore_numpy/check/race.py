@@ -3,17 +3,23 @@
 For each kind of access an element keeps two stamps: of the latest one, and of the latest by another actor. A third is
 of the latest store whose value has since been replaced. A stamp holds the actor in its low bits, and above them the
 number of a moment: an op and a time.
+
+Two stamps are enough where nothing can order actors. Elsewhere both may be ordered before an access while an older one
+is not, so the older ones go to a crowd.
 """
 
+import collections
 import functools
+from typing import TypeVar
 
 import numpy as np
 
 from ascendcore.backend import Buffer
 from ascendcore.diagnostics import Diagnostic
 from ascendcore.ir import Op
-from ascendcore_numpy.batch import Array, Ctx, per_launch
+from ascendcore_numpy.batch import Array, Ctx, per_batch, per_launch
 from ascendcore_numpy.check import hook
+from ascendcore_numpy.check.crowds import Crowd
 from ascendcore_numpy.check.echoes import without_echoes
 from ascendcore_numpy.check.elements import Elements, element_state
 from ascendcore_numpy.check.order import Order
@@ -26,7 +32,13 @@ _CONFLICTS = {
     AccessKind.ATOMIC: (AccessKind.STORE, AccessKind.LOAD),
 }
 _VERBS = {AccessKind.LOAD: "loads", AccessKind.STORE: "stores to", AccessKind.ATOMIC: "atomically updates"}
+_Stamped = TypeVar("_Stamped", int, Array)
+_NO_LANES = np.zeros(0, np.int64)
 _elements = element_state(np.int64)
+
+
+def _crowds(_: Ctx) -> dict[AccessKind, Crowd]:
+    return collections.defaultdict(Crowd)
 
 
 class _Stamps:
@@ -47,7 +59,7 @@ class _Stamps:
     def moment(self, stamp: int) -> tuple[Op, int, AccessKind, Buffer]:
         return self._moments[(stamp >> self.bits) - 1]
 
-    def actors(self, stamps: Array) -> Array:
+    def actors(self, stamps: _Stamped) -> _Stamped:
         return stamps & (1 << self.bits) - 1
 
     def describe(self, actor: int) -> str:
@@ -64,6 +76,8 @@ class _Visit:
         rows = access.programs.reshape(-1, *(1,) * (access.offsets.ndim - 1))
         self._offsets = access.lanes(access.offsets)
         self._actors = access.lanes(np.asarray(self._stamps.order.actor(rows, access.core)))
+        self._crowds = (per_batch if access.is_on_chip else per_launch)(access.ctx, _crowds)
+        self._told: set[Op] = set()
 
     def check(self) -> None:
         if not len(self._offsets):
@@ -75,12 +89,30 @@ class _Visit:
             return
         for cells in self._memory.cells(access.buffer, self._offsets):
             for kind in _CONFLICTS[access.kind]:
-                for slot in _SLOTS:
-                    if (kind, slot) in self._memory:
-                        lanes = self._by_others(found := self._memory[kind, slot].take(cells))
-                        may_agree = kind is access.kind and slot != _REPLACED
-                        self._compare(found, self._changing(lanes) if may_agree else lanes)
+                self._meet(kind, cells)
             self._record(cells, mine)
+
+    def _meet(self, kind: AccessKind, cells: Array) -> None:
+        """Compares this access with the earlier ones of one kind."""
+        memory, are_stores = self._memory, kind is self._access.kind
+        for slot in _SLOTS:
+            if (kind, slot) in memory:
+                lanes = self._by_others(found := memory[kind, slot].take(cells))
+                lanes = self._changing(lanes) if are_stores and slot != _REPLACED else lanes
+                self._compare(found[lanes], lanes)
+        if self._crowds[kind] and not self._told:
+            lanes = np.flatnonzero(memory[kind, _OTHER].take(cells)) if (kind, _OTHER) in memory else _NO_LANES
+            if len(lanes := self._changing(lanes) if are_stores else lanes):
+                # A store that follows them all stands for them from now on.
+                removes = self._access.kind is AccessKind.STORE
+                stamps, places = self._crowds[kind].find(self._addresses(lanes), removes=removes)
+                is_foreign = self._stamps.actors(stamps) != self._actors[lanes[places]]
+                self._compare(stamps[is_foreign], lanes[places[is_foreign]])
+
+    def _addresses(self, lanes: Array) -> Array:
+        buffer = self._access.buffer
+        addresses: Array = self._offsets[lanes] * buffer.dtype.size + buffer.address
+        return addresses
 
     @functools.cached_property
     def _bits(self) -> Array:
@@ -89,7 +121,7 @@ class _Visit:
         return self._access.lanes(self._access.values).view(f"u{self._access.buffer.dtype.size}")
 
     def _by_others(self, found: Array) -> Array:
-        return np.flatnonzero((found != 0) & (self._stamps.actors(found) != self._actors) if found.any() else ())
+        return np.flatnonzero((found != 0) & (self._stamps.actors(found) != self._actors)) if found.any() else _NO_LANES
 
     def _changing(self, lanes: Array) -> Array:
         """Those of a store's `lanes` that bring another value than memory holds."""
@@ -100,24 +132,29 @@ class _Visit:
         changing: Array = lanes[held != self._bits[lanes]]
         return changing
 
-    def _compare(self, found: Array, lanes: Array) -> None:
+    def _compare(self, theirs: Array, lanes: Array) -> None:
         if not len(lanes):
             return
-        stamps, told = self._stamps, set()
-        theirs, ours = found[lanes], self._actors[lanes]
+        stamps, ours = self._stamps, self._actors[lanes]
         is_new = np.append(True, (theirs[1:] != theirs[:-1]) | (ours[1:] != ours[:-1]))
         pairs = zip(ours[is_new].tolist(), theirs[is_new].tolist(), strict=True)
         for (actor, stamp), lane in dict(zip(pairs, lanes[is_new].tolist(), strict=True)).items():
             op, time, *_ = stamps.moment(stamp)
-            if op not in told and not stamps.order.history.is_ordered(stamp % (1 << stamps.bits), time, actor):
-                told.add(op)
+            if op not in self._told and not stamps.order.history.is_ordered(stamps.actors(stamp), time, actor):
                 self._report(lane, stamp)
+
+    def _displace(self, cells: Array, lanes: Array, stamps: Array) -> None:
+        """Keeps the `stamps` of these lanes, which are not the latest of their elements."""
+        kind = self._access.kind
+        self._memory[kind, _OTHER][cells[lanes]] = stamps[lanes]
+        if self._stamps.order.is_possible:
+            self._crowds[kind].add(self._addresses(lanes), stamps[lanes])
 
     def _record(self, cells: Array, mine: Array) -> None:
         kind, memory = self._access.kind, self._memory
         if (kind, _LATEST) in memory and (before := memory[kind, _LATEST].take(cells)).any():
             if len(lanes := self._by_others(before)):
-                memory[kind, _OTHER][cells[lanes]] = before[lanes]
+                self._displace(cells, lanes, before)
             if kind is AccessKind.STORE and len(lanes := self._changing(np.flatnonzero(before))):
                 memory[kind, _REPLACED][cells[lanes]] = before[lanes]
         latest = memory[kind, _LATEST]
@@ -125,7 +162,7 @@ class _Visit:
         if len(self._access.programs) == 1 or (cells[1:] > cells[:-1]).all():
             return
         if len(beaten := np.flatnonzero(latest.take(cells) != mine)):  # by another program of this batch
-            memory[kind, _OTHER][cells[beaten]] = mine[beaten]
+            self._displace(cells, beaten, mine)
             if kind is AccessKind.STORE:
                 latest[cells] = np.arange(len(cells))
                 winners = latest.take(cells[beaten])
@@ -136,9 +173,12 @@ class _Visit:
     def _report(self, lane: int, stamp: int) -> None:
         access, stamps, actor = self._access, self._stamps, self._actors.item(lane)
         op, _, kind, buffer = stamps.moment(stamp)
+        self._told.add(op)
+        stamps.order.is_broken = True
         ours = f"{stamps.describe(actor)} {_VERBS[access.kind]} {access.buffer.name!r} at offset {self._offsets[lane]}"
         alias = "it" if buffer.name == access.buffer.name else f"it, as {buffer.name!r},"
-        theirs = f"{stamps.describe(stamp % (1 << stamps.bits))} {_VERBS[kind]} {alias} at line {op.location.line}"
+        verb = "stores another value to" if kind is access.kind else _VERBS[kind]
+        theirs = f"{stamps.describe(stamps.actors(stamp))} {verb} {alias} at line {op.location.line}"
         quoted = [f"line {op.location.line}: {op.location.source}"] * (op.location != access.location)
         details = *quoted, "no atomic, event or barrier orders the two"
         hint = "give each program elements of its own, use an atomic, or split the work into two launches"
