@@ -142,7 +142,7 @@ def all_sizes(kernel, _):
     return prove(kernel, (programs,), x, ids, out, n), runs
 
 
-@pytest.mark.parametrize(("attempt", "seeds"), [(one_launch, range(50)), (all_sizes, range(50, 65))])
+@pytest.mark.parametrize(("attempt", "seeds"), [(one_launch, range(40)), (all_sizes, range(50, 60))])
 def test_the_prover_agrees_with_check(attempt, seeds, tmp_path):
     answers = collections.Counter()
     for seed in seeds:

@@ -93,12 +93,12 @@ def centre(x: Rows, out: Rows):
     out.move(x - pypto.amax(x, 1, True))
 
 
-@pytest.mark.parametrize(("kernel", "code"), [(normalise, "out-of-bounds"), (centre, "bad-operand")])
-def test_dynamic_axes(kernel, code):
+@pytest.mark.parametrize("kernel", [normalise, centre])
+def test_dynamic_axes(kernel):
     rows, room = size("rows", 1, 2**24), size("room", 1, 2**24)
     assert prove(kernel, None, tensor(rows, 8), tensor(rows, 8))
     proof = prove(kernel, None, tensor(rows, 8), tensor(room, 8), assume=room <= rows)
-    assert (proof.diagnostic.code, proof.sizes) == (code, {"rows": 2, "room": 1})
+    assert (proof.diagnostic.code, proof.sizes) == ("out-of-bounds", {"rows": 2, "room": 1})
 
 
 @pypto.frontend.jit

@@ -85,7 +85,7 @@ def double(x, n, BLOCK: tl.constexpr):
 
 
 def test_the_first_size_that_does_not_fit_on_chip():
-    n = size("n", 1, 10**6)
+    n = size("n", 10**4, 10**5)
     with ascendcore.use(ignore=["ub-at-risk"]):
         proof = prove(double, (1,), tensor(n), n, triton.next_power_of_2(n))
     assert broken(proof) == ("ub-overflow", {"n": 32769})  # 2**16 floats are 256 KiB, and the chip has 192

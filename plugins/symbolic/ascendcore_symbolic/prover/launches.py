@@ -38,6 +38,7 @@ def prove_launch(kernel: Kernel, launch: Launch) -> bool:
             verdicts = _verdicts(kernel, launch)
         except KernelError as error:
             verdicts = (refused(kernel, error),)
+            tally.update(map(_outcome, verdicts))
     for objection in sorted((each for verdict in verdicts for each in verdict.objections), key=lambda each: each.rank):
         launch.report(objection.diagnostic)
     return not launch.has_memory or has_no_backend(launch.settings)
