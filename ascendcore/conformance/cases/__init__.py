@@ -1,13 +1,34 @@
 """The cases of the core's ops, by family. Each public generator gives those of the op of its name."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from ascendcore import ops
 from ascendcore.conformance.case import Array, Case, Scenario
 from ascendcore.ir import Value, Values, dtypes
 
 Cases: TypeAlias = Iterator[Case | Scenario]
+
+_RENAMED = {
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "rem": np.fmod,
+    "min": np.minimum,
+    "max": np.maximum,
+    **{fn: getattr(np, f"bitwise_{fn}") for fn in ("and", "or", "xor")},
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "erf": np.vectorize(math.erf),
+    "xchg": lambda _, new: new,
+}
+
+
+def in_numpy(fn: str) -> Any:
+    """The function that an op's `fn` names."""
+    return _RENAMED.get(fn) or getattr(np, fn)
 
 
 def index(number: int) -> Value:

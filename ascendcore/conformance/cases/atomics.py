@@ -1,27 +1,14 @@
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from ascendcore import ops
 from ascendcore.conformance.case import Case, Memory
-from ascendcore.conformance.cases import Cases, index
+from ascendcore.conformance.cases import Cases, in_numpy, index
 from ascendcore.conformance.samples import small_values
 from ascendcore.ir import Value, dtypes
 from ascendcore.ops.atomics import ATOMICS
 
-_UPDATES: dict[str, Callable[[Any, Any], Any]] = {
-    "add": np.add,
-    "min": np.minimum,
-    "max": np.maximum,
-    "fmin": np.fmin,
-    "fmax": np.fmax,
-    "and": np.bitwise_and,
-    "or": np.bitwise_or,
-    "xor": np.bitwise_xor,
-    "xchg": lambda _, new: new,
-}
 _PLACES = np.array([2, 0, 2, 3, 2, 0, 1, 3])
 _LIVE = np.arange(8) != 4
 
@@ -39,7 +26,7 @@ def atomic() -> Cases:
                 after, old = before.copy(), np.zeros_like(tile)
                 for lane in np.flatnonzero(_LIVE):
                     old[lane] = after[_PLACES[lane]]
-                    after[_PLACES[lane]] = _UPDATES[fn](old[lane], tile[lane])
+                    after[_PLACES[lane]] = in_numpy(fn)(old[lane], tile[lane])
                 inputs = (Memory(before, after), _PLACES, tile, _LIVE)
                 yield Case(f"{fn} {dtype}", partial(ops.atomic, fn), inputs, old, ulps=0)
     outside = (Memory(np.array([5]), np.array([7])), np.array([0, 1]), np.array([2, 3]))

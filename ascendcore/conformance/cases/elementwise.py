@@ -1,14 +1,13 @@
 import itertools
-import math
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 import numpy as np
 
 from ascendcore import ops
 from ascendcore.conformance.case import Array, Case
-from ascendcore.conformance.cases import Cases
+from ascendcore.conformance.cases import Cases, in_numpy
 from ascendcore.conformance.samples import (
     EACH_WIDTH,
     converted,
@@ -20,18 +19,6 @@ from ascendcore.conformance.samples import (
 )
 from ascendcore.ir import DType, Kind, dtypes
 from ascendcore.ops.elementwise import BINARY, COMPARE, UNARY
-
-_FLOATS: dict[str, Callable[..., Array]] = {
-    "rsqrt": lambda x: 1 / np.sqrt(x),
-    "erf": np.vectorize(math.erf),
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "div": np.divide,
-    "rem": np.fmod,
-    "min": np.minimum,
-    "max": np.maximum,
-}
-"""The functions that NumPy has under another name, or not at all."""
 
 _EXACT = frozenset("abs sqrt floor ceil trunc rint add sub mul div rem copysign".split())
 _ULPS = dict.fromkeys(_EXACT) | dict.fromkeys(("min", "max", "fmin", "fmax"), 0)
@@ -47,8 +34,7 @@ def _each_use(functions: Mapping[str, Kind]) -> Iterator[tuple[str, DType]]:
 
 
 def _on_floats(fn: str, dtype: DType, *operands: Array) -> Array:
-    function = _FLOATS.get(fn) or getattr(np, fn)
-    return rounded(function(*(operand.astype(np.float64) for operand in operands)), dtype)
+    return rounded(in_numpy(fn)(*(operand.astype(np.float64) for operand in operands)), dtype)
 
 
 def _on_integers(fn: str, bits: int, a: int, b: int) -> int:

@@ -5,38 +5,28 @@ import numpy as np
 
 from ascendcore import ops
 from ascendcore.conformance.case import Array, Case
-from ascendcore.conformance.cases import Cases
+from ascendcore.conformance.cases import Cases, in_numpy
 from ascendcore.conformance.samples import small_values
 from ascendcore.ir import Runs, TileType, Value, Values, dtypes, region
 from ascendcore.ops.elementwise import BINARY
+from ascendcore.ops.reduce import REDUCTIONS
 
-_UFUNCS: dict[str, np.ufunc] = {
-    "add": np.add,
-    "mul": np.multiply,
-    "min": np.minimum,
-    "max": np.maximum,
-    "fmin": np.fmin,
-    "fmax": np.fmax,
-    "and": np.bitwise_and,
-    "or": np.bitwise_or,
-    "xor": np.bitwise_xor,
-}
 _NAN, _INF = np.nan, np.inf
 _SPECIAL = np.array([[1, _NAN, 3, 3], [_NAN] * 4, [_INF, 2, -_INF, -_INF], [_NAN, 5, 4, _NAN]], np.float32)
 
 
 def reduce() -> Cases:
-    for fn, ufunc in _UFUNCS.items():
+    for fn in REDUCTIONS:
         for dtype in (dtypes.bool_, dtypes.int8, dtypes.uint64, dtypes.float32):
             if dtype.kind in BINARY[fn]:
                 x = small_values(dtype, (3, 5))
                 build = partial(ops.reduce, fn, axis=1)
-                yield Case(f"{fn} {dtype}", build, [x], ufunc.reduce(x, 1, x.dtype), ulps=0)
+                yield Case(f"{fn} {dtype}", build, [x], in_numpy(fn).reduce(x, 1, x.dtype), ulps=0)
     for shape, axis in (((1,), 0), ((131,), 0), ((5, 33), 0), ((3, 70), 1), ((3, 4, 5), 1)):
         x = small_values(dtypes.float32, shape)
         yield Case(f"add along {axis} of {shape}", partial(ops.reduce, "add", axis=axis), [x], x.sum(axis), ulps=0)
     for fn, start in (("add", 0), ("min", _INF), ("max", -_INF), ("fmin", _INF), ("fmax", -_INF)):
-        expected = _UFUNCS[fn].reduce(_SPECIAL, 1, initial=start)
+        expected = in_numpy(fn).reduce(_SPECIAL, 1, initial=start)
         yield Case(f"{fn} with NaN", partial(ops.reduce, fn, axis=1), [_SPECIAL], expected)
     x = np.array([2048, *[1] * 6], np.float16)
     yield Case("add float16 rounds once", partial(ops.reduce, "add", axis=0), [x], np.float16(2054))
