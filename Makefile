@@ -12,12 +12,13 @@ demo: .venv/product.stamp
 test: .venv/test.stamp
 	$(BIN)/python -m pytest --quiet --numprocesses auto
 
-# What a version of Python can change: reading its syntax and finding plugins. It needs no torch and no compiler.
+# What a version of Python can change: its syntax tree, its debugger and the finding of plugins. It needs no torch.
 test-3.13:
 	$(PYTHON_3_13) -m venv --clear .venv-3.13
 	.venv-3.13/bin/python -m pip install --quiet --disable-pip-version-check --no-compile pytest $(PROJECTS:%=./%)
 	.venv-3.13/bin/pytest --quiet -k 'not cpp and not primitive' \
-		tests/core/test_frontend.py tests/plugins/test_hooks.py tests/plugins/test_conformance.py
+		tests/core/test_frontend.py tests/plugins/test_hooks.py tests/plugins/test_conformance.py \
+		"tests/test_docs.py::test_snippets_run[debugging.md]"
 
 lint: .venv/lint.stamp
 	$(BIN)/ruff check

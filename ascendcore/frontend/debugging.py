@@ -1,5 +1,6 @@
 """`print` and `breakpoint` inside a kernel. They see each run-time value as a NumPy array, and a pointer as offsets."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -12,6 +13,8 @@ from ascendcore.ir.builder import current
 
 Program: TypeAlias = tuple[int, int, int]
 
+# Before Python 3.13 the debugger stops at the line after its call.
+_BREAK = "breakpoint()" if sys.version_info >= (3, 13) else "breakpoint()\npass"
 _CONVERSIONS: dict[int, Callable[[Any], object]] = {-1: lambda x: x, ord("s"): str, ord("r"): repr, ord("a"): ascii}
 
 
@@ -51,9 +54,6 @@ def break_at_run_time(variables: Mapping[str, object], scope: Mapping[str, objec
     }
 
     def debug(program: Program, *values: object) -> None:
-        # The debugger stops at the line after its call.
-        run_at(
-            location, "breakpoint()\npass", {**scope, "program_id": program, **dict(zip(visible, values, strict=True))}
-        )
+        run_at(location, _BREAK, {**scope, "program_id": program, **dict(zip(visible, values, strict=True))})
 
     at_run_time(debug, *visible.values())
