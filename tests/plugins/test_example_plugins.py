@@ -52,6 +52,7 @@ def test_the_new_op_has_its_own_code_on_cpp(ascendcore, tmp_path):
 
 def test_the_new_op_is_analysed_on_symbolic(ascendcore):
     assert "line 12: store out [4]" in ascendcore("run --backend symbolic count.py")
+    ascendcore("prove count.py")
 
 
 def test_the_new_backend_is_chosen_in_config_and_conforms(ascendcore, tmp_path):

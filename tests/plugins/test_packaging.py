@@ -138,9 +138,11 @@ def test_codegen_alone_compiles_and_emits(from_wheels, environment):
     assert {"fill.cpp", "ascendcore.hpp"} <= set(os.listdir(environment.folder / "out"))
 
 
-def test_symbolic_alone_analyses(from_wheels):
-    status, output = from_wheels(SYMBOLIC)("run --backend symbolic fill.py 10")
-    assert (status, "written from 0 to" in output) == (0, True), output
+def test_symbolic_alone_proves_and_evaluates(from_wheels):
+    ascendcore = from_wheels(SYMBOLIC)
+    assert ascendcore("prove fill.py 10")[0] == 0
+    assert "fill.py:11: error[out-of-bounds]" in ascendcore("prove fill.py 11")[1]
+    assert ascendcore("eval n*3 n=14") == (0, "42\n")
 
 
 def test_the_examples_need_only_what_they_ask_for(from_wheels):
