@@ -193,13 +193,27 @@ def test_one_unordered_program_among_many(found, monkeypatch, how, batch):
         assert absent < 0 or f"program ({absent}, 0, 0)" in found.text
 
 
+def test_a_crowd_agrees_with_a_list():
+    rng, crowd, entries = np.random.default_rng(0), crowds.Crowd(), []
+    for step in range(200):
+        addresses, stamps = rng.integers(30, size=4), np.arange(4) + 4 * step + 1
+        crowd.add(addresses, stamps)
+        entries += zip(stamps.tolist(), addresses.tolist(), strict=True)
+        if step % 3:
+            wanted, removes = rng.integers(30, size=3).tolist(), step % 2 == 0
+            expected = [(stamp, wanted.index(address)) for stamp, address in entries if address in wanted]
+            assert list(zip(*crowd.find(np.array(wanted), removes=removes), strict=True)) == expected
+            entries = [entry for entry in entries if not (removes and entry[1] in wanted)]
+
+
 def test_a_crowd_forgets_its_oldest_stamps(monkeypatch):
-    monkeypatch.setattr(crowds, "_LANES_KEPT", 2)
-    crowd = crowds.Crowd()
-    for stamp in range(5):
-        crowd.add(np.array([stamp % 2]), np.array([stamp]))
-    assert [each.tolist() for each in crowd.find(np.array([9, 1]), removes=True)] == [[3], [1]]
-    assert len(crowd) == 1
+    monkeypatch.setattr(crowds, "_LANES_KEPT", 4)
+    crowd, address = crowds.Crowd(), np.zeros(1, np.int64)
+    for stamp in range(1, 100):
+        crowd.add(address, np.array([stamp]))
+        kept = crowd.find(address, removes=False)[0].tolist()
+        assert min(stamp, 4) <= len(kept) <= 16
+        assert kept == list(range(stamp + 1 - len(kept), stamp + 1))
 
 
 @triton.jit

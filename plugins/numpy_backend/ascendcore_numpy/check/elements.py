@@ -68,8 +68,10 @@ def element_state(dtype: type[np.generic]) -> Callable[[Access], Elements]:
     """A check's own way to the cells of what an access reaches. Arguments that overlap share theirs."""
 
     def of_arguments(ctx: Ctx) -> dict[int, Elements]:
-        groups = _overlapping(ctx.state.run.launch.buffers)
-        return {handle: shared for span, handles in groups for shared in [Elements(span, dtype)] for handle in handles}
+        known: dict[int, Elements] = {}
+        for span, handles in _overlapping(ctx.state.run.launch.buffers):
+            known |= dict.fromkeys(handles, Elements(span, dtype))
+        return known
 
     def on_chip(_: Ctx) -> dict[int, Elements]:
         return {}

@@ -37,7 +37,6 @@ class _Channel:
 class _Pipes:
     def __init__(self, ctx: Ctx) -> None:
         self._programs = ctx.state.run.launch.programs
-        self.is_exempt = bool(ctx.walker.kernel.options.get("insert_sync"))
         self.bits = self._programs.bit_length()
         self.channels: dict[tuple[str, str, int, bool], _Channel] = {}
         self._ops: list[Op] = []
@@ -60,7 +59,7 @@ class _Pipes:
     def reached(self, ctx: Ctx, keys: Array) -> Iterator[tuple[int, _Channel, Array]]:
         """Each key of a signal or a wait, with its channel and the programs that use it."""
         args, count = ctx.op.args, self._programs
-        for key in () if self.is_exempt else set(keys.tolist()):
+        for key in set(keys.tolist()):
             if (name := (args["source"], args["target"], key, args["is_flag"])) not in self.channels:
                 self.channels[name] = _Channel(np.zeros((count, len(PIPES)), np.int64), np.zeros(count, np.int64))
             yield key, self.channels[name], ctx.state.programs[expand(keys == key, (), len(ctx.state))]
@@ -73,7 +72,7 @@ def _running(_: Ctx) -> list[str]:
 
 @hook
 def use_pipe(ctx: Ctx, pipe: str) -> None:
-    if not per_launch(ctx, _Pipes).is_exempt:
+    if not ctx.walker.kernel.options.get("insert_sync"):
         per_batch(ctx, _running)[:] = [pipe]
 
 

@@ -189,5 +189,6 @@ class _Visit:
 @hook
 def access(access: Access) -> None:
     run, cores = access.ctx.state.run, len(access.ctx.walker.kernel.cores) or 1
-    if cores > 1 if access.is_on_chip else run.launch.programs * cores > 1 and not run.stable[access.handle]:
+    sharers = cores if access.is_on_chip else cores * run.launch.programs
+    if sharers > 1 and (access.is_on_chip or not run.stable[access.handle]):
         _Visit(without_echoes(access), _elements(access)).check()
