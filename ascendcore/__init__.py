@@ -1,4 +1,7 @@
-"""Runs Huawei Ascend NPU kernels on an ordinary CPU."""
+"""Runs Huawei Ascend NPU kernels on an ordinary CPU.
+
+PYTEST_DONT_REWRITE: an xdist worker imports this package before pytest does, which would warn of that.
+"""
 
 import importlib
 from typing import TYPE_CHECKING

@@ -49,7 +49,7 @@ def test_a_failure_shows_the_kernels_line_and_none_of_ours(run_pytest):
 
 @pytest.mark.parametrize("workers", ["0", "2"])
 def test_the_summary_lists_each_warning_once(workers, run_pytest):
-    report = run_pytest(*OPTIONS, "--ascend-warn", "out-of-bounds", "-n", workers).stdout
+    report = run_pytest(*OPTIONS, "--ascend-warn", "out-of-bounds", "-W", "error", "-n", workers).stdout
     assert "5 passed" in report
     assert report.count("test_suite.py:7: warning[out-of-bounds]") == 1
 
