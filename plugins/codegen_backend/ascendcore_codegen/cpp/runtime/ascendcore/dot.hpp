@@ -47,7 +47,8 @@ template <class T, i64 M, i64 N, i64 K> struct Dot {
     }
   }
 
-  template <int Rows, int Width, int Lanes> AC_MAY_FUSE __attribute__((noinline)) void block(i64 row, i64 column) const {
+  template <int Rows, int Width, int Lanes>
+  AC_MAY_FUSE __attribute__((noinline)) void block(i64 row, i64 column) const {
     AC_FUSE_HERE
     typedef T Vector __attribute__((vector_size(Lanes * sizeof(T)), aligned(sizeof(T))));
     const T* const left = lhs + row * lhs_row_stride;
@@ -55,7 +56,8 @@ template <class T, i64 M, i64 N, i64 K> struct Dot {
     Vector sums[Rows][Width] = {};
     if (row + Rows < M)  // the next block's rows are often far apart, in memory that no cache holds yet
       for (i64 r = Rows; r < 2 * Rows; ++r)
-        for (i64 k = 0; k < lesser<i64>(K, 64); k += 64 / sizeof(T)) __builtin_prefetch(left + r * lhs_row_stride + k * lhs_column_stride);
+        for (i64 k = 0; k < lesser<i64>(K, 64); k += 64 / sizeof(T))
+          __builtin_prefetch(left + r * lhs_row_stride + k * lhs_column_stride);
     for (i64 k = 0; k < K; ++k) {
       const Vector* const line = reinterpret_cast<const Vector*>(right + k * rhs_row_stride);
       AC_UNROLLED for (int r = 0; r < Rows; ++r) {

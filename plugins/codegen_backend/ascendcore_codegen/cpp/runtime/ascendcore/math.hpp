@@ -32,7 +32,8 @@ AC_INLINE f32 scaled_exp(f32 r, f32 biased_n, bool vanishes, bool overflows) {
   const f32 tail = multiply_add(square, upper, polynomial(r, 0.49999994f, 0.16666521f));
   // Two factors, since 2^n alone may be no normal number.
   const u32 first = bits(biased_n) << 22 & 0x7f800000, second = blend(vanishes, 0u, (bits(biased_n) << 23) - first);
-  const f32 usual = multiply_add(multiply_add(square, tail, r), bitcast<f32>(first), bitcast<f32>(first)) * bitcast<f32>(second);
+  const f32 usual =
+      multiply_add(multiply_add(square, tail, r), bitcast<f32>(first), bitcast<f32>(first)) * bitcast<f32>(second);
   return blend(overflows, infinity, blend(vanishes, 0.0f, usual));
 }
 
@@ -47,7 +48,8 @@ AC_INLINE f32 exp2(f32 x) {
 }
 
 AC_INLINE f32 expm1(f32 x) {
-  const f32 near = multiply_add(x * x, polynomial(x, 0.50000006f, 0.16666669f, 0.041664954f, 0.008332852f, 0.001401103f, 0.00020086455f), x);
+  const f32 tail = polynomial(x, 0.50000006f, 0.16666669f, 0.041664954f, 0.008332852f, 0.001401103f, 0.00020086455f);
+  const f32 near = multiply_add(x * x, tail, x);
   return __builtin_copysignf(select(abs(x) < 0.5f, near, exp(x) - 1), x);
 }
 
@@ -61,11 +63,14 @@ struct Logarithm {
     const u32 shifted = bits(x * select(is_subnormal, 0x1p23f, 1.0f)) - root_of_half;
     const f32 f = bitcast<f32>((shifted & 0x7fffff) + root_of_half) - 1;
     exponent = f32(i32(shifted) >> 23) - select(is_subnormal, 23.0f, 0.0f);
-    rest = multiply_add(f * f, polynomial(f, -0.49999988f, 0.33333325f, -0.2500161f, 0.20002013f, -0.1660843f, 0.14180596f,
-                                          -0.132475f, 0.12914729f, -0.0762317f), f);
+    const f32 tail = polynomial(f, -0.49999988f, 0.33333325f, -0.2500161f, 0.20002013f, -0.1660843f, 0.14180596f,
+                                -0.132475f, 0.12914729f, -0.0762317f);
+    rest = multiply_add(f * f, tail, f);
   }
 
-  AC_INLINE f32 natural(f32 addend) const { return multiply_add(exponent, ln2_high, multiply_add(exponent, ln2_low, rest + addend)); }
+  AC_INLINE f32 natural(f32 addend) const {
+    return multiply_add(exponent, ln2_high, multiply_add(exponent, ln2_low, rest + addend));
+  }
   AC_INLINE f32 unless_special(f32 usual) const {
     return select(x > 0, select(x < infinity, usual, x), select(x == 0, -infinity, nan));
   }
@@ -89,16 +94,18 @@ AC_INLINE f32 log1p(f32 x) {
 
 AC_INLINE f32 tanh(f32 x) {
   const f32 size = lesser(abs(x), 10.0f), square = size * size;
-  const f32 near = multiply_add(size * square, polynomial(square, -0.3333328f, 0.13331406f, -0.053736515f, 0.020628167f, -0.005692296f), size);
+  const f32 tail = polynomial(square, -0.3333328f, 0.13331406f, -0.053736515f, 0.020628167f, -0.005692296f);
+  const f32 near = multiply_add(size * square, tail, size);
   return __builtin_copysignf(select(size < 0.625f, near, 1 - 2 / (exp(2 * size) + 1)), x);
 }
 
 AC_INLINE f32 erf(f32 x) {
   const f32 size = lesser(abs(x), 4.0f);
-  const f32 near = multiply_add(size, polynomial(size * size, 0.12837917f, -0.37612626f, 0.11283579f, -0.026853347f, 0.005187162f,
-                                                 -0.0007997853f, 7.806903e-05f), size);
-  const f32 log2_erfc = polynomial(size - 1, -2.6684167f, -3.8072214f, -1.2164017f, -0.059698768f, 0.013946013f, -0.0023766845f,
-                                   0.00019546544f);
+  const f32 excess = polynomial(size * size, 0.12837917f, -0.37612626f, 0.11283579f, -0.026853347f, 0.005187162f,
+                                -0.0007997853f, 7.806903e-05f);
+  const f32 near = multiply_add(size, excess, size);
+  const f32 log2_erfc = polynomial(size - 1, -2.6684167f, -3.8072214f, -1.2164017f, -0.059698768f, 0.013946013f,
+                                   -0.0023766845f, 0.00019546544f);
   return __builtin_copysignf(select(size < 1, near, 1 - exp2(log2_erfc)), x);
 }
 
@@ -108,16 +115,21 @@ constexpr f32 max_reduced_angle = 0x1p20f;
 template <bool Cosine> AC_INLINE f32 near_sine(f32 x) {
   constexpr f64 pi_high = 0x1.921fb544p+1, pi_low = 1.2154201013012384e-10;  // multiples of the first are exact
   constexpr f64 phase = Cosine ? 0.5 : 0, wide_rounder = 0x1.8p52;
-  const f64 size = abs(x), biased_n = (size * 0.3183098861837907 + phase) + wide_rounder, n = biased_n - wide_rounder - phase;
+  const f64 size = abs(x), biased_n = (size * 0.3183098861837907 + phase) + wide_rounder;
+  const f64 n = biased_n - wide_rounder - phase;
   const f32 r = f32(size - n * pi_high - n * pi_low), square = r * r;
-  const f32 sine = multiply_add(r * square, polynomial(square, -0.1666666f, 0.008333069f, -0.00019809768f, 2.6060538e-06f), r);
-  return bitcast<f32>(bits(greater(lesser(sine, 1.0f), -1.0f)) ^ u32(bits(biased_n)) << 31 ^ (Cosine ? 0 : bits(x) & 0x80000000));
+  const f32 sine =
+      multiply_add(r * square, polynomial(square, -0.1666666f, 0.008333069f, -0.00019809768f, 2.6060538e-06f), r);
+  return bitcast<f32>(bits(greater(lesser(sine, 1.0f), -1.0f)) ^ u32(bits(biased_n)) << 31 ^
+                      (Cosine ? 0 : bits(x) & 0x80000000));
 }
 
 // A whole tile at a time, since a call to the C library, however rare, would keep a loop from vectorising.
-template <bool Cosine> __attribute__((noinline)) void sines(const f32* __restrict angles, f32* __restrict out, i64 count) {
+template <bool Cosine>
+__attribute__((noinline)) void sines(const f32* __restrict angles, f32* __restrict out, i64 count) {
   u32 largest = 0;
-  for (i64 k = 0; k < count; ++k) out[k] = near_sine<Cosine>(angles[k]), largest = greater(largest, bits(abs(angles[k])));
+  for (i64 k = 0; k < count; ++k)
+    out[k] = near_sine<Cosine>(angles[k]), largest = greater(largest, bits(abs(angles[k])));
   if (AC_LIKELY(largest < bits(max_reduced_angle))) return;
   for (i64 k = 0; k < count; ++k)
     if (!(abs(angles[k]) < max_reduced_angle)) out[k] = Cosine ? __builtin_cosf(angles[k]) : __builtin_sinf(angles[k]);

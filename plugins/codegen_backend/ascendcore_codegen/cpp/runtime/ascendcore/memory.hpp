@@ -12,7 +12,9 @@ template <class T> AC_INLINE bool load(Program& program, int site, const Buffer&
 }
 
 // Whether the program may write at `offset`. If not, `site` is for the bounds and the next one for a read-only array.
-AC_INLINE bool is_writable(const Buffer& buffer, i64 offset) { return AC_LIKELY(buffer.holds(offset) & buffer.writable); }
+AC_INLINE bool is_writable(const Buffer& buffer, i64 offset) {
+  return AC_LIKELY(buffer.holds(offset) & buffer.writable);
+}
 AC_INLINE bool fails_to_write(Program& program, int site, const Buffer& buffer, i64 offset) {
   return program.fails(buffer.writable ? site : site + 1, buffer.number, offset);
 }
@@ -46,12 +48,14 @@ AC_INLINE bool move_lanes(Program& program, int site, const Buffer& buffer, T* l
     AC_SHORT_INDEPENDENT for (i64 k = 0; k < count; ++k) {
       Aim lane = aim(first + k);  // g++ keeps a const struct in memory
       strays |= blend<u64>(lane.is_live, u64(lane.offset - buffer.start) >= size, 0);
-      addresses[k] = blend(lane.is_live, u64(buffer.first) + lane.offset * sizeof(T), Stores ? u64(&dummy) : u64(line + first + k));
+      addresses[k] = blend(lane.is_live, u64(buffer.first) + lane.offset * sizeof(T),
+                           Stores ? u64(&dummy) : u64(line + first + k));
     }
     if (AC_UNLIKELY(strays)) {
       for (i64 k = done; k < first + count; ++k) {
         Aim lane = aim(k);
-        if (lane.is_live && !(Stores ? store(program, site, buffer, lane.offset, line[k]) : load(program, site, buffer, lane.offset, line[k])))
+        if (lane.is_live && !(Stores ? store(program, site, buffer, lane.offset, line[k])
+                                     : load(program, site, buffer, lane.offset, line[k])))
           return false;
       }
       continue;

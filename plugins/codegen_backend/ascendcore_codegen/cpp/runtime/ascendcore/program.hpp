@@ -22,7 +22,8 @@ struct Buffer {
 
   AC_INLINE Buffer with_size(u8 size) const {
     const i64 origin = i64(first) & -i64(size), low = (byte(start) + size - 1) / size, high = byte(stop) / size;
-    return {reinterpret_cast<void*>(origin), low - origin / size, high - origin / size, number, size, writable, stable, streams};
+    const i64 before = origin / size;
+    return {reinterpret_cast<void*>(origin), low - before, high - before, number, size, writable, stable, streams};
   }
 };
 

@@ -7,13 +7,15 @@ namespace ac {
 
 // to[column, row] = from[row, column]. The two must not overlap.
 template <class T>
-__attribute__((noinline)) void transpose_bits(const T* from, i64 from_stride, T* to, i64 to_stride, i64 rows, i64 columns) {
+__attribute__((noinline)) void transpose_bits(const T* from, i64 from_stride, T* to, i64 to_stride, i64 rows,
+                                              i64 columns) {
   typedef T Vector __attribute__((vector_size(8 * sizeof(T)), aligned(sizeof(T))));
   const i64 whole_rows = rows & -8, whole_columns = columns & -8;
   for (i64 row = 0; row < whole_rows; row += 8) {
     for (i64 column = 0; column < whole_columns; column += 8) {
       Vector lines[4][8];
-      AC_UNROLLED for (int k = 0; k < 8; ++k) lines[0][k] = *reinterpret_cast<const Vector*>(from + (row + k) * from_stride + column);
+      AC_UNROLLED for (int k = 0; k < 8; ++k)
+        lines[0][k] = *reinterpret_cast<const Vector*>(from + (row + k) * from_stride + column);
       // Three perfect shuffles of 64 elements swap the halves of their index.
       AC_UNROLLED for (int round = 0; round < 3; ++round) {
         AC_UNROLLED for (int k = 0; k < 4; ++k) {
@@ -22,7 +24,8 @@ __attribute__((noinline)) void transpose_bits(const T* from, i64 from_stride, T*
           lines[round + 1][2 * k + 1] = Vector{a[4], b[4], a[5], b[5], a[6], b[6], a[7], b[7]};
         }
       }
-      AC_UNROLLED for (int k = 0; k < 8; ++k) *reinterpret_cast<Vector*>(to + (column + k) * to_stride + row) = lines[3][k];
+      AC_UNROLLED for (int k = 0; k < 8; ++k)
+        *reinterpret_cast<Vector*>(to + (column + k) * to_stride + row) = lines[3][k];
     }
   }
   for (i64 row = 0; row < rows; ++row)
@@ -30,8 +33,10 @@ __attribute__((noinline)) void transpose_bits(const T* from, i64 from_stride, T*
       static_cast<volatile T*>(to)[column * to_stride + row] = from[row * from_stride + column];
 }
 
-template <class T> AC_INLINE void transpose(const T* from, i64 from_stride, T* to, i64 to_stride, i64 rows, i64 columns) {
-  transpose_bits(reinterpret_cast<const Bits<T>*>(from), from_stride, reinterpret_cast<Bits<T>*>(to), to_stride, rows, columns);
+template <class T>
+AC_INLINE void transpose(const T* from, i64 from_stride, T* to, i64 to_stride, i64 rows, i64 columns) {
+  transpose_bits(reinterpret_cast<const Bits<T>*>(from), from_stride, reinterpret_cast<Bits<T>*>(to), to_stride, rows,
+                 columns);
 }
 
 }  // namespace ac

@@ -26,7 +26,8 @@ template <class T, i64 Count> AC_INLINE void stream(const T (&from)[Count], T* t
 #endif
 }
 
-template <class T> __attribute__((noinline)) void copy_line(const T* from, i64 from_stride, T* to, i64 to_stride, i64 count) {
+template <class T>
+__attribute__((noinline)) void copy_line(const T* from, i64 from_stride, T* to, i64 to_stride, i64 count) {
   if (from_stride == 1 && to_stride == 1) __builtin_memcpy(to, from, count * sizeof(T));
   else for (i64 k = 0; k < count; ++k) static_cast<volatile T*>(to)[k * to_stride] = from[k * from_stride];
 }
@@ -63,7 +64,8 @@ template <int RowRank, i64... Extents> struct Window {
 
   // The window itself if it is whole and `in_place` allows that, or else `tile`. With rows, `data` is to be indexed
   // through `row_offsets`.
-  template <class T> AC_INLINE View<T, rank> view(const Buffer& buffer, bool in_place, T* tile, i64* row_offsets = nullptr) const {
+  template <class T>
+  AC_INLINE View<T, rank> view(const Buffer& buffer, bool in_place, T* tile, i64* row_offsets = nullptr) const {
     in_place &= strides[last] == 1 && is_whole();
     View<T, rank> view{in_place ? buffer.at<T>(base) : tile, {}};
     i64 packed = 1;
@@ -95,7 +97,8 @@ template <int RowRank, i64... Extents> struct Window {
       number = number * extents[axis] + position[axis];
       offset += axis + 1 == RowRank ? rows[number] : position[axis] * strides[axis];
     }
-    const i64 start = usable ? starts[last] : 0, stop = usable ? stops[last] : line, stride = usable ? strides[last] : 1;
+    const i64 start = usable ? starts[last] : 0, stop = usable ? stops[last] : line;
+    const i64 stride = usable ? strides[last] : 1;
     if (start >= stop) return;
     T* const to = usable ? buffer.at<T>(offset + start * stride) : tile + number * line;
     const bool fills_cache_lines = (u64(to) | (stop - start) * sizeof(T)) % cache_line == 0;
@@ -121,7 +124,8 @@ template <int RowRank, i64... Extents> struct Window {
   }
 
   // Stores the accessed lanes of `tile` in which `mask` holds.
-  template <class T> __attribute__((noinline)) void write_where(T* first, const T* __restrict tile, const bool* mask) const {
+  template <class T>
+  __attribute__((noinline)) void write_where(T* first, const T* __restrict tile, const bool* mask) const {
     if (is_empty()) return;
     const i64 start = starts[last], stop = stops[last], stride = strides[last];
     for_each<last>([&](i64 number, i64 offset) AC_INLINED {
@@ -167,7 +171,8 @@ template <int RowRank, i64... Extents> struct Window {
   }
 
   // Calls `visit(row-major number, address)` for each accessed position on the first `Axes` axes.
-  template <int Axes, int Axis = 0, class Visit> AC_INLINE void for_each(Visit visit, i64 number = 0, i64 offset = 0) const {
+  template <int Axes, int Axis = 0, class Visit>
+  AC_INLINE void for_each(Visit visit, i64 number = 0, i64 offset = 0) const {
     if constexpr (Axis == RowRank) offset += RowRank ? rows[number] : base;
     if constexpr (Axis == Axes) visit(number, offset);
     else for (i64 k = starts[Axis]; k < stops[Axis]; ++k)
