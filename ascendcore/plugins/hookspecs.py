@@ -9,6 +9,7 @@ import pluggy
 from ascendcore.backend import Backend, Launch
 from ascendcore.config import Settings
 from ascendcore.ir import Kernel, OpSpec
+from ascendcore.ir.terms import Term
 
 PROJECT = "ascendcore"
 API = 1
@@ -39,7 +40,7 @@ def ascendcore_custom_op(name: str) -> Callable[..., Any] | None:
 
 
 @_hookspec
-def ascendcore_runtime_calls() -> Mapping[str, Callable[..., int]] | None:
+def ascendcore_runtime_calls() -> Mapping[str, Callable[..., int | Term]] | None:
     """Calls that symbolic scalars may make, by name. Each takes the evaluator's `Environment`, then integers."""
 
 

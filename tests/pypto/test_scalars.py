@@ -103,6 +103,11 @@ def test_bad_input(command, args, fragment):
     assert fragment in command(*args)
 
 
+def test_coa_entries_are_expressions(command):
+    assert command("(RUNTIME_COA_GET_PARAM(1)+1)", "--coa=-1,RUNTIME_Min(n, m)", "m=2") == "(RUNTIME_Min(n, 2)+1)"
+    assert "COA slot 1, column 2" in command("1", "--coa", "0,1)+(2")
+
+
 def test_deep_expressions():
     chain = "(" * 10_000 + "a" + "*b)" * 10_000
     minimum = "".join(f"RUNTIME_Min(s{k}, " for k in range(10_000)) + "a" + ")" * 10_000

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable, Mapping
 
 from ascendcore import hookimpl
+from ascendcore.ir.terms import Term
 from ascendcore_symbolic.evaluator import command
 from ascendcore_symbolic.evaluator.calls import CALLS
 from ascendcore_symbolic.evaluator.evaluation import Environment, evaluate, fold
@@ -12,7 +13,7 @@ __all__ = ["Environment", "evaluate", "fold"]
 
 
 @hookimpl
-def ascendcore_runtime_calls() -> Mapping[str, Callable[..., int]]:
+def ascendcore_runtime_calls() -> Mapping[str, Callable[..., int | Term]]:
     return CALLS
 
 

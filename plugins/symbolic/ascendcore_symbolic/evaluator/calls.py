@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ascendcore.ir.terms import Term
 from ascendcore.scalars import ScalarError
-from ascendcore_symbolic.evaluator.evaluation import Environment, evaluate
+from ascendcore_symbolic.evaluator.evaluation import Environment, fold
 
 T = TypeVar("T")
 
@@ -52,17 +52,17 @@ def _tensor_data(environment: Environment, io_type: int, io_index: int) -> int:
     return _integer(np.asarray(_pick(what, tensors, io_index)), 0)
 
 
-def _coa(environment: Environment, slot: int) -> int:
+def _coa(environment: Environment, slot: int) -> int | Term:
     entry = _pick("COA slot", environment.coa, slot)
-    return evaluate(entry, attrs.evolve(environment, coa=())) if isinstance(entry, Term) else entry
+    return fold(entry, attrs.evolve(environment, coa=())) if isinstance(entry, Term) else entry
 
 
-def _operand_slot(group: int, environment: Environment, rank: int, base: int, axis: int) -> int:
+def _operand_slot(group: int, environment: Environment, rank: int, base: int, axis: int) -> int | Term:
     _pick("COA slot", environment.coa, base)
     return _coa(environment, base + 1 + group * rank + _pick("axis", range(rank), axis))
 
 
-_CALLS: dict[str, Callable[..., int]] = {
+_CALLS: dict[str, Callable[..., int | Term]] = {
     "GetInputShapeDimSize": lambda env, input: _input(env, input).ndim,
     "GetInputShapeDim": lambda env, input, axis: _pick("axis", _input(env, input).shape, axis),
     "GetInputData": _input_data,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ascendcore import AscendcoreError, scalars
-from ascendcore.ir.terms import Term, operands_of
+from ascendcore.ir.terms import Term
 from ascendcore_symbolic.evaluator.evaluation import Environment, fold
 
 _BINDING = re.compile(r"([^\W\d]\w*)=([-+]?[0-9]{1,30})")
@@ -67,4 +67,19 @@ def _tensor(path: str) -> Any:
 
 
 def _list(text: str) -> list[Term]:
-    return list(operands_of(scalars.parse(f"coa({text.strip().strip('[]')})"))[1:])
+    """Split at the commas that are outside all parentheses."""
+    entries, depth = [""], 0
+    for character in text.strip().strip("[]"):
+        depth += {"(": 1, ")": -1}.get(character, 0)
+        if character == "," and not depth:
+            entries.append("")
+        else:
+            entries[-1] += character
+    return [_entry(slot, entry) for slot, entry in enumerate(entries)] if entries != [""] else []
+
+
+def _entry(slot: int, text: str) -> Term:
+    try:
+        return scalars.parse(text)
+    except scalars.ScalarError as error:
+        raise AscendcoreError(f"COA slot {slot}, {error}") from None

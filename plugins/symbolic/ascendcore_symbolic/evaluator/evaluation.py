@@ -74,8 +74,8 @@ class _Folder:
         self._checked: set[tuple[str, int]] = set()
 
     @functools.cached_property
-    def _calls(self) -> dict[str, Callable[..., int]]:
-        calls: dict[str, Callable[..., int]] = {}
+    def _calls(self) -> dict[str, Callable[..., int | Term]]:
+        calls: dict[str, Callable[..., int | Term]] = {}
         for table in plugins.registry().hook.ascendcore_runtime_calls():
             for name in table.keys() & calls.keys():
                 raise ScalarError(f"two plugins define the call {name}; uninstall one")
@@ -102,9 +102,10 @@ class _Folder:
         if len(numbers) < len(arguments):
             return scalars.call(name, *arguments)
         try:
-            return scalars.immediate(dtypes.int64.wrap(operator.index(self._calls[name](self._environment, *numbers))))
+            result = self._calls[name](self._environment, *numbers)
         except ScalarError as error:
             raise ScalarError(f"{scalars.dump(scalars.call(name, *numbers))}: {error}") from None
+        return result if isinstance(result, Term) else scalars.immediate(dtypes.int64.wrap(operator.index(result)))
 
     def _check(self, name: str, count: int) -> None:
         if (name, count) in self._checked:
