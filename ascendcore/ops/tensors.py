@@ -89,9 +89,9 @@ def multiply_tensors(
 ) -> None:  # fmt: skip
     """Stores the `dot` of each pair of matrices. `extents` is `(*batch, m, k, n)`.
 
-    Narrow floats are summed in float64, so that the order of the sum all but never shows in the result. A layout is a
-    base, then a stride for each axis of the batch and of the matrix. `tiling` is that of `m`, `k` and `n`, each in L0
-    and then in L1.
+    float16 and bfloat16 are summed in float64, so that the order of the sum all but never shows in the result. A layout
+    is a base, then a stride for each axis of the batch and of the matrix. `tiling` is that of `m`, `k` and `n`, each in
+    L0 and then in L1.
     """
     layouts = lhs_layout, rhs_layout, layout
     fits = len(extents) >= 3 and all(len(each) == len(extents) for each in (expected, *layouts))
@@ -108,7 +108,8 @@ def _multiply_tiles(
 ) -> None:  # fmt: skip
     *batch, m, k, n = extents
     rows, depth, columns = map(even_part, expected[-3:], _PRODUCT_TILE)
-    factor, summed = (dtypes.float64,) * 2 if pointee(lhs).is_narrow_float else (pointee(lhs), pointee(buffer))
+    is_half = pointee(lhs) in (dtypes.float16, dtypes.bfloat16)
+    factor, summed = (dtypes.float64,) * 2 if is_half else (pointee(lhs), pointee(buffer))
 
     def visit(origin: Values) -> None:
         *matrix, row, column = origin
