@@ -158,7 +158,7 @@ class Expressions:
                 raise Refusal(f"{name!r} is not defined on every path to this line", hint=hint)
             return self.source.look_up(name)
         if isinstance(held := self.variables[name], Unavailable):
-            raise Refusal(held.reason)
+            raise held.refusal()
         return held
 
     def _field(self, part: ast.expr) -> tuple[object, int, str]:

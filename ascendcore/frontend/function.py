@@ -23,6 +23,7 @@ from ascendcore.ir.builder import Builder, OpenRegion, current, is_building
 class Trace:
     kernel: Kernel
     _assumptions: tuple[Callable[[], bool], ...]
+    returns_something: bool = False
 
     def is_current(self) -> bool:
         """Whether the globals that the kernel read still hold the same objects."""
@@ -66,10 +67,10 @@ class JitFunction:
         with builder.inside(OpenRegion(type for _, type in params)) as body, Path().taken():
             for value, (name, _) in zip(body.params, params, strict=True):
                 builder.name(value, name)
-            self._run(arguments(body.params), caller=None)
+            result = self._run(arguments(body.params), caller=None)
         notes = tuple(dict.fromkeys(builder.notes))
         kernel = Kernel(self._source.name, body.close(), builder.location, builder.names, notes, dict(options))
-        return Trace(kernel, tuple(builder.assumptions.values()))
+        return Trace(kernel, tuple(builder.assumptions.values()), result is not None)
 
     def _run(self, arguments: Mapping[str, object], caller: Location | None) -> object:
         frame = PlainPython if self._dialect.is_plain_python else Statements

@@ -89,7 +89,8 @@ class Fork:
         reason = f"{label} is {describe(a)} on one side of a run-time `if` and {describe(b)} on the other"
         if flatten(a) and flatten(b) and not self._dialect.is_plain_python:
             raise Refusal(reason, hint="give it the same dtype and shape on both sides")
-        return Unavailable(reason), (), ()
+        is_unset = self._dialect.is_plain_python and (a is None or b is None)
+        return Unavailable(reason, "unsupported" if is_unset else "compile"), (), ()
 
 
 def _stand_ins(values: Values) -> Values:

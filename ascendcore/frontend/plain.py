@@ -12,6 +12,7 @@ from typing import Any
 
 from ascendcore.diagnostics import KernelError, Location, Refusal, require
 from ascendcore.frontend.cells import Cell
+from ascendcore.frontend.containers import watching
 from ascendcore.frontend.dialect import Dialect, RuntimeRange, Traced
 from ascendcore.frontend.expressions import OPERATORS
 from ascendcore.frontend.source import Source
@@ -38,17 +39,6 @@ class _Jump(BaseException):
         self.location = current().location
 
 
-@contextlib.contextmanager
-def _without_jumps() -> Iterator[None]:
-    try:
-        yield
-    except _Jump as jump:
-        text = "`break` and `continue` can only end a compile-time loop, under a compile-time condition"
-        raise Refusal(text, code="unsupported", hint="put the rest of the trip under an `if`").at(
-            jump.location
-        ) from None
-
-
 class PlainPython(Statements):
     def __init__(
         self, source: Source, dialect: Dialect, caller: Location | None, enclosing: "PlainPython | None" = None
@@ -56,12 +46,16 @@ class PlainPython(Statements):
         super().__init__(source, dialect, caller)
         self._enclosing = enclosing
         self._nonlocals: set[str] = set()
+        self._assigned: list[str] = []
 
     def bind(self, target: ast.expr, thing: Any, convert: Callable[[object], object] = lambda thing: thing) -> None:
         match target:
             case ast.Name(name) if name in self._nonlocals:
                 hint = "return the new value, or change a tensor in place"
                 raise Refusal(f"the nonlocal {name!r} cannot be assigned to", code="unsupported", hint=hint)
+            case ast.Name(name):
+                self._assigned.append(name)
+                super().bind(target, thing, convert)
             case ast.Tuple(targets) | ast.List(targets) if stars := _starred(targets):
                 members, (star, rest) = list(thing), stars[0]
                 end = len(members) - (len(targets) - star - 1)
@@ -98,7 +92,9 @@ class PlainPython(Statements):
             case ast.Lambda(arguments, body):
                 result = ast.copy_location(ast.Return(body), body)
                 return self._closure(ast.copy_location(ast.FunctionDef("lambda", arguments, [result], []), node))
-        return super()._evaluate(node)
+        if isinstance(thing := super()._evaluate(node), Unavailable):  # out of a container
+            raise thing.refusal()
+        return thing
 
     def _execute(self, node: ast.stmt) -> None:
         with self.at(node):
@@ -180,13 +176,31 @@ class PlainPython(Statements):
         arguments = bind_call(source.name, inspect.signature(callee, follow_wrapped=False), positional, named)
         return PlainPython(source, self.dialect, current().location).run_function(arguments)
 
+    def _in_scope(self) -> list[object]:
+        return [*self.variables.values(), *(self._enclosing._in_scope() if self._enclosing else ())]
+
+    @contextlib.contextmanager
+    def _run_time_block(self) -> Iterator[None]:
+        """Refuses what Python allows in an `if` or a loop, and a region cannot do."""
+        first = len(self._assigned)
+        try:
+            with watching(self._in_scope()):
+                yield
+        except _Jump as jump:
+            text = "`break` and `continue` can only end a compile-time loop, under a compile-time condition"
+            hint = "put the rest of the trip under an `if`"
+            raise Refusal(text, code="unsupported", hint=hint).at(jump.location) from None
+        for name in filter(self.source.is_local, self._assigned[first:]):
+            reason = f"{name!r} is not defined on every path to this line; assign it before the run-time `if` or loop"
+            self.variables.setdefault(name, Unavailable(reason, "unsupported"))
+
     def _branch(self, condition: bool | Value, then: Iterator[Any], otherwise: Iterator[Any]) -> None:
-        with contextlib.nullcontext() if isinstance(condition, bool) else _without_jumps():
+        with contextlib.nullcontext() if isinstance(condition, bool) else self._run_time_block():
             super()._branch(condition, then, otherwise)
 
     def _for(self, target: ast.expr, items: RuntimeRange | Iterable[object], body: Sequence[ast.stmt]) -> None:
         if isinstance(items, RuntimeRange):
-            with _without_jumps():
+            with self._run_time_block():
                 return super()._for(target, items, body)
         for item in limited(items):
             self.bind(target, item)
@@ -198,7 +212,7 @@ class PlainPython(Statements):
         """Unrolled for as long as the test is known at compile time."""
         for holds in limited(self.decide(test) for _ in itertools.count()):
             if isinstance(holds, Value):
-                with _without_jumps():
+                with self._run_time_block():
                     return super()._while(test, body)
             if not (holds and self._goes_on(body)):
                 break
@@ -219,7 +233,7 @@ class PlainPython(Statements):
         try:
             return super()._carry(place, first, last, body)
         except Refusal as refusal:
-            return (Unavailable(str(refusal)),) * 2
+            return (Unavailable(str(refusal), "unsupported" if first is None else refusal.code),) * 2
 
 
 def _starred(targets: Sequence[ast.expr]) -> list[tuple[int, ast.expr]]:

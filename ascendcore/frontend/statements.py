@@ -40,7 +40,7 @@ class Statements(Expressions):
             self.variables |= {_RETURNED: False, _RESULT: ANYTHING}
             self._run(iter([*self._steps(tree.body), lambda: self._return(None)]))
             if isinstance(result := self.variables[_RESULT], Unavailable):
-                raise Refusal(result.reason)
+                raise result.refusal()
             return result
 
     @property
@@ -253,7 +253,7 @@ class Statements(Expressions):
 
     def _carry(self, place: _Place, first: object, last: object, body: OpenRegion) -> tuple[object, object]:
         if isinstance(last, Unavailable):
-            raise Refusal(last.reason)
+            raise last.refusal()
         if pair := unify(self.dialect, first, last, (None, body)):
             return pair
         if not isinstance(first, Traced) and (lifted := self.dialect.lift_beside(first, last)) is not None:

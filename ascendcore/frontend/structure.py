@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 
+from ascendcore.diagnostics import Refusal
 from ascendcore.frontend.dialect import Traced
 from ascendcore.ir import Value, Values
 
@@ -14,6 +15,10 @@ class Unavailable:
     """What a variable holds when no one object can stand for it. Reading it is an error."""
 
     reason: str
+    code: str = "compile"
+
+    def refusal(self) -> Refusal:
+        return Refusal(self.reason, code=self.code)
 
 
 def map_traced(change: Callable[[Traced], object], thing: object) -> object:

@@ -300,3 +300,15 @@ def test_paged_attention_with_a_running_softmax(interpreter):
         keys = cache.reshape(9, 8, 4)[table[b]].reshape(-1, 4)[:length]
         powers = np.exp(q[2 * b : 2 * b + 2] @ keys.T)
         np.testing.assert_allclose(out[2 * b : 2 * b + 2], powers @ keys / powers.sum(1, keepdims=True), atol=1e-5)
+
+
+def test_arguments_go_by_pyptos_own_names():
+    @jit
+    def kernel(x: Any, out: Any):
+        total = pypto.sum(pypto.sub(input_tensor=pypto.neg(a=x), other=1.0), np.int64(0), keepdim=True)
+        pypto.assemble(input=total, offsets=[0, 0], out=out)
+        pypto.assemble(pypto.clone(input=total), [1, 0], out, True)
+        pypto.assemble(inputs=[(x.permute(perm=[1, 0])[:1], [2, 0])], out=out)
+
+    x = counting(3, 3)
+    same(result(kernel, (3, 3), x), np.stack([(-x - 1).sum(0)] * 2 + [x[:, 0]]))

@@ -7,7 +7,7 @@ from typing import Any
 from ascendcore.diagnostics import Refusal, require, unknown_name
 from ascendcore.dialects.pypto import sizes
 from ascendcore.dialects.pypto.scope import scope
-from ascendcore.dialects.pypto.symbolic import Size, SymbolicScalar, size
+from ascendcore.dialects.pypto.symbolic import Size, SymbolicScalar, combine, size
 from ascendcore.frontend import RuntimeRange
 from ascendcore.ir import Value
 from ascendcore.ir.builder import current
@@ -30,9 +30,11 @@ def _bounds(args: Sequence[Any], keywords: dict[str, Any]) -> tuple[Size, Size, 
 def _range(
     bounds: tuple[Size, Size, Size],
     keywords: dict[str, Any],
-    wrap: Callable[[SymbolicScalar], object],
+    part: tuple[Size, Size, Size],
+    wrap: Callable[[SymbolicScalar], object] = lambda index: index,
     then: RuntimeRange | None = None,
 ) -> RuntimeRange:
+    """The trips `part` of the loop that has `bounds`."""
     name = f"loop_idx_{keywords.get('idx_name', current().loop_depth)}"
 
     def index(value: Value) -> object:
@@ -40,7 +42,7 @@ def _range(
         scalar.loop = bounds
         return wrap(scalar)
 
-    start, stop, step = sizes.in_ir(bounds)
+    start, stop, step = sizes.in_ir(part)
     return RuntimeRange(start, stop, step, index, then=then)
 
 
@@ -51,18 +53,21 @@ def loop(*bounds: Size, **keywords: Any) -> RuntimeRange | list[SymbolicScalar]:
         only = SymbolicScalar(start)
         only.loop = start, stop, step
         return [only]
-    return _range((start, stop, step), keywords, lambda index: index)
+    return _range((start, stop, step), keywords, (start, stop, step))
 
 
 def loop_unroll(*bounds: Size, **keywords: Any) -> RuntimeRange | None:
     """One loop for each factor, the greatest first. Each yields its index and its factor."""
-    start, stop, step = _bounds(bounds, keywords)
+    whole = start, stop, step = _bounds(bounds, keywords)
     factors = sorted({*(keywords.get("unroll_list") or ()), 1}, reverse=True)
     require(factors[-1] == 1, f"the factors must be at least 1, not {factors}")
-    ends = [size(stop - (stop - start) % (step * factor)) for factor in factors]
+    edges = [start]
+    for factor in factors[:-1]:
+        groups = combine("max", (stop - edges[-1]) // (step * factor), 0)
+        edges.append(size(edges[-1] + groups * step * factor))
     rest = None
-    for factor, first, end in reversed(list(zip(factors, [start, *ends], ends, strict=False))):
-        rest = _range((first, end, step * factor), keywords, functools.partial(_with_factor, factor), rest)
+    for factor, first, end in reversed(list(zip(factors, edges, [*edges[1:], stop], strict=True))):
+        rest = _range(whole, keywords, (first, end, step * factor), functools.partial(_with_factor, factor), rest)
     return rest
 
 

@@ -1,20 +1,32 @@
 """The functions of tensors."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from ascendcore.diagnostics import require
+from ascendcore.diagnostics import Refusal
 from ascendcore.dialects.pypto.tensor import FUNCTIONS, Tensor, require_tensor
 
 tensor = Tensor
 
 
-def assemble(*args: Any, parallel: bool = False) -> None:
-    """`assemble(tensor, offsets, out)`, or `assemble([(tensor, offsets), ...], out)`."""
-    is_list = bool(args) and isinstance(args[0], list | tuple)
-    require(len(args) == (2 if is_list else 3), "assemble takes a tensor, its offsets and the target")
-    for source, offsets in args[0] if is_list else [args[:2]]:
-        require_tensor(args[-1], "the target").assemble(source, offsets)
+def assemble(*args: Any, **kwargs: Any) -> None:
+    is_list = isinstance(args[0], list | tuple) if args else "inputs" in kwargs
+    form: Callable[..., None] = _assemble_all if is_list else _assemble_one
+    try:
+        inspect.signature(form).bind(*args, **kwargs)
+    except TypeError as error:
+        raise Refusal(f"assemble takes a tensor, its offsets and the target: {error}") from None
+    form(*args, **kwargs)
+
+
+def _assemble_one(input: Tensor, offsets: Any, out: Tensor, parallel: bool = False) -> None:
+    require_tensor(out, "the target").assemble(input, offsets)
+
+
+def _assemble_all(inputs: Sequence[tuple[Tensor, Any]], out: Tensor, parallel: bool = False) -> None:
+    for input, offsets in inputs:
+        _assemble_one(input, offsets, out)
 
 
 def _method(name: str) -> Callable[..., Any]:

@@ -12,7 +12,7 @@ import numpy as np
 from ascendcore import runtime, scalars
 from ascendcore.backend import Buffer, StandIn
 from ascendcore.backend.buffers import as_buffer
-from ascendcore.diagnostics import AscendcoreError, Refusal, unknown_name
+from ascendcore.diagnostics import AscendcoreError, Refusal, require, unknown_name
 from ascendcore.dialects.pypto import options
 from ascendcore.dialects.pypto.arguments import Arguments, TensorForm
 from ascendcore.dialects.pypto.rules import PYPTO
@@ -131,6 +131,7 @@ class JitKernel(JitFunction):
                     codegen = options.get_group("codegen_options")
             finally:
                 SCOPE.reset(token)
+            require(not trace.returns_something, "a kernel cannot return a value", "move it into an argument")
             if scope.is_settled:
                 kernel = attrs.evolve(trace.kernel, options=codegen | {"dynamic": bool(scope.has_loops or scope.axes)})
                 return _Compiled(kernel, trace, {dtype: arena.size for dtype, arena in scope.arenas.items()})

@@ -39,6 +39,8 @@ def _ours(names: str = "", not_built: str = "") -> StandIn:
 MODULES: dict[str, StandIn] = {
     "pypto": _ours("types symbolic options functions control jit", _OPERATIONS + _FUNCTIONS),
     "pypto.distributed": _ours("", _DISTRIBUTED),
+    "pypto.error": _ours("", "FeError ParserError PassError PyptoError PyptoRtError VerifyError"),
     "pypto.experimental": _ours("", _EXPERIMENTAL),
     "pypto.frontend": _ours("jit frontend"),
+    "pypto.runtime": _ours("", "_device_fini _device_init _device_run_once_data_from_host verify"),
 }

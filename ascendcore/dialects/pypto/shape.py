@@ -108,6 +108,10 @@ def unsqueeze(input: Array, dim: int) -> Array:
     return rearranged(input, shape, valid, [each + (each >= axis) for each in range(input.rank)])
 
 
+def clone(input: Array) -> Array:
+    return require_array(input)
+
+
 def expand_clone(input: Array, shape: Any, *, valid_shape: Any = None) -> Array:
     extents = new_shape(shape, require_array(input).rank)
     joint, valid = joint_space((extents, valid_part(extents, valid_shape)), (input.shape, input.valid))
@@ -164,8 +168,7 @@ def _triangle(keeps: str, input: Array, diagonal: Size = 0) -> Array:
 
 
 OPERATIONS: dict[str, Callable[..., Array]] = {
-    **{fn.__name__: fn for fn in (view, permute, transpose, unsqueeze, expand_clone, fillpad, concat)},
-    "clone": require_array,
+    **{fn.__name__: fn for fn in (view, permute, transpose, unsqueeze, clone, expand_clone, fillpad, concat)},
     "triu": functools.partial(_triangle, "ge"),
     "tril": functools.partial(_triangle, "le"),
 }

@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
@@ -67,8 +67,9 @@ def row_major(shape: Sizes) -> Sizes:
 
 
 def axis_of(dim: Any, rank: int) -> int:
-    require(isinstance(dim, int) and -rank <= dim < rank, f"there is no axis {dim!r} in a tensor of rank {rank}")
-    return int(dim % rank)
+    is_axis = isinstance(dim, SupportsIndex) and -rank <= operator.index(dim) < rank
+    require(is_axis, f"there is no axis {dim!r} in a tensor of rank {rank}")
+    return operator.index(dim) % rank
 
 
 def replaced(entries: tuple[Any, ...], axis: int, *new: Any) -> tuple[Any, ...]:

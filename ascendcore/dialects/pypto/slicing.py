@@ -54,7 +54,7 @@ def _element_inside(array: Array, position: Sizes) -> Value:
     return truth(lowered(inside))
 
 
-def read(array: Array, key: object) -> Array | SymbolicScalar:
+def read(array: Array, key: object, valid_shape: Any = None) -> Array | SymbolicScalar:
     entries = _entries(key, array)
     starts, kept = _starts(entries, array), [axis for axis, entry in enumerate(entries) if isinstance(entry, slice)]
     if not kept:
@@ -65,7 +65,7 @@ def read(array: Array, key: object) -> Array | SymbolicScalar:
     for axis in kept:
         stop, extent = entries[axis].stop, array.shape[axis]
         shape[axis] = sizes.difference(extent if stop is None else _from_start(stop, extent), starts[axis])
-    part = view(array, shape, starts)
+    part = view(array, shape, starts, valid_shape=valid_shape)
     return part if len(kept) == array.rank else reshape(part, [shape[axis] for axis in kept])
 
 

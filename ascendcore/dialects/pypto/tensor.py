@@ -25,18 +25,33 @@ from ascendcore.dialects.pypto import shape as shapes
 from ascendcore.dialects.pypto.arrays import Array
 from ascendcore.dialects.pypto.modules import METHODS_NOT_BUILT
 from ascendcore.dialects.pypto.scope import scope
-from ascendcore.dialects.pypto.symbolic import Size, SymbolicScalar
+from ascendcore.dialects.pypto.symbolic import Size, SymbolicScalar, combine
 from ascendcore.frontend import Cell, Traced
 from ascendcore.ir import Values, dtypes
 from ascendcore.ir.builder import current, is_building
+from ascendcore.ir.terms import Term
+
+_SPELLINGS = {
+    ("input_tensor", "input"): "add sub mul",
+    ("a", "input"): "abs neg reciprocal relu tanh",
+    ("x", "input"): "fillpad tan",
+    ("self", "input"): "acos asin atan bitwise_and bitwise_not cbrt cos erf hypot isfinite isnan prod sin",
+    ("y", "input"): "atan2", ("x", "other"): "atan2",
+    ("input1", "input"): "bitwise_or", ("input2", "other"): "bitwise_or",
+    ("first", "input"): "bitwise_xor", ("second", "other"): "bitwise_xor",
+    ("perm", "dims"): "permute",
+}  # fmt: skip
+"""PyPTO's keyword and ours, and the operations that have it."""
 
 
 def operation(fn: Callable[..., Any], name: str) -> Callable[..., Any]:
     """A function of arrays as one of tensors."""
     signature = inspect.signature(fn)
+    spellings = dict(pair for pair, names in _SPELLINGS.items() if name in names.split())
 
     def call(*args: object, **kwargs: object) -> object:
         scope()
+        kwargs = {spellings.get(keyword, keyword): value for keyword, value in kwargs.items()}
         try:
             signature.bind(*args, **kwargs)
         except TypeError as error:
@@ -72,6 +87,8 @@ class Tensor(Traced):
     _has_memory = _is_argument = _may_be_argument = False
     _met: Values = ()
     _ragged: Sequence[int] = ()
+    _assumed: frozenset[Term] = frozenset()
+    """The equalities of dynamic extents on which its shape rests, since tensors met in it."""
 
     def __init__(
         self, shape: Any = None, dtype: object = None, name: str = "", format: object = None, **_: object
@@ -119,6 +136,13 @@ class Tensor(Traced):
     @property
     def array(self) -> Array:
         """What it holds now."""
+        for equality in self._assumed:
+            text = "this tensor is chosen at run time from tensors whose dynamic extents differ, which is not built"
+            sizes.demand(SymbolicScalar(equality), "unsupported", text, hint="take views of one shape from them")
+        return self._unchecked
+
+    @property
+    def _unchecked(self) -> Array:
         scope()
         if self._array is None:
             raise Refusal("this tensor has no shape and no contents yet", hint="give it a shape, or move one into it")
@@ -192,23 +216,29 @@ class Tensor(Traced):
     # Where run-time paths meet, each stores its tensor, and the addresses and valid shapes are merged.
 
     def type_name(self) -> str:
-        return f"Tensor({self._array})"
+        if self._array is None:
+            return "an empty Tensor"
+        extents = (str(extent or "DYNAMIC") for extent in sizes.expected(self._array.shape))
+        return f"Tensor({self._array.dtype}[{', '.join(extents)}])"
 
     def meeting(self, other: Traced) -> Self:
         if self._array is None:
             return self
         assert isinstance(other, Tensor)
         ragged = sorted({*self._ragged_axes(), *other._ragged_axes()})
-        if self._met and ragged == self._ragged:
+        pairs = zip(self._array.shape, other._unchecked.shape, strict=True)
+        assumed = self._assumed | other._assumed | {combine("eq", a, b).term for a, b in pairs if not sizes.same(a, b)}
+        if self._met and (ragged, assumed) == (self._ragged, self._assumed):
             return self
         met = type(self)()
-        met._array, met._ragged = self.array if self._met else arrays.copied(self.array), ragged
+        met._array = self._array if self._met else arrays.copied(self._unchecked)
+        met._ragged, met._assumed = ragged, assumed
         met._met = sizes.in_ir((arrays.memory_of(met._array).base, *(met._array.valid[axis] for axis in ragged)))
         met._may_be_argument = any(each._is_argument or each._may_be_argument for each in (self, other))
         return met
 
     def _ragged_axes(self) -> Sequence[int]:
-        pairs = enumerate(zip(self.array.valid, self.array.shape, strict=True))
+        pairs = enumerate(zip(self._unchecked.valid, self._unchecked.shape, strict=True))
         return self._ragged if self._met else [axis for axis, pair in pairs if not sizes.same(*pair)]
 
     @property
@@ -219,11 +249,14 @@ class Tensor(Traced):
         if not self._met:
             return self if self._valid.peek() is self._first_valid else self._as_of_now()
         base, *extents = map(SymbolicScalar.of, values)
-        valid = dict(enumerate(self.array.shape)) | dict(zip(self._ragged, extents, strict=True))
-        memory = attrs.evolve(arrays.memory_of(self.array), base=base)
+        model = self._unchecked
+        valid = dict(enumerate(model.shape)) | dict(zip(self._ragged, extents, strict=True))
+        # If the shapes differ it is empty, and an error only where it is used.
+        valid[0] = sizes.product([valid[0], *map(SymbolicScalar, self._assumed)])
+        memory = attrs.evolve(arrays.memory_of(model), base=base)
         # A loop's next trip stores to the same place, so nothing may go on reading from it.
-        merged = self.holding(arrays.copied(attrs.evolve(self.array, valid=tuple(valid.values()), element=memory)))
-        merged._may_be_argument = self._may_be_argument
+        merged = self.holding(arrays.copied(attrs.evolve(model, valid=tuple(valid.values()), element=memory)))
+        merged._may_be_argument, merged._assumed = self._may_be_argument, self._assumed
         return merged
 
     def _as_of_now(self) -> Self:
@@ -234,7 +267,8 @@ class Tensor(Traced):
 
     @property
     def shape(self) -> list[Any]:
-        return list(self._array.shape if self._array else self.declared_shape or ())
+        array = self.array if self._assumed else self._array
+        return list(array.shape if array else self.declared_shape or ())
 
     @property
     def valid_shape(self) -> list[SymbolicScalar]:
@@ -266,12 +300,12 @@ class Tensor(Traced):
     def __iter__(self) -> Any:
         raise Refusal("a Tensor is not iterable", hint="loop over its positions with pypto.loop")
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: Any, *, valid_shape: Any = None) -> Any:
         if slicing.is_whole(key):
             return self
         if isinstance(key, slice) and isinstance(key.stop, Tensor):
             return FUNCTIONS["gather"](self, key.start, key.stop)
-        part = slicing.read(self.array, key)
+        part = slicing.read(self.array, key, valid_shape)
         return self.holding(part) if isinstance(part, Array) else part
 
     def __setitem__(self, key: Any, value: Any) -> None:

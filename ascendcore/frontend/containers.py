@@ -1,0 +1,56 @@
+"""A list, dict or object changes while the kernel is built, whichever way a run-time block goes."""
+
+import contextlib
+import types
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
+
+from ascendcore.diagnostics import Refusal
+from ascendcore.frontend.dialect import Traced
+from ascendcore.frontend.structure import Unavailable
+
+_Container: TypeAlias = list[Any] | dict[Any, Any]
+
+_HINT = "hold it in a plain variable, or change a tensor in place with `t[:] = ...`"
+_LEFT_BEHIND = Unavailable("this was stored inside a run-time `if` or loop, and is used after it", "unsupported")
+
+
+@contextlib.contextmanager
+def watching(roots: Iterable[object]) -> Iterator[None]:
+    """Around a run-time block. It may keep a run-time value in a free slot, but only for its own use."""
+    snapshots = [(container, _slots(container)) for container in _reachable(roots)]
+    yield
+    for container, before in snapshots:
+        after = _slots(container)
+        for key in before.keys() | after.keys():
+            old, new = before.get(key), after.get(key)
+            if old is new or not (_is_run_time(old) or _is_run_time(new)):
+                continue
+            is_resized = isinstance(container, list) and len(before) != len(after)
+            if is_resized or not isinstance(old, Unavailable | None):
+                text = "a run-time value cannot be carried out of this block in a list, a dict or an attribute"
+                raise Refusal(text, code="unsupported", hint=_HINT)
+            container[key] = _LEFT_BEHIND
+
+
+def _slots(container: _Container) -> dict[Any, object]:
+    return dict(enumerate(container) if isinstance(container, list) else container)
+
+
+def _is_run_time(thing: object) -> bool:
+    return any(map(_is_run_time, thing)) if isinstance(thing, list | tuple) else isinstance(thing, Traced)
+
+
+def _reachable(roots: Iterable[object]) -> Iterator[_Container]:
+    pending, seen = list(roots), set[int]()
+    while pending:
+        thing = pending.pop()
+        if id(thing) in seen or isinstance(thing, Traced | types.ModuleType | type | types.FunctionType):
+            continue
+        seen.add(id(thing))
+        container = thing if isinstance(thing, tuple | list | dict) else getattr(thing, "__dict__", ())
+        if isinstance(container, tuple):
+            pending += container
+        else:
+            yield container
+            pending += _slots(container).values()
