@@ -124,3 +124,17 @@ def test_the_report_on_pypto_has_valid_shapes():
     (view,), (loop,) = report.views, report.loops
     assert (report.shapes, loop.trips.least, report.writes["out"].last.least) == (expected, 3, 79)
     assert str(view.valid_shape[0]) == "min(max(x.shape[0] - 4 * trip0, 0), 4) = 2 to 4"
+
+
+def test_a_range_that_two_views_limit_holds_for_other_batches():
+    @pypto.frontend.jit
+    def append(cache: Rows, slots: pypto.Tensor([pypto.DYNAMIC, 1]), rows: Rows):
+        for i in pypto.loop(0, slots.shape[0], 4):
+            cache.scatter_update(-2, pypto.view(slots, [4, 1], [i, 0]), pypto.view(rows, [4, 8], [i, 0]))
+
+    with reports() as found:
+        for batch in (2, 3, 10):
+            append(np.zeros((16, 8), np.float32), np.zeros((batch, 1), np.int32), np.zeros((batch, 8), np.float32))
+    lasts = [report.reads["slots"].last for report in found]
+    assert [(last.least, last.is_exact) for last in lasts] == [(1, True), (2, True), (9, True)]
+    assert len({last.expression for last in lasts}) == 1

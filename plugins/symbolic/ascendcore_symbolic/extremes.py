@@ -71,6 +71,8 @@ class Extremes:
     def _split(self, fact: Term) -> Iterator[Term]:
         """What is less than a clamped extent is less than each of its limits."""
         match fact:
+            case Call(fn="lt", operands=(lesser, Call(fn="cast", operands=(Call(fn="min" | "max") as limit,)))):
+                yield from self._split(call("lt", lesser, call(limit.fn, *map(exact, limit.operands))))
             case Call(fn="lt", operands=(lesser, Call(fn="min", operands=limits))):
                 yield from (part for limit in limits for part in self._split(call("lt", lesser, limit)))
             case Call(fn="lt", operands=(lesser, Call(fn="max", operands=(limit, floor)))) if (
