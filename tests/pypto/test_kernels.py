@@ -312,3 +312,20 @@ def test_arguments_go_by_pyptos_own_names():
 
     x = counting(3, 3)
     same(result(kernel, (3, 3), x), np.stack([(-x - 1).sum(0)] * 2 + [x[:, 0]]))
+
+
+def test_extents_that_a_declaration_leaves_for_later():
+    @jit
+    def moved(x: Rows, out: Rows):
+        first, second = pypto.tensor([-1, 4], FP32), pypto.tensor([D, 4], FP32)
+        first[:] = x * 2.0
+        second[:] = first
+        out[:] = second
+
+    @jit
+    def loaded(lengths: Any):
+        pypto.tensor([lengths[0], 4], FP32)
+
+    same(result(moved, (3, 4), counting(3, 4)), counting(3, 4) * 2)
+    with fails("unsupported", "dynamic axes alone"):
+        loaded(np.ones(1, np.int32))

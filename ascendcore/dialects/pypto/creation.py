@@ -14,11 +14,12 @@ from ascendcore.dialects.pypto.sizes import Sizes
 from ascendcore.ir import dtypes
 
 
-def new_shape(given: Any, rank: int | None = None) -> Sizes:
+def new_shape(given: Any, rank: int | None = None, *, if_late: str = "unsupported") -> Sizes:
+    """`if_late` is the code for an extent that is not known at the launch."""
     shape = sizes.sizes(given, "the shape", rank)
     require(shape, "a tensor needs at least one axis")
     for extent in shape:
-        scope().require_known_at_launch(extent)
+        scope().require_known_at_launch(extent, if_late)
         require(not isinstance(extent, int) or extent > 0, f"the extents must be at least 1, not {list(shape)}")
     return shape
 

@@ -41,10 +41,12 @@ class Scope:
     def is_settled(self) -> bool:
         return self.written.isdisjoint(self.assumed_constant)
 
-    def require_known_at_launch(self, extent: Size) -> None:
+    def require_known_at_launch(self, extent: Size, code: str) -> None:
         if not all(isinstance(key, Bound) and key.value in self.axes for key in keys(extent)):
             hint = "use pypto.view with a constant shape, and give this extent in its valid_shape"
-            raise Refusal(f"a shape can depend on dynamic axes alone, so {extent} cannot be in one", hint=hint)
+            raise Refusal(
+                f"a shape can depend on dynamic axes alone, so {extent} cannot be in one", code=code, hint=hint
+            )
 
     def allocate(self, dtype: DType, count: Size) -> tuple[Value, Size]:
         """A buffer, and the offset in it of `count` elements."""

@@ -25,7 +25,7 @@ def view(
     if dtype is not None:
         raise Refusal("a view as another dtype is valid on the device, and is not built", code="unsupported")
     rank = require_array(input).rank
-    extents, starts = new_shape(shape, rank), sizes.sizes(offsets, "the offsets", rank)
+    extents, starts = new_shape(shape, rank, if_late="compile"), sizes.sizes(offsets, "the offsets", rank)
     asked, valid = valid_part(extents, valid_shape), []
     for axis, start in enumerate(starts):
         sizes.demand(start >= 0, "out-of-bounds", f"the view starts at {{}} on axis {axis}", start)

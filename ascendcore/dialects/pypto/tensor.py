@@ -99,7 +99,7 @@ class Tensor(Traced):
         self._valid: Cell[list[Size]] = Cell(self._first_valid, "a valid shape")
         if is_building():
             self._home = current().location
-            if shape:
+            if shape and not any(map(_is_open, shape)):
                 self._settle(arrays.allocate(types.in_ir(self.dtype), creation.new_shape(shape)))
 
     def __class_getitem__(cls, parameters: Any) -> Self:
@@ -340,6 +340,11 @@ class Tensor(Traced):
     __lt__, __le__, __gt__, __ge__ = FUNCTIONS["lt"], FUNCTIONS["le"], FUNCTIONS["gt"], FUNCTIONS["ge"]
     __eq__, __ne__ = FUNCTIONS["eq"], FUNCTIONS["ne"]
     __hash__ = object.__hash__
+
+
+def _is_open(extent: object) -> bool:
+    """Whether it is left to the first tensor that is moved in."""
+    return isinstance(extent, types.StatusType) or (isinstance(extent, int) and extent == -1)
 
 
 def require_tensor(thing: object, what: str) -> Tensor:
