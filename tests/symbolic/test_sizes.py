@@ -150,6 +150,27 @@ def test_sizes_compute_as_python_does(name):
             ]
 
 
+def test_powers_and_floats_of_sizes():
+    def results(a):
+        return [a**3, 2**a, 3**a, a ^ 3, ~a, *divmod(a, -4), a / 2, 1 / a, a**-0.5, a * 0.5, a < 5.5, a == 5.0]
+
+    a = size("a", 1, 9)
+    with Trial({a.term: 5}).running():
+        assert results(a) == results(5)
+    assert broken(filled(a, extent=1, BLOCK=8, assume=~(a < 4))) == ("out-of-bounds", {"a": 4})
+
+
+def test_a_launching_function_makes_its_output_and_has_its_own_errors():
+    def launch(x, extra):
+        assert x.numel() < 100
+        fill[(1,)](torch.empty_like(x), x.numel() + extra, 128)
+
+    assert prove(launch, None, tensor(size("n", 1, 99)), 0)
+    assert broken(prove(launch, None, tensor(size("n", 1, 99)), 1)) == ("out-of-bounds", {"n": 1})
+    with pytest.raises(AssertionError, match="sizes that break it: n = 100"):
+        prove(launch, None, tensor(size("n", 1, 100)), 0)
+
+
 N = size("n", 1, 10**6)
 
 
@@ -162,6 +183,12 @@ def hidden(x):
     ("attempt", "text"),
     [
         (lambda: size("n", 5, 4), "a least and then a greatest"),
+        (lambda: size("n", 1, 1e6), "a least and then a greatest"),
+        (lambda: tensor(N + 2**50), "at most 2\\*\\*52 bytes"),
+        (lambda: tensor(N, dtype="int32", values=5), "a least and then a greatest"),
+        (lambda: filled(N, BLOCK=8, assume="n > 8"), "a comparison of sizes"),
+        (lambda: prove(len, (1,), ()), "takes no grid"),
+        (lambda: prove(torch.exp, None, tensor(N)), "exp needs elements"),
         (lambda: tensor(N - 2), "cannot be negative"),
         (lambda: tensor(N, strides=(1, 1)), "as many strides"),
         (lambda: tensor(N, dtype="float23"), "did you mean 'float32'"),

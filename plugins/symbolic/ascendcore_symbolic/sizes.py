@@ -96,7 +96,7 @@ _trial: contextvars.ContextVar[Trial | None] = contextvars.ContextVar("trial", d
 
 def _current(what: object) -> Trial:
     if (trial := _trial.get()) is None:
-        raise AscendcoreError(f"{what} has no single value; use it in arithmetic, or pass it to prove()")
+        raise AscendcoreError(f"{what} has no single value; pass it to prove(), or use it in a function that is proved")
     return trial
 
 
@@ -122,6 +122,14 @@ def _shift(fn: str, lhs: Term, rhs: Term) -> Term:
     return algebra.call(fn, exact(lhs), exact(rhs))
 
 
+def _power(base: Term, exponent: Term) -> Term:
+    if base.is_constant(2):
+        return _shift("shl", exact(1), exponent)
+    if (count := operator.index(Size(exponent))) < 0:
+        raise ValueError("a size cannot be raised to a negative integer; make the power a float")
+    return functools.reduce(times, [base] * count, exact(1))
+
+
 def _bitwise(fn: str, lhs: Term, rhs: Term) -> Term:
     return algebra.call(fn, lhs, rhs) if lhs.dtype is rhs.dtype else algebra.call(fn, exact(lhs), exact(rhs))
 
@@ -129,13 +137,15 @@ def _bitwise(fn: str, lhs: Term, rhs: Term) -> Term:
 Operator: TypeAlias = Callable[["Size", Any], "Size"]
 
 
-def _operators(combine: Callable[[Term, Term], Term]) -> tuple[Operator, Operator]:
-    """With a size on the left, and on the right."""
+def _operators(combine: Callable[[Term, Term], Term] | None, inexact: Any = None) -> tuple[Operator, Operator]:
+    """With a size on the left, and on the right. `inexact` does it in floats, for which the size must be known."""
 
     def apply(lhs: Any, rhs: Any) -> Any:
-        if not (isinstance(lhs, numbers.Integral) and isinstance(rhs, numbers.Integral)):
-            return NotImplemented
-        return Size(combine(term_of(lhs), term_of(rhs)))
+        if combine and isinstance(lhs, numbers.Integral) and isinstance(rhs, numbers.Integral):
+            return Size(combine(term_of(lhs), term_of(rhs)))
+        if inexact and isinstance(lhs, numbers.Real) and isinstance(rhs, numbers.Real):
+            return inexact(*(each.item() if isinstance(each, Size) else each for each in (lhs, rhs)))
+        return NotImplemented
 
     return apply, lambda rhs, lhs: apply(lhs, rhs)
 
@@ -147,22 +157,32 @@ class Size:
     def __init__(self, term: Term) -> None:
         self.term = term
 
-    __add__, __radd__ = _operators(plus)
-    __sub__, __rsub__ = _operators(minus)
-    __mul__, __rmul__ = _operators(times)
-    __floordiv__, __rfloordiv__ = _operators(_floor_quotient)
-    __mod__, __rmod__ = _operators(_modulo)
+    __add__, __radd__ = _operators(plus, operator.add)
+    __sub__, __rsub__ = _operators(minus, operator.sub)
+    __mul__, __rmul__ = _operators(times, operator.mul)
+    __truediv__, __rtruediv__ = _operators(None, operator.truediv)
+    __pow__, __rpow__ = _operators(_power, operator.pow)
+    __floordiv__, __rfloordiv__ = _operators(_floor_quotient, operator.floordiv)
+    __mod__, __rmod__ = _operators(_modulo, operator.mod)
     __lshift__, __rlshift__ = _operators(functools.partial(_shift, "shl"))
     __rshift__, __rrshift__ = _operators(functools.partial(_shift, "shr"))
     __and__, __rand__ = _operators(functools.partial(_bitwise, "and"))
     __or__, __ror__ = _operators(functools.partial(_bitwise, "or"))
-    __lt__, __gt__ = _operators(algebra.less)
-    __le__, __ge__ = _operators(algebra.at_most)
-    __eq__ = _operators(algebra.equal)[0]  # type: ignore[assignment]
-    __ne__ = _operators(algebra.differs)[0]  # type: ignore[assignment]
+    __xor__, __rxor__ = _operators(functools.partial(_bitwise, "xor"))
+    __lt__, __gt__ = _operators(algebra.less, operator.lt)
+    __le__, __ge__ = _operators(algebra.at_most, operator.le)
+    __eq__ = _operators(algebra.equal, operator.eq)[0]  # type: ignore[assignment]
+    __ne__ = _operators(algebra.differs, operator.ne)[0]  # type: ignore[assignment]
 
     def __neg__(self) -> "Size":
         return Size(minus(0, self.term))
+
+    def __invert__(self) -> "Size":
+        """Of a comparison, its opposite, as in NumPy."""
+        return Size(algebra.negation(self.term) if self.term.dtype is dtypes.bool_ else minus(-1, self.term))
+
+    def __divmod__(self, other: "Integer") -> tuple["Size", "Size"]:
+        return self // other, self % other
 
     def __abs__(self) -> "Size":
         return Size(algebra.greatest(self.term, minus(0, self.term)))
@@ -199,10 +219,10 @@ class Size:
 
 def size(name: str, least: int, greatest: int) -> Size:
     """An integer from `least` to `greatest`, both included."""
-    least, greatest = operator.index(least), operator.index(greatest)
-    if not -_LARGEST <= least <= greatest <= _LARGEST:
-        raise AscendcoreError(f"size {name!r} needs a least and then a greatest int64, not {least} and {greatest}")
-    return Size(Symbol(EXACT, Variable(name, least, greatest)))
+    are_integers = all(isinstance(each, int | np.integer) for each in (least, greatest))
+    if not (are_integers and -_LARGEST <= least <= greatest <= _LARGEST):
+        raise AscendcoreError(f"size {name!r} needs a least and then a greatest int64, not {least!r} and {greatest!r}")
+    return Size(Symbol(EXACT, Variable(name, int(least), int(greatest))))
 
 
 Integer: TypeAlias = int | Size
@@ -220,6 +240,9 @@ class Tensor(StandIn):
     @property
     def ndim(self) -> int:
         return len(self.shape)
+
+    def dim(self) -> int:
+        return self.ndim
 
     def stride(self, axis: int | None = None) -> Any:
         return self._strides if axis is None else self._strides[axis]
@@ -251,6 +274,16 @@ class Tensor(StandIn):
 
     def new_empty(self, count: Integer, dtype: object) -> "Tensor":
         return Tensor((count,), dtype, (1,), None)
+
+    @classmethod
+    def __torch_function__(cls, function: Any, types: object, args: Any = (), kwargs: Any = None) -> "Tensor":
+        """A launching function mostly makes its output like an input."""
+        if function.__name__ not in ("empty_like", "zeros_like", "ones_like", "full_like") or not args:
+            raise AscendcoreError(f"{function.__name__} needs elements, and a tensor() has none; pass its result in")
+        like = args[0]
+        if not like.is_contiguous():
+            raise AscendcoreError(f"{function.__name__} is followed only for a contiguous tensor(); pass its result in")
+        return tensor(*like.shape, dtype=(kwargs or {}).get("dtype") or like.dtype)
 
     def is_contiguous(self) -> bool:
         return all(a == b or n == 1 for n, a, b in zip(self.shape, self._strides, _dense(self.shape), strict=True))
@@ -289,7 +322,12 @@ def tensor(
         raise AscendcoreError(f"a tensor of {len(shape)} axes needs as many strides, not {len(strides)}")
     element = _element(dtype)
     if values is not None:
-        ends = [end for each in values for end in interval(term_of(each))]
-        if not (element.is_int and len(values) == 2 and element.min <= ends[0] <= ends[-1] <= element.max):
+        is_pair = isinstance(values, Sequence) and len(values) == 2
+        is_pair = is_pair and all(isinstance(each, numbers.Integral) for each in values)
+        ends = [end for each in values for end in interval(term_of(each))] if is_pair else []
+        if not (ends and element.is_int and element.min <= ends[0] <= ends[-1] <= element.max):
             raise AscendcoreError(f"values are a least and then a greatest integer of {element}, not {values!r}")
-    return Tensor(shape, dtype, _dense(shape) if strides is None else tuple(strides), values)
+    made = Tensor(shape, dtype, _dense(shape) if strides is None else tuple(strides), values)
+    if interval(made.span)[0] * element.size > MAX_TENSOR_BYTES:  # no size would be left, and anything would be proved
+        raise AscendcoreError(f"a tensor holds at most 2**52 bytes, and one of shape {shape} needs more")
+    return made

@@ -13,6 +13,7 @@ from ascendcore.ir.terms import Term
 from ascendcore_symbolic.algebra import within
 from ascendcore_symbolic.intervals import Interval
 from ascendcore_symbolic.polynomials import text
+from ascendcore_symbolic.prover.search import sizes_note
 from ascendcore_symbolic.sizes import Trial, interval, ranges, variables
 from ascendcore_symbolic.solver import Clock, OutOfTime, Problem
 from ascendcore_symbolic.switch import capturing
@@ -44,6 +45,11 @@ def tried(launch: Callable[[], object], problem: Problem) -> Case:
                     request.report(fault)
         except KernelError as raised:
             error = raised
+        except Exception as raised:
+            sizes = {str(size): trial.value(size) for size in variables(*problem.facts, *trial.answers)}
+            for note in sizes_note(sizes, is_smallest=False):
+                raised.add_note(note)
+            raise
     return Case(trial, launches, error)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import numbers
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -67,8 +68,13 @@ def prove(kernel: Any, grid: object, /, *args: object, assume: Sequence[Size] | 
 
     With None for the grid it is `kernel(*args, **kwargs)`, which may be any function that launches kernels.
     """
+    if grid is not None and not hasattr(kernel, "__getitem__"):
+        raise AscendcoreError(f"{kernel!r} takes no grid; pass None in its place")
+    conditions = assume if isinstance(assume, Sequence) else [assume]
+    if not all(isinstance(each, numbers.Integral) for each in conditions):
+        raise AscendcoreError(f"`assume` is a comparison of sizes or a list of them, not {assume!r}")
     launch = functools.partial(kernel if grid is None else kernel[grid], *args, **kwargs)
-    given = [cast(term_of(each), dtypes.bool_) for each in (assume if isinstance(assume, Sequence) else [assume])]
+    given = [cast(term_of(each), dtypes.bool_) for each in conditions]
     with one_at_a_time:
         cases, is_complete = explore(launch, given)
         if not cases:
