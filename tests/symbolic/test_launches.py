@@ -264,6 +264,89 @@ def test_overlapping_arguments_race():
 
 
 @triton.jit
+def summing(x, out, step, HOW: tl.constexpr):
+    tile = x + tl.program_id(0) * step + tl.arange(0, 16)[:, None] + tl.arange(0, 16)
+    total = tl.zeros((16, 16), tl.float32)
+    for _ in range(3):
+        if HOW == "sum":
+            total += tl.sum(tl.load(tile))
+        elif HOW == "dot":
+            total = tl.dot(tl.load(tile), tl.load(tile), total)
+        else:
+            part = tl.zeros((16, 16), tl.float32)
+            for k in range(2):
+                part += tl.load(tile + k)
+            total += part
+        tile += 1
+    tl.store(out, tl.sum(total))
+
+
+@pytest.mark.parametrize("how", ["sum", "dot", "loop"])
+def test_a_total_differs_by_program_if_a_pointer_that_feeds_it_does(how):
+    holds(prove(summing, (2,), floats(128), floats(1), 0, how))
+    objects(prove(summing, (2,), floats(128), floats(1), 64, how), "race")
+
+
+@triton.jit
+def written_twice(x, out):
+    tile, pid = tl.load(x + tl.arange(0, 8)), tl.program_id(0)
+    if pid == 0:
+        tl.store(out, tl.sum(tile))
+        tl.store(out + 1, 0.0)
+    else:
+        tl.store(out, tl.sum(tile))
+        tl.store(out + 1, pid // 2)
+
+
+def test_one_value_that_is_written_in_two_ways_is_no_race():
+    holds(prove(written_twice, (2,), floats(8), floats(2)))
+    objects(prove(written_twice, (3,), floats(8), floats(2)), "race", at="out + 1")
+
+
+@triton.jit
+def masked_in_floats(x, start, n):
+    at = start + tl.arange(0, 8)
+    tl.load(x + at, mask=at.to(tl.float32) <= n - 1)
+
+
+def test_whole_numbers_are_compared_as_floats_while_they_are_exact():
+    holds(prove(masked_in_floats, (1,), floats(5), 0, 5))
+    objects(prove(masked_in_floats, (1,), floats(5), 0, 6), "out-of-bounds", "offset 5")
+    rounded = 2**24 + 1  # as a float it equals the last index
+    objects(prove(masked_in_floats, (1,), meta(rounded), 2**24, rounded), "unproved")
+
+
+@triton.jit
+def until_equal(x, at, end, step):
+    while at != end:
+        tl.load(x + at)
+        at += step
+
+
+def test_a_counter_that_must_hit_its_end():
+    holds(prove(until_equal, (1,), floats(1000), 0, 1000, 2))
+    holds(prove(until_equal, (1,), floats(1000), 999, -3, -3))
+    objects(prove(until_equal, (1,), floats(1000), 0, 1002, 2), "out-of-bounds", "trip 500")
+    assert not prove(until_equal, (1,), floats(1000), 0, 999, 2)
+    assert not prove(until_equal, (1,), floats(1000), 4, 0, 2)
+
+
+@triton.jit
+def row_by_row(x, n):
+    row, column = 0, 0
+    for _ in range(n):
+        tl.load(x + row * 8 + column)
+        column += 1
+        if column == 8:
+            row, column = row + 1, 0
+
+
+def test_a_counter_that_another_one_drives():
+    holds(prove(row_by_row, (1,), floats(32), 32))
+    objects(prove(row_by_row, (1,), floats(32), 33), "out-of-bounds", "trip 32")
+
+
+@triton.jit
 def neighbours(x, out, rounds, BARRIERS: tl.constexpr):
     pid = tl.program_id(0)
     for i in range(rounds):

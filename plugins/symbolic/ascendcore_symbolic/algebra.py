@@ -48,6 +48,8 @@ class Source:
     """It stands for data that the user lets us choose, once it is clamped to these."""
     carried: Value | None = None
     """The parameter of a loop's body whose value it stands for."""
+    inputs: frozenset["Source"] = frozenset()
+    """The unknowns that it was computed from, directly or not. They do not show in its arguments."""
 
     @property
     def is_free(self) -> bool:
@@ -185,6 +187,11 @@ def sources(*terms: Term) -> list[Source]:
     """The unknowns that the terms depend on, those from memory first and then by line."""
     found = (key for key in _keys(terms) if isinstance(key, Source))
     return sorted(found, key=lambda each: (not each.is_data, each.location.line if each.location else 0, each.name))
+
+
+def lineage(*terms: Term) -> frozenset[Source]:
+    """The unknowns that the terms depend on, and those that are hidden in them."""
+    return frozenset(each for source in sources(*terms) for each in (source, *source.inputs))
 
 
 def coordinates(*terms: Term) -> list[Symbol]:

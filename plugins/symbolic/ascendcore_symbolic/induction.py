@@ -14,20 +14,25 @@ from ascendcore_symbolic.algebra import (
     TRUE,
     all_of,
     any_of,
+    at_most,
     cast,
     clamp,
     conjuncts,
+    equal,
     exact,
     greatest,
     least,
     less,
+    lineage,
     minus,
     negation,
     operands,
     plus,
     postorder,
     quotient,
+    remainder,
     select,
+    source_of,
     sources,
     times,
     trip,
@@ -39,8 +44,8 @@ from ascendcore_symbolic.tracer import Ctx, Terms, fresh, lanes
 
 MAX_TRIPS = 2**64
 _CARRIED = "a value that changes irregularly in the loop"
-ORDERS = {"lt": (0, 1, 0), "le": (0, 1, 1), "gt": (1, 0, 0), "ge": (1, 0, 1)}
-"""Each comparison as `operands[lesser] < operands[greater] + slack`."""
+ORDERS = {"lt": (0, 1, 0), "le": (0, 1, 1), "gt": (1, 0, 0), "ge": (1, 0, 1), "ne": (0, 1, 0)}
+"""Each comparison as `operands[lesser] < operands[greater] + slack`. For `ne` the counter's direction may turn it."""
 
 
 def this_trip(ctx: Ctx) -> Symbol:
@@ -86,20 +91,22 @@ def carried_values(
     few = {} if all(orbit.period for orbit in followed.values()) else confined(list(recurrences))
     for each, k in recurrences.items():
         if followed[each].period:
-            values[k] = followed[each].at(now, each.value)
-        elif (step := _increment(each.result, each.value)) is not None:
+            continue
+        if (step := _increment(each.result, each.value)) is not None:
             values[k] = moved(each.first, _sum_so_far(ctx, step, now, lanes(each.shape)), each.result)
         elif not any(source.carried in params for source in sources(each.result)):
-            values[k] = followed[each].at(now, ctx.state.replace(each.result, {now: minus(now, 1)}))
+            values[k] = ctx.state.replace(each.result, {now: minus(now, 1)})
         elif each in few:
-            values[k] = followed[each].at(now, few[each])
+            values[k] = few[each]
         else:
             wandering.append(each)
     if wandering:
         with ctx.state.rehearsing(ctx.op):
             is_made = goes_on(unknowns)
         for each, value in bounded(ctx.state, wandering, is_made).items():
-            values[recurrences[each]] = followed[each].at(now, value)
+            values[recurrences[each]] = value
+    for each, k in recurrences.items():
+        values[k] = followed[each].at(now, values[k])
     return tuple(values)
 
 
@@ -114,8 +121,8 @@ def _feeders(k: int, values: Sequence[Term], results: Terms) -> list[int]:
     """The carried values that the `k`th comes to depend on, with itself."""
     found = [k]
     for each in found:
-        used = results[each].symbols()
-        found += (j for j, value in enumerate(values) if j not in found and operands(value)[0] in used)
+        used = lineage(results[each])
+        found += (j for j, value in enumerate(values) if j not in found and source_of(value) in used)
     return found
 
 
@@ -217,9 +224,13 @@ def _counted(ctx: Ctx, now: Symbol, condition: Term) -> tuple[Term, Term, Term] 
         return None
     starts = [ctx.state.replace(side, {now: exact(0)}) for side in sides]
     distance, step = plus(minus(starts[1], starts[0]), slack), minus(*slopes)
+    hits = TRUE
+    if condition.fn == "ne":
+        distance, step = (select(less(step, 0), minus(0, each), each) for each in (distance, step))
+        hits = all_of([at_most(0, distance), equal(remainder(distance, step), 0)])
     count = steps_within(distance, step)
     fit = (
         within(plus(start, times(count, slope)), side.dtype.min, side.dtype.max + 1)
         for side, start, slope in zip(sides, starts, slopes, strict=True)
     )
-    return all_of([less(0, step), *fit]), less(times(now, step), distance), count
+    return all_of([less(0, step), hits, *fit]), less(times(now, step), distance), count

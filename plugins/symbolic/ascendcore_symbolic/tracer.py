@@ -6,7 +6,7 @@ The same term serves every program, core and trip, which are symbols too.
 
 import contextlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import attrs
 
@@ -22,6 +22,7 @@ from ascendcore_symbolic.algebra import (
     floor_quotient,
     is_lane,
     lane,
+    lineage,
     operands,
     plus,
     postorder,
@@ -37,6 +38,7 @@ from ascendcore_symbolic.scene import Memory, Scene
 from ascendcore_symbolic.solver import Clock
 
 Terms: TypeAlias = tuple[Term, ...]
+_T = TypeVar("_T")
 
 MAX_REHEARSALS = 2000
 CUBE, VECTOR = "cube", "vector"
@@ -162,7 +164,7 @@ class Tracer:
         """How many barriers and events of each kind the core has passed, and the cells of its stack."""
         places = (within(program(axis), 0, extent) for axis, extent in enumerate(scene.grid))
         self._facts: Terms = (*places, within(CORE, 0, vector_cores))
-        self._functions: dict[Hashable, Source] = {}
+        self._made: dict[Hashable, Any] = {}
         self._rehearsals = 0
         self.clock = clock
         self.hands_over = False
@@ -210,11 +212,12 @@ class Tracer:
         self.origins.setdefault(term, op)
         return term
 
-    def function(self, key: Hashable, make: Callable[[], Source]) -> Source:
-        """The same unknown function each time that `key` is given."""
-        if key not in self._functions:
-            self._functions[key] = make()
-        return self._functions[key]
+    def once(self, key: Hashable, make: Callable[[], _T]) -> _T:
+        """The same unknown each time that `key` is given."""
+        if key not in self._made:
+            self._made[key] = make()
+        made: _T = self._made[key]
+        return made
 
 
 Ctx: TypeAlias = Context[Tracer]
@@ -230,12 +233,13 @@ def fresh(
 ) -> Term:
     """An unknown that differs between programs, cores and trips only if `inputs` do, and varies `along` these."""
     inputs, name = tuple(inputs), ctx.op.name.partition("_")[0]
-    is_data = any(source.is_data for source in sources(*inputs))
+    hidden = lineage(*inputs)
+    is_data = any(source.is_data for source in hidden)
     meaning = meaning or (
         "a sum over the trips of the loop" if "carried" in ctx.op.args else f"the result of the {name}"
     )
     name = ctx.state.kernel.names.get(carried, name) if carried else name
-    source = Source(f"{name}@{ctx.location.line}", meaning, ctx.location, is_data, carried=carried)
+    source = Source(f"{name}@{ctx.location.line}", meaning, ctx.location, is_data, carried=carried, inputs=hidden)
     return unknown(source, dtype, *_fixed_parts(inputs, trip(len(ctx.state.loops))), *along)
 
 
@@ -250,11 +254,7 @@ def _fixed_parts(terms: Terms, now: Symbol) -> list[Term]:
 
 
 def fresh_result(ctx: Ctx, *inputs: Term) -> Term:
-    return fresh(ctx, ctx.op.result.dtype, inputs, lanes(ctx.op.result.shape))
-
-
-def opaque(ctx: Ctx, fn: str, *arguments: Term) -> Term:
-    """Floats are not computed. All that is known of their functions is that equal arguments give equal results."""
-    dtype = ctx.op.result.dtype
-    key = fn, dtype, *(argument.dtype for argument in arguments)
-    return unknown(ctx.state.function(key, lambda: Source(fn, "a floating-point value")), dtype, *arguments)
+    """The same unknown wherever this op is applied to these inputs."""
+    op = ctx.op
+    key = op.spec, inputs, *(each.type if isinstance(each, Value) else each for each in op.args.values())
+    return ctx.state.once(key, lambda: fresh(ctx, op.result.dtype, inputs, lanes(op.result.shape)))

@@ -1,12 +1,13 @@
 from ascendcore.ir import DType, Number, dtypes
 from ascendcore.ir.terms import Constant, Term
+from ascendcore_symbolic import floats
 from ascendcore_symbolic.algebra import cast, program
-from ascendcore_symbolic.tracer import Ctx, hook, opaque, position
+from ascendcore_symbolic.tracer import Ctx, hook, position
 
 
 @hook
 def constant(ctx: Ctx, value: Number, dtype: DType) -> Term:
-    return opaque(ctx, repr(value)) if dtype.is_float else Constant(dtype, int(value))
+    return floats.constant(ctx, float(value), dtype) if dtype.is_float else Constant(dtype, int(value))
 
 
 @hook

@@ -1,7 +1,8 @@
 from ascendcore.ir import dtypes
 from ascendcore.ir.terms import Constant, Term
 from ascendcore_symbolic import algebra
-from ascendcore_symbolic.tracer import Ctx, hook, opaque
+from ascendcore_symbolic.floats import compared, opaque
+from ascendcore_symbolic.tracer import Ctx, hook
 
 
 @hook
@@ -25,7 +26,7 @@ def binary(ctx: Ctx, fn: str, lhs: Term, rhs: Term) -> Term:
 
 @hook
 def compare(ctx: Ctx, fn: str, lhs: Term, rhs: Term) -> Term:
-    return opaque(ctx, fn, lhs, rhs) if lhs.dtype.is_float else algebra.call(fn, lhs, rhs)
+    return compared(ctx, fn, lhs, rhs) if lhs.dtype.is_float else algebra.call(fn, lhs, rhs)
 
 
 @hook

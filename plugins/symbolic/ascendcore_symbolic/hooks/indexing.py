@@ -7,4 +7,4 @@ from ascendcore_symbolic.tracer import Ctx, hook
 @hook
 def take(ctx: Ctx, vector: Term, indices: Term) -> Term:
     picked = ctx.state.replace(vector, {lane(0): exact(indices)})
-    return select(within(indices, 0, ctx.op.args["vector"].size), picked, zero(ctx, vector))
+    return select(within(indices, 0, ctx.op.args["vector"].size), picked, zero(vector))

@@ -19,12 +19,13 @@ from ascendcore_symbolic.algebra import (
     unknown,
     within,
 )
+from ascendcore_symbolic.floats import from_integer
 from ascendcore_symbolic.scene import Memory
-from ascendcore_symbolic.tracer import Access, Ctx, hook, opaque
+from ascendcore_symbolic.tracer import Access, Ctx, hook
 
 
-def zero(ctx: Ctx, like: Term) -> Term:
-    return opaque(ctx, repr(0.0)) if like.dtype.is_float else Constant(like.dtype, 0)
+def zero(like: Term) -> Term:
+    return from_integer(0, like.dtype) if like.dtype.is_float else Constant(like.dtype, 0)
 
 
 def choices(ctx: Ctx, buffer: Term) -> list[tuple[Term, Memory | None]]:
@@ -75,10 +76,10 @@ def _element(ctx: Ctx, memory: Memory | None, buffer: Term, offsets: Term) -> Te
         return changing(ctx, memory, dtype, buffer, offsets)
     values = memory.values if dtype is memory.dtype else None
     source = Source(memory.name, f"a value loaded from {memory.name!r}", is_data=True, limits=values)
-    loaded = unknown(ctx.state.function((memory, dtype), lambda: source), dtype, offsets)
+    loaded = unknown(ctx.state.once((memory, dtype), lambda: source), dtype, offsets)
     if values is None:
         return loaded
-    return select(within(offsets, *memory.extent(dtype)), clamp(loaded, *values), zero(ctx, loaded))
+    return select(within(offsets, *memory.extent(dtype)), clamp(loaded, *values), zero(loaded))
 
 
 @hook
@@ -88,7 +89,7 @@ def load(ctx: Ctx, buffer: Term, offsets: Term, mask: Term | None, other: Term |
     loaded = _element(ctx, first, buffer, offsets)
     for is_chosen, memory in others:
         loaded = select(is_chosen, _element(ctx, memory, buffer, offsets), loaded)
-    return loaded if mask is None else select(mask, loaded, zero(ctx, loaded) if other is None else other)
+    return loaded if mask is None else select(mask, loaded, zero(loaded) if other is None else other)
 
 
 @hook
