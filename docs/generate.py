@@ -15,7 +15,7 @@ from ascendcore.activation import MODULES, activate
 from ascendcore.chips import CHIPS
 from ascendcore.dialects.modules import NotBuilt, StandIn
 from ascendcore.ir import Kind, OpSpec
-from ascendcore.ops import CORE_OPS, elementwise
+from ascendcore.ops import core_ops, elementwise
 from ascendcore.plugins import hookspecs
 
 PAGES = sorted(pathlib.Path(__file__).parent.glob("*.md"))
@@ -73,7 +73,7 @@ def _op(spec: OpSpec[..., Any]) -> Iterator[str]:
 def ops() -> Iterator[str]:
     """Every op of the core, under the module that declares it."""
     families: dict[str, list[OpSpec[..., Any]]] = {}
-    for spec in sorted(CORE_OPS, key=lambda spec: (spec.type_rule.__module__, spec.name)):
+    for spec in sorted(core_ops(), key=lambda spec: (spec.type_rule.__module__, spec.name)):
         families.setdefault(spec.type_rule.__module__, []).append(spec)
     for module, specs in families.items():
         yield f"## {module.removeprefix('ascendcore.ops.')}"

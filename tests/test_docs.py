@@ -125,6 +125,18 @@ def test_generated_sections_are_fresh(path):
     assert is_fresh, "run `python docs/generate.py`"
 
 
+@every_page
+def test_links_lead_somewhere(path):
+    def exists(target, anchor):
+        page = path.parent / (target or path.name)
+        headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE) if page.is_file() else []
+        anchors = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+        return page.exists() and anchor in ("", *anchors)
+
+    links = re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", FENCE.sub("", path.read_text(encoding="utf-8")))
+    assert [link for link in links if not exists(*link)] == []
+
+
 def test_usage_has_every_verb_and_key():
     page = (ROOT / "docs" / "usage.md").read_text(encoding="utf-8")
     verbs = re.findall(r"^    (\w+) ", command("--help", cwd=ROOT).stdout, re.MULTILINE)

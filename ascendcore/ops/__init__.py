@@ -1,9 +1,9 @@
 """The core's ops, and helpers for building with them. Each module is one family."""
 
+import importlib
 from typing import Any
 
 from ascendcore.ir import OpSpec
-from ascendcore.ops import instructions
 from ascendcore.ops.atomics import atomic, atomic_cas
 from ascendcore.ops.control import branch, carried_params, check, for_loop, while_loop
 from ascendcore.ops.conversion import bitcast, cast, cast_saturating, cast_toward_zero
@@ -46,17 +46,20 @@ from ascendcore.ops.sync import (
 )
 from ascendcore.ops.tensors import each_element, multiply_tensors, reduce_elements, tensor_view
 
-CORE_OPS: tuple[OpSpec[..., Any], ...] = tuple(
-    spec for spec in [*globals().values(), *vars(instructions).values()] if isinstance(spec, OpSpec)
-)
+
+def core_ops() -> list[OpSpec[..., Any]]:
+    """Those here and in `instructions`, which is loaded only now so that finding plugins stays quick."""
+    instructions = importlib.import_module(f"{__name__}.instructions")
+    return [spec for spec in (*globals().values(), *vars(instructions).values()) if isinstance(spec, OpSpec)]
+
 
 __all__ = [
-    "CACHE_MODES", "CORE_OPS", "all_of", "alloc", "apply", "arg_reduce", "atomic", "atomic_cas", "binary", "bitcast",
+    "CACHE_MODES", "all_of", "alloc", "apply", "arg_reduce", "atomic", "atomic_cas", "binary", "bitcast",
     "branch", "broadcast", "broadcast_together", "buffer_address", "carried_params", "cast", "cast_saturating",
-    "cast_toward_zero", "check", "compare", "compile_hint", "concatenate", "constant", "copy", "core_index",
+    "cast_toward_zero", "check", "compare", "compile_hint", "concatenate", "constant", "copy", "core_index", "core_ops",
     "debug_barrier", "dot", "each_element", "extract_scalar", "extract_slice", "find_buffer", "fixpipe", "flip",
     "for_loop", "full", "gather_out_to_ub", "give_turn", "histogram", "host_call", "identity", "index_out_cast",
-    "index_put", "index_select", "index_select_simd", "insert_slice", "instructions", "iota", "known", "lanes",
+    "index_put", "index_select", "index_select_simd", "insert_slice", "iota", "known", "lanes",
     "last_offsets", "load", "load_window", "multiply_tensors", "num_programs", "pause", "permute", "program_id",
     "receive", "reduce", "reduce_elements", "reduce_with", "reshape", "retype", "scan", "scan_with",
     "scatter_ub_to_out", "scope", "select", "send", "sort", "store", "store_window", "sub_vec_id", "subview",

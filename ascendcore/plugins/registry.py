@@ -13,7 +13,7 @@ import pluggy
 from ascendcore.backend import Backend
 from ascendcore.diagnostics import AscendcoreError, unknown_name
 from ascendcore.ir import OpSpec
-from ascendcore.ops import CORE_OPS
+from ascendcore.ops import core_ops
 from ascendcore.plugins import catalog, hookspecs
 from ascendcore.plugins.binding import Binding, bind
 from ascendcore.plugins.validation import require_api, require_known_hooks, stray_hooks
@@ -24,7 +24,7 @@ class Registry:
 
     def __init__(self, plugins: Mapping[str, object]) -> None:
         self.plugins: dict[str, object] = {}
-        self.ops: dict[str, OpSpec[..., Any]] = {spec.name: spec for spec in CORE_OPS}
+        self._added_ops: dict[str, OpSpec[..., Any]] = {}
         self._backends: dict[str, dict[str, Backend]] = {}
         self._bindings: dict[str, Binding] = {}
         self._manager = _manager()
@@ -34,6 +34,10 @@ class Registry:
         for name, plugin in self.plugins.items():
             for problem in stray_hooks(plugin, {*self._backends, *catalog.BACKENDS}):
                 _warn(f"plugin {name!r} {problem}")
+
+    @property
+    def ops(self) -> dict[str, OpSpec[..., Any]]:
+        return {spec.name: spec for spec in core_ops()} | self._added_ops
 
     @property
     def hook(self) -> pluggy.HookRelay:
@@ -78,11 +82,11 @@ class Registry:
         alone = _manager(plugin)
         specs = {spec.name: spec for group in alone.hook.ascendcore_ops() for spec in group}
         backends = {backend.name: backend for group in alone.hook.ascendcore_backends() for backend in group}
-        if taken := sorted(specs.keys() & self.ops.keys()):
+        if taken := sorted(name for name in specs if name in self.ops):
             raise AscendcoreError(f"there is already an op named {taken[0]!r}")
         self._manager.register(plugin, name)
         self.plugins[name] = plugin
-        self.ops |= specs
+        self._added_ops |= specs
         for backend in backends.values():
             self._backends.setdefault(backend.name, {})[name] = backend
 

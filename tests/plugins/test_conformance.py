@@ -25,17 +25,17 @@ def test_our_backends_conform_and_every_op_has_a_case(name, tmp_path):
     done = command("conformance", "--backend", name, cwd=tmp_path, timeout=900)
     assert done.returncode == 0, done.stdout + done.stderr
     rows = table(done.stdout)
-    assert [spec.name for spec in ops.CORE_OPS if not rows[spec.name][0]] == [], "add them to ascendcore/conformance"
+    assert [spec.name for spec in ops.core_ops() if not rows[spec.name][0]] == [], "add them to ascendcore/conformance"
     assert rows["all ops"][1:] == (0, 0, 0)
 
 
 def test_every_op_has_a_docstring_and_an_entry_in_the_reference(pytestconfig):
     reference = (pytestconfig.rootpath / "docs" / "ops.md").read_text(encoding="utf-8")
-    assert [spec for spec in ops.CORE_OPS if not spec.doc or f"### `{spec.name}`" not in reference] == []
+    assert [spec for spec in ops.core_ops() if not spec.doc or f"### `{spec.name}`" not in reference] == []
 
 
 def test_no_cases_are_left_behind_by_an_op_that_was_renamed():
-    assert survey.core_rules().keys() <= {spec.name for spec in ops.CORE_OPS}
+    assert survey.core_rules().keys() <= {spec.name for spec in ops.core_ops()}
 
 
 @pytest.fixture

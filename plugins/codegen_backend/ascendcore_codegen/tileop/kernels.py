@@ -113,5 +113,5 @@ def silent_hooks() -> object:
 
         return implements("tileop", name)(unknown)
 
-    names = (spec.name for spec in ops.CORE_OPS if spec.default_rule is None and spec.name not in globals())
+    names = (spec.name for spec in ops.core_ops() if spec.default_rule is None and spec.name not in globals())
     return types.SimpleNamespace(**{name: silent(name) for name in names})
