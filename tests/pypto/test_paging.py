@@ -117,3 +117,12 @@ def test_a_slot_past_the_end(backend):
 def test_refusals(cache, rows, options, fragment):
     with fails("compile", fragment, at="scatter_update"):
         update(np.zeros(cache, np.int32), np.zeros((2, 2), np.int64), numbered(*rows), **options)
+
+
+def test_a_quantised_cache_is_unsupported():
+    @pypto.frontend.jit
+    def update(cache, index, rows):
+        pypto.scatter_update(cache, -2, index, rows)
+
+    with fails("unsupported", "int8"):
+        update(np.zeros((6, 32), np.int8), np.zeros((1, 2), np.int32), np.ones((2, 32), np.int8))

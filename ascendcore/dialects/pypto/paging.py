@@ -60,6 +60,8 @@ def update_cache(cache: Array, dim: int, index: Array, source: Array, mode: str,
         for axis, pair in enumerate(zip(array.shape, shape, strict=True)):
             text = f"in {mode} the {what} must be {list(shape)}, but its axis {axis} is {{}}, not {{}}"
             sizes.require_same(*pair, text)
+    if cache.dtype.bits == 8:  # PyPTO's manual leaves them out, but its own models have quantised caches
+        raise Refusal(f"scatter_update of {cache.dtype} is not built", code="unsupported")
     if not cache.is_packed:
         raise Refusal("the cache is not contiguous", code="unsupported", hint="pass a contiguous tensor")
     block_size = _block_size(mode, cache, block_size)
