@@ -25,6 +25,7 @@ class Hook:
 
     call: Callable[..., Any]
     parameters: tuple[str, ...]
+    is_wrapped: bool = False
 
 
 @attrs.define
@@ -64,6 +65,8 @@ class Walker:
         self.source = source
         """The kernel as the front end built it."""
         self.listeners = listeners
+        self.is_watched = bool(listeners) or any(hook.is_wrapped for hook in hooks.values())
+        """Whether a listener or a hook wrapper may read an op's operands, or keep its result, after it has run."""
         self.liveness = Liveness(kernel)
         written = written_buffers(kernel)
         self.written_params = frozenset(k for k, param in enumerate(kernel.body.params) if param in written)

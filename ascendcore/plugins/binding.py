@@ -85,7 +85,7 @@ def _resolve(backend: Backend, caller: pluggy.HookCaller, specs: Mapping[str, Op
     if len(impls) == 1:
         return Hook(plain[0].function, tuple(plain[0].argnames))
     names = _parameters(specs[caller.name])
-    return Hook(lambda *args: caller(**dict(zip(names, args, strict=True))), names)
+    return Hook(lambda *args: caller(**dict(zip(names, args, strict=True))), names, is_wrapped=True)
 
 
 def _plugin(impl: pluggy.HookImpl) -> str:

@@ -13,7 +13,7 @@ from ascendcore.diagnostics import require
 from ascendcore.ir import Value, dtypes, op
 from ascendcore.plugins import catalog
 from ascendcore_codegen import cpp
-from support import FILL_SCRIPT, command, fails, mapped
+from support import FILL_SCRIPT, command, fails, mapped, same
 
 
 @op()
@@ -87,6 +87,30 @@ def test_a_wrapper_sees_each_call_once():
     with plugins.registered(plugin(store_window=store_window), "soft"):
         assert mapped(soften, (X,), [np.float32])[0].any()
     assert seen == [("_map_kernel", [[-0.75, 0, 0.5]])]
+
+
+@triton.jit
+def chain(x):
+    square = tl.reshape(x, 128, 128)
+    return (tl.reshape(tl.dot(square, square, tl.abs(square * 2 - 5)) * 2, 128 * 128),)
+
+
+@pytest.mark.parametrize("name", ["binary", "dot"])
+def test_what_a_wrapper_sees_is_not_overwritten_by_a_later_result(name):
+    seen = []
+
+    @implements("numpy", name, wrapper=True)
+    def watcher(lhs):
+        seen.append((lhs, lhs.copy()))
+        result = yield
+        seen.append((result, result.copy()))
+        return result
+
+    with plugins.registered(plugin(watcher=watcher), "soft"):
+        same(mapped(chain, (np.ones(128 * 128, np.float32),), [np.float32])[0], 262)
+    assert seen
+    for array, as_it_was in seen:
+        same(array, as_it_was)
 
 
 @pytest.mark.parametrize(

@@ -93,8 +93,8 @@ def _noted(notes: dict[object, Any], ctx: Ctx, make: Callable[[Ctx], T]) -> T:
 
 
 def is_dead(ctx: Ctx, operand: Value) -> bool:
-    """Whether the op may write its result over `operand`. Listeners read the operands after the op has run."""
-    return operand in ctx.state.run.private and not ctx.walker.listeners
+    """Whether the op may write its result over `operand`."""
+    return operand in ctx.state.run.private and not ctx.walker.is_watched
 
 
 def accessed(ctx: Ctx, handle: int) -> Memory:

@@ -97,7 +97,7 @@ def _tile_sizes(region: Region) -> Iterator[int]:
 
 def _private_values(walker: Walker) -> Iterator[Value]:
     """The new tiles that have one reader, directly or in a loop's next trip."""
-    makers = (ops.insert_slice, *(() if walker.listeners else (ops.unary, ops.binary, ops.cast, ops.dot)))
+    makers = (ops.insert_slice, *(() if walker.is_watched else (ops.unary, ops.binary, ops.cast, ops.dot)))
     liveness = walker.liveness
     every_op = list(walker.kernel.body.walk())
     made = {op.result for op in every_op if op.spec in makers and op.result.rank and not liveness.is_reused(op.result)}
