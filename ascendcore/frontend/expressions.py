@@ -3,7 +3,6 @@
 import ast
 import contextlib
 import operator
-import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from ascendcore.diagnostics import AscendcoreError, KernelError, Location, Refus
 from ascendcore.frontend.debugging import Template, break_at_run_time, print_at_run_time
 from ascendcore.frontend.dialect import Dialect, RuntimeRange, Traced
 from ascendcore.frontend.merge import Fork
+from ascendcore.frontend.outside import watch, watch_attribute
 from ascendcore.frontend.source import Source
 from ascendcore.frontend.structure import Unavailable, flatten, map_traced
 from ascendcore.ir import Value
@@ -156,7 +156,9 @@ class Expressions:
             if self.source.is_local(name):
                 hint = "assign it before the run-time `if` or loop, not only inside"
                 raise Refusal(f"{name!r} is not defined on every path to this line", hint=hint)
-            return self.source.look_up(name)
+            found = self.source.look_up(name)
+            watch((found, self.dialect.unwrap(found)))
+            return found
         if isinstance(held := self.variables[name], Unavailable):
             raise held.refusal()
         return held
@@ -168,10 +170,7 @@ class Expressions:
 
     def _attribute(self, owner: object, name: str) -> object:
         found = self.dialect.attribute(owner, name)
-        is_code = callable(found) or isinstance(found, types.ModuleType)
-        if isinstance(owner, types.ModuleType) and not is_code:  # as good as a global
-            held = vars(owner).get(name)
-            current().assumptions[owner, name] = lambda: vars(owner).get(name) is held
+        watch_attribute(owner, name, found)
         return found
 
     def _spread(self, nodes: Sequence[ast.expr]) -> list[object]:

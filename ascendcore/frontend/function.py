@@ -11,7 +11,8 @@ import attrs
 
 from ascendcore.diagnostics import AscendcoreError, Location
 from ascendcore.frontend.cells import Path
-from ascendcore.frontend.dialect import Dialect
+from ascendcore.frontend.dialect import Dialect, Traced
+from ascendcore.frontend.outside import watch
 from ascendcore.frontend.plain import PlainPython
 from ascendcore.frontend.source import Source
 from ascendcore.frontend.statements import Statements, bind_call
@@ -26,7 +27,7 @@ class Trace:
     returns_something: bool = False
 
     def is_current(self) -> bool:
-        """Whether the globals that the kernel read still hold the same objects."""
+        """Whether what the kernel read from outside itself is still the same."""
         return all(map(operator.call, self._assumptions))
 
 
@@ -67,10 +68,13 @@ class JitFunction:
         with builder.inside(OpenRegion(type for _, type in params)) as body, Path().taken():
             for value, (name, _) in zip(body.params, params, strict=True):
                 builder.name(value, name)
-            result = self._run(arguments(body.params), caller=None)
+            given = arguments(body.params)
+            watch(tuple(argument for argument in given.values() if not isinstance(argument, Traced)))
+            result = self._run(given, caller=None)
         notes = tuple(dict.fromkeys(builder.notes))
         kernel = Kernel(self._source.name, body.close(), builder.location, builder.names, notes, dict(options))
-        return Trace(kernel, tuple(builder.assumptions.values()), result is not None)
+        # What the trace itself changed, such as a list that it appends to, is not an input.
+        return Trace(kernel, tuple(filter(operator.call, builder.assumptions.values())), result is not None)
 
     def _run(self, arguments: Mapping[str, object], caller: Location | None) -> object:
         frame = PlainPython if self._dialect.is_plain_python else Statements

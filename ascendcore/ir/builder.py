@@ -38,6 +38,8 @@ class Builder:
         """The line that new ops belong to."""
         self.names = dict(names or {})
         self.notes: list[Diagnostic] = []
+        self.outside: dict[int, object] = {}
+        """By `id`, the objects in sight that the kernel did not make."""
         self.assumptions: dict[Hashable, Callable[[], bool]] = {}
         """What must stay true of the world outside the kernel for this IR to be used again."""
         self._definitions: dict[Value, Op] = {}

@@ -1,4 +1,5 @@
 import collections
+import dataclasses
 import math
 import types
 
@@ -88,6 +89,61 @@ def test_a_changed_attribute_of_a_module_is_seen():
         settings.VALUE = tl.constexpr(value)
         kernel[(1,)](out)
         assert out[0] == value
+
+
+def test_a_change_inside_an_object_from_outside_is_seen():
+    class Defaults:
+        scale = 1
+
+    @dataclasses.dataclass(slots=True, eq=False)
+    class Options:
+        scale: int = 1
+
+    @triton.jit
+    def negated(x):
+        return -x
+
+    @triton.jit
+    def doubled(x):
+        return 2 * x
+
+    helpers, defaults, options, table = types.ModuleType("helpers"), Defaults(), Options(), {"rows": ([1],)}
+    helpers.finish, terms = negated, [0]
+
+    @triton.jit
+    def kernel(out, OPTIONS: tl.constexpr):
+        tl.store(out, helpers.finish(defaults.scale * OPTIONS.scale * table["rows"][0][-1]) + terms[0])
+
+    def launched():
+        out = np.zeros(1)
+        kernel[(1,)](out, options)
+        return out[0]
+
+    assert launched() == -1
+    Defaults.scale = 2
+    assert launched() == -2
+    options.scale = 3
+    assert launched() == -6
+    table["rows"][0].append(5)
+    assert launched() == -30
+    table["rows"] = ([7],)
+    assert launched() == -42
+    helpers.finish = doubled
+    assert launched() == 84
+    terms[0] = 16
+    assert launched() == 100
+
+
+def test_a_kernel_is_not_built_again_for_a_dict_that_it_adds_to():
+    builds = {}
+
+    @triton.jit
+    def kernel(out):
+        builds.setdefault(len(builds))
+
+    for _ in range(3):
+        kernel[(1,)](np.zeros(1))
+    assert len(builds) == 1
 
 
 @triton.jit
