@@ -9,6 +9,7 @@ import triton.language.extra.cann.extension as al
 import triton
 from ascendcore_symbolic import prove, solver
 from ascendcore_symbolic.prover import judge
+from ascendcore_symbolic.prover.races import Races
 
 
 def floats(*shape):
@@ -332,6 +333,21 @@ def test_a_counter_that_must_hit_its_end():
 
 
 @triton.jit
+def bits_reversed(x, out, bits):
+    at = tl.program_id(0) * 8 + tl.arange(0, 8)
+    mirrored = at * 0
+    for bit in range(bits):
+        mirrored = mirrored * 2 + (at >> bit & 1)
+    tl.store(out + mirrored, tl.load(x + at))
+
+
+def test_a_short_loop_is_exact_whatever_it_does():
+    holds(prove(bits_reversed, (4,), floats(32), floats(32), 5))
+    objects(prove(bits_reversed, (4,), floats(32), floats(32), 4), "race")
+    objects(prove(bits_reversed, (4,), floats(32), floats(32), 6), "out-of-bounds")
+
+
+@triton.jit
 def row_by_row(x, n):
     row, column = 0, 0
     for _ in range(n):
@@ -402,6 +418,25 @@ def unrolled(x, across, down):
 
 def test_many_accesses_do_not_use_up_the_time():
     holds(prove(unrolled, (10, 10), floats(38400), 384, 3840))
+
+
+@triton.jit
+def in_turns(x, programs):
+    for k in tl.static_range(48):
+        at = (k * programs + tl.program_id(0)) * 8 + tl.arange(0, 8)
+        tl.store(x + at, tl.load(x + at) + 1)
+
+
+def test_only_pairs_that_may_meet_are_asked_about(monkeypatch):
+    asked, judge_pair = [], Races._judge_pair
+    monkeypatch.setattr(Races, "_judge_pair", lambda *pair: asked.append(pair) or judge_pair(*pair))
+    holds(prove(in_turns, (4,), floats(48 * 32), 4))
+    assert len(asked) == 2 * 48
+
+    asked.clear()
+    monkeypatch.setattr(judge, "Clock", lambda: solver.Clock(0))
+    objects(prove(in_turns, (4,), floats(48 * 32), 1), "unproved", "ran out of time")
+    assert not asked
 
 
 @pytest.mark.parametrize("strides", [(7, 80), (8, 79), (8, 0)])

@@ -1,11 +1,11 @@
-"""What a loop carries, as terms in the number of the trip. No loop is unrolled.
+"""What a loop carries, as terms in the number of the trip. No loop's body is walked trip by trip.
 
 A value that moves by the same amount in each trip is known exactly. One that moves by varying amounts is known to
 lie between two bounds. Any other is a `Recurrence`.
 """
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ascendcore.ir import Values
 from ascendcore.ir.terms import Call, Symbol, Term
@@ -39,7 +39,7 @@ from ascendcore_symbolic.algebra import (
     unwidened,
     within,
 )
-from ascendcore_symbolic.recurrences import MAX_FOLLOWED, Orbit, Recurrence, bounded, confined, orbits
+from ascendcore_symbolic.recurrences import MAX_FOLLOWED, Orbit, Recurrence, bounded, confined, orbits, spelt_out
 from ascendcore_symbolic.tracer import Ctx, Terms, fresh, lanes
 
 MAX_TRIPS = 2**64
@@ -58,9 +58,14 @@ def steps_within(distance: Term, step: Term) -> Term:
 
 
 def carried_values(
-    ctx: Ctx, first: Terms, params: Values, advance: Callable[[Terms], Terms], goes_on: Callable[[Terms], Term]
+    ctx: Ctx,
+    first: Terms,
+    params: Values,
+    advance: Callable[[Terms], Terms],
+    goes_on: Callable[[Terms], Term],
+    trips: Term,
 ) -> Terms:
-    """The values of `params` at the start of `this_trip`, in a loop that begins with `first`."""
+    """The values of `params` at the start of `this_trip`, in a loop from `first` with at most `trips` trips."""
     if not first:
         return ()
     now = this_trip(ctx)
@@ -87,6 +92,8 @@ def carried_values(
         return tuple(values)
     results = rehearse(values)
     recurrences = {Recurrence(first[k], values[k], results[k], params[k].shape): k for k in irregular}
+    if known := spelt_out(ctx.state, list(recurrences), now, trips):
+        return _updated(values, {recurrences[each]: value for each, value in known.items()})
     followed, wandering, unknowns = orbits(list(recurrences)), [], tuple(values)
     few = {} if all(orbit.period for orbit in followed.values()) else confined(list(recurrences))
     for each, k in recurrences.items():
@@ -105,9 +112,11 @@ def carried_values(
             is_made = goes_on(unknowns)
         for each, value in bounded(ctx.state, wandering, is_made).items():
             values[recurrences[each]] = value
-    for each, k in recurrences.items():
-        values[k] = followed[each].at(now, values[k])
-    return tuple(values)
+    return _updated(values, {k: followed[each].at(now, values[k]) for each, k in recurrences.items()})
+
+
+def _updated(values: Sequence[Term], changes: Mapping[int, Term]) -> Terms:
+    return tuple(changes.get(k, value) for k, value in enumerate(values))
 
 
 def _sum_so_far(ctx: Ctx, step: Term, now: Symbol, along: Sequence[Symbol]) -> Term:

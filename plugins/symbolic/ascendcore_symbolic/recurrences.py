@@ -20,6 +20,7 @@ from ascendcore_symbolic.algebra import (
     remainder,
     select,
     substitution,
+    unknowns_in,
 )
 from ascendcore_symbolic.intervals import Intervals
 from ascendcore_symbolic.solver import Problem
@@ -27,6 +28,7 @@ from ascendcore_symbolic.tracer import Tracer
 
 MAX_FOLLOWED = 64
 """For how many trips constants are followed."""
+_MAX_SPELT_OUT = 8
 _MAX_WIDTH = 8
 _SECONDS_FOR_BOUNDS = 2.0
 
@@ -73,6 +75,19 @@ def orbits(recurrences: Sequence[Recurrence]) -> dict[Recurrence, Orbit]:
         each: Orbit([state[each] for state in states if each in state] or [each.first], period * (each in states[-1]))
         for each in recurrences
     }
+
+
+def spelt_out(tracer: Tracer, recurrences: Sequence[Recurrence], now: Symbol, trips: Term) -> dict[Recurrence, Term]:
+    """Exactly, if the loop is short and they depend on no other unknown, as when it takes an index apart by axis."""
+    is_closed = {each.value for each in recurrences}.issuperset(unknowns_in(*(each.result for each in recurrences)))
+    if not (is_closed and isinstance(trips, Constant) and trips.value <= _MAX_SPELT_OUT):
+        return {}
+    states = [{each.value: each.first for each in recurrences}]
+    for count in range(trips.value):
+        known = states[-1] | {now: exact(count)}
+        states.append({each.value: tracer.replace(each.result, known) for each in recurrences})
+    *made, last = states
+    return {each: Orbit([state[each.value] for state in made], 0).at(now, last[each.value]) for each in recurrences}
 
 
 def confined(recurrences: Sequence[Recurrence]) -> dict[Recurrence, Term]:

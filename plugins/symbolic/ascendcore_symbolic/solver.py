@@ -42,8 +42,12 @@ class Clock:
         part._end = min(self._end, time.thread_time() + seconds)
         return part
 
+    @property
+    def has_run_out(self) -> bool:
+        return time.thread_time() >= self._end
+
     def check(self) -> None:
-        if time.thread_time() >= self._end:
+        if self.has_run_out:
             raise OutOfTime
 
     def tries(self) -> Iterator[float]:

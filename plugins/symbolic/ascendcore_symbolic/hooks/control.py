@@ -50,13 +50,16 @@ def _params(ctx: Ctx) -> Values:
     return params[len(params) - len(ctx.op.args["carried"]) :]
 
 
-def _in_each_trip(ctx: Ctx, carried: Terms, body: Callable[..., Terms], goes_on: Callable[..., Terms]) -> Terms:
+def _in_each_trip(
+    ctx: Ctx, carried: Terms, body: Callable[..., Terms], goes_on: Callable[..., Terms], trips: Term
+) -> Terms:
     return carried_values(
         ctx,
         _with_registers(ctx, carried),
         (*_params(ctx), *(Value(TileType(each.dtype)) for each in ctx.state.registers.values())),
         lambda state: _with_registers(ctx, body(*_without_registers(ctx, state))),
         lambda state: all_of(goes_on(*_without_registers(ctx, state))),
+        trips,
     )
 
 
@@ -78,7 +81,9 @@ def for_loop(ctx: Ctx, start: Term, stop: Term, step: Term, carried: Terms, body
     downward = select(falls, steps_within(minus(start, stop), minus(0, step)), exact(0))
     trips = select(rises, steps_within(minus(stop, start), exact(step)), downward)
     ctx.state.record(Loop, ctx.op, (), (start, stop, step), trips)
-    state = _in_each_trip(ctx, carried, lambda *values: body(index, *values), lambda *_: (at_most(0, now), is_made))
+    state = _in_each_trip(
+        ctx, carried, lambda *values: body(index, *values), lambda *_: (at_most(0, now), is_made), trips
+    )
     with ctx.state.assuming(within(now, 0, MAX_TRIPS), is_made, loop=ctx.op):
         _record_trip(ctx, carried, body(index, *_without_registers(ctx, state)))
     return _after(ctx, state, trips)
@@ -87,7 +92,7 @@ def for_loop(ctx: Ctx, start: Term, stop: Term, step: Term, carried: Terms, body
 @hook
 def while_loop(ctx: Ctx, carried: Terms, condition: Block, body: Block) -> Terms:
     now = this_trip(ctx)
-    state = _in_each_trip(ctx, carried, body, lambda *values: (at_most(0, now), *condition(*values)))
+    state = _in_each_trip(ctx, carried, body, lambda *values: (at_most(0, now), *condition(*values)), exact(MAX_TRIPS))
     with ctx.state.rehearsing(ctx.op):
         (goes_on,) = condition(*_without_registers(ctx, state))
     is_made, trips = while_trips(ctx, now, goes_on)

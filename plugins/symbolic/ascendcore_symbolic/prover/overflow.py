@@ -64,7 +64,8 @@ class Widening:
         return differs(self[term], cast(term, dtypes.int64)) if term in self._wide else FALSE
 
     def _widened(self, term: Call, is_suspect: bool) -> Term:
-        own, (*_, a, b) = cast(term, dtypes.int64), term.operands * 2
+        own, operands = cast(term, dtypes.int64), _passes_on(term)
+        a, b = operands[0], operands[-1]
         if term.fn in _RING:
             return call(term.fn, self[a], self[b])
         if term.fn == "cast":  # a change of sign alone is meant

@@ -14,6 +14,7 @@ from ascendcore.ir.terms import Symbol, Term
 from ascendcore_symbolic.algebra import (
     CORE,
     EXACT,
+    FALSE,
     TRUE,
     Coordinate,
     all_of,
@@ -68,6 +69,7 @@ class Races:
     def __init__(self, search: Search, wrapping: Container[Step]) -> None:
         """The lanes that wrap in the `wrapping` accesses have been reported, and are left out."""
         self._search, self._order, self._wrapping = search, Order(search), wrapping
+        self._spans: dict[Access, range] = {}
 
     def _reached(self, access: Access) -> Term:
         """A lane outside its storage touches nothing."""
@@ -79,21 +81,38 @@ class Races:
         """A race counts against both of its accesses, and is told at the later one."""
         if not self._order.has_cores and all(extent.is_constant(1) for extent in self._search.scene.grid):
             return
-        refuted: set[Access] = set()
+        settled: set[Access] = set()
         for memory in dict.fromkeys(access.memory for access in accesses):
             if memory and self._is_partitioned(memory, accesses):
                 accesses = [access for access in accesses if access.memory is not memory]
         for b, a in itertools.combinations_with_replacement(accesses, 2):
-            if self._may_conflict(a, b) and not refuted >= {a, b}:
-                try:
-                    with self._search.about(a.offset, b.offset):
-                        objection = self._judge_pair(a, b)
-                except OutOfTime:
-                    objection = doubt(a.op.location, _claim(a, b), open_sources(a.offset, b.offset))
-                if objection:
-                    is_final = objection.answer is Answer.REFUTED and not objection.sizes  # or smaller ones may follow
-                    refuted |= {a, b} if is_final else set()
-                    yield from (Verdict(each.op.location, each.subject, (objection,)) for each in (a, b))
+            if settled >= {a, b} or not self._may_conflict(a, b) or self._are_apart(a, b):
+                continue
+            try:
+                self._search.clock.check()
+                with self._search.about(a.offset, b.offset):
+                    objection = self._judge_pair(a, b)
+            except OutOfTime:
+                objection = doubt(a.op.location, _claim(a, b), open_sources(a.offset, b.offset))
+            if objection:
+                is_final = objection.answer is Answer.REFUTED and not objection.sizes  # or smaller ones may follow
+                if is_final or self._search.clock.has_run_out:
+                    settled |= {a, b}
+                yield from (Verdict(each.op.location, each.subject, (objection,)) for each in (a, b))
+
+    def _are_apart(self, a: Access, b: Access) -> bool:
+        """Whether intervals show that no byte is touched by both. An unrolled loop makes thousands of such pairs."""
+        if not (a.memory and b.memory):
+            return False
+        ours, theirs = self._bytes(a, a.memory), self._bytes(b, b.memory)
+        return ours.stop <= theirs.start or theirs.stop <= ours.start
+
+    def _bytes(self, access: Access, memory: Memory) -> range:
+        if access not in self._spans:
+            low, high = self._search.problem(access.live).intervals[access.offset]
+            origin, size = memory.origin(access.element), access.element.size
+            self._spans[access] = range(origin + low * size, origin + (high + 1) * size)
+        return self._spans[access]
 
     def _is_partitioned(self, memory: Memory, accesses: Sequence[Access]) -> bool:
         """Whether each program keeps to a stretch of its own. Intervals tell, and spare hundreds of pairs."""
@@ -171,9 +190,8 @@ class Races:
         ours = f"{actor(a, {})} {a.memory.name!r} at offset {point[a.offset]}"
         details = [f"line {line}: {b.op.location.source}"] * (a.op.location != b.op.location)
         details.append("no atomic, event or barrier orders the two")
-        details += ["the values are computed from different inputs, so only chance makes them equal"] * bool(
-            sources(differ)
-        )
+        if sources(differ):
+            details.append("the values are computed from different inputs, so only chance makes them equal")
         text = f"{ours}, and {actor(b, twins)} {alias} at line {line}"
         return Diagnostic("race", text, a.op.location, _HINT, details=tuple(details), related=(b.op.location,))
 
@@ -181,7 +199,7 @@ class Races:
 def _values_differ(a: Access, b: Access, twins: Mapping[Term, Term]) -> Term:
     """Two stores of one value are no race."""
     if a.op.spec is b.op.spec is ops.store and a.stored and b.stored and a.element is b.element:
-        return negation(call("eq", a.stored, twins[b.stored])) if a.stored != twins[b.stored] else negation(TRUE)
+        return negation(call("eq", a.stored, twins[b.stored])) if a.stored != twins[b.stored] else FALSE
     return TRUE
 
 
