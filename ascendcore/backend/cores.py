@@ -18,6 +18,7 @@ from ascendcore.ops.sync import BARRIERS, CUBE, VECTOR
 
 MAX_LIVE_CORES = 8192
 MAX_POLLING_PROGRAMS = 512
+_SECONDS_BETWEEN_SIGNAL_CHECKS = 0.05
 _POLLS_PER_YIELD = 4  # a loop that succeeds at once should not start other programs
 _ROUNDS_OF_PATIENCE = 16
 _TURN = "turn"
@@ -177,7 +178,9 @@ class _Schedule:
         self._admit(1)
         try:
             self._hand_to(self._ready.popleft())
-            self._ended.wait()
+            # Python misses a signal that comes just before it blocks, until it next wakes.
+            while not self._ended.wait(_SECONDS_BETWEEN_SIGNAL_CHECKS):
+                pass
         except KeyboardInterrupt:
             self.is_cancelled = True
             self._ended.wait()
