@@ -1,23 +1,33 @@
+from collections.abc import Sequence
+
 from ascendcore.backend import Block
+from ascendcore_codegen.cpp.control import assign_together
 from ascendcore_codegen.cpp.function import Ctx, begin, hook
-from ascendcore_codegen.cpp.syntax import ZERO, Expr, infix
-from ascendcore_codegen.cpp.tiles import Tile
+from ascendcore_codegen.cpp.syntax import ZERO
+from ascendcore_codegen.cpp.tiles import Index, Tile
+
+
+def _lanes(tiles: Sequence[Tile], index: Index) -> list[Tile]:
+    return [Tile.scalar(tile.dtype, tile.at(index)) for tile in tiles]
 
 
 @hook
 def scan_with(ctx: Ctx, tiles: tuple[Tile, ...], axis: int, combine: Block) -> tuple[Tile, ...]:
     """The loop along `axis` is outside those of the later axes, which can then fill the vectors."""
     function, shape = begin(ctx), tiles[0].shape
+    inner_shape = shape[axis + 1 :]
     totals = [function.allocate(function.name_of(result, "totals"), result.dtype, shape) for result in ctx.op.results]
+    # Along the last axis these are variables, so that a step does not wait for the store of the one before.
+    running = [function.allocate("running", total.dtype, inner_shape) for total in totals]
+
     with function.each_lane(shape[:axis]) as outer:
-        with function.each_lane(shape[axis + 1 :]) as inner:
-            for total, tile in zip(totals, tiles, strict=True):
-                function.code.line(f"{total.at((*outer, ZERO, *inner))} = {tile.at((*outer, ZERO, *inner))};")
-        with function.loop(1, shape[axis]) as k, function.each_lane(shape[axis + 1 :]) as inner:
-            before, here = (*outer, infix(k, "-", Expr("1")), *inner), (*outer, k, *inner)
-            so_far = [Tile.scalar(total.dtype, total.at(before)) for total in totals]
-            lanes = [function.copy(Tile.scalar(tile.dtype, tile.at(here)), "next") for tile in tiles]
-            for total, result in zip(totals, combine(*so_far, *lanes), strict=True):
-                function.code.line(f"{total.at(here)} = {result.expr};")
+        with function.each_lane(inner_shape) as inner:
+            assign_together(function, _lanes(running, inner), _lanes(tiles, (*outer, ZERO, *inner)))
+            assign_together(function, _lanes(totals, (*outer, ZERO, *inner)), _lanes(running, inner))
+        with function.loop(1, shape[axis]) as k, function.each_lane(inner_shape) as inner:
+            so_far, here = _lanes(running, inner), (*outer, k, *inner)
+            following = [function.copy(lane, "next") for lane in _lanes(tiles, here)]
+            assign_together(function, so_far, combine(*so_far, *following))
+            assign_together(function, _lanes(totals, here), so_far)
     function.work += ctx.op.results[0].size
     return tuple(totals)
