@@ -82,6 +82,24 @@ def test_long_lines_at_any_addresses_skip_dead_lanes_and_the_last_store_wins():
     same(out, expected)
 
 
+@triton.jit
+def place_rows(x, places, out, step, n):
+    row, column = tl.arange(0, 12)[:, None], tl.arange(0, 80)[None, :]
+    place = tl.load(places + row)
+    tl.store(out + place * 80 + column * step, tl.load(x + row * 80 + column), (place >= 0) & (column < n))
+
+
+@pytest.mark.parametrize(("step", "n", "stray"), [(1, 80, 3), (1, 37, 3), (2, 33, 3), (1, 80, 6)])
+def test_whole_lines_are_masked_off_even_beside_a_stray_one(step, n, stray):
+    x, out, expected = RNG.normal(size=(12, 80)), np.zeros((6, 80)), np.zeros((7, 80))
+    places = np.array([2, -1, 5, 2, -(10**7), stray, 1, -1, 1, 4, -3, -1])
+    with ascendcore.use(warn=["out-of-bounds"]):
+        place_rows[(1,)](x, places, out, step, n)
+    for line, place in zip(x[places >= 0], places[places >= 0], strict=True):
+        expected[place, : n * step : step] = line[:n]
+    same(out, expected[:6])
+
+
 @pytest.mark.parametrize("lane", [0, 63, 64, 100, 149, 299])
 @pytest.mark.parametrize("stray", [300, -2, 2**61, -(2**63)])
 def test_one_stray_lane_in_a_long_line_is_caught(lane, stray):

@@ -17,7 +17,9 @@ def broadcast(ctx: Ctx, tile: Tile, shape: Shape) -> Tile:
         source = tuple(position if extent > 1 else ZERO for position, extent in zip(kept, tile.shape, strict=True))
         return function.read_once(tile, source, name)
 
-    return define(ctx, Tile(tile.dtype, shape, lane, tile.cost, tile.depth + 1))
+    extents = (1,) * (len(shape) - len(tile.shape)) + tile.shape
+    repeats = frozenset(axis for axis, extent in enumerate(extents) if extent == 1)
+    return define(ctx, Tile(tile.dtype, shape, lane, tile.cost, tile.depth + 1, repeats_along=repeats))
 
 
 @hook

@@ -45,6 +45,8 @@ class Tile:
     constant: Number | None = None
     unrounded: "Tile | None" = None
     """The float32 tile that a lazy one of float16 rounds, which a store can do faster."""
+    repeats_along: frozenset[int] = frozenset()
+    """Axes along which it is known not to vary."""
 
     @classmethod
     def scalar(cls, dtype: DType, expr: Expr) -> "Tile":

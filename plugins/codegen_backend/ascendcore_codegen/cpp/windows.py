@@ -7,6 +7,7 @@ import attrs
 from ascendcore.backend import Block
 from ascendcore.ir import Shape, dtypes
 from ascendcore_codegen.cpp.function import Ctx, Function, begin, hook
+from ascendcore_codegen.cpp.memory import where_live
 from ascendcore_codegen.cpp.syntax import ZERO, Expr, infix, type_name
 from ascendcore_codegen.cpp.tiles import Index, Layout, Tile, packed_strides
 
@@ -68,12 +69,16 @@ class _Window:
 
         return Tile(scratch.dtype, shape, lane)
 
-    def write(self, function: Function, tile: Tile, scratch: Tile) -> None:
-        with function.each_lane(tile.shape[: self.rank - 1]) as outer:
+    def write(self, function: Function, tile: Tile, scratch: Tile, line_mask: Tile | None) -> None:
+        first_lane = (ZERO,) * (len(tile.shape) - self.rank + 1)
+        with (
+            function.each_lane(tile.shape[: self.rank - 1]) as outer,
+            where_live(function, line_mask, (*outer, *first_lane)),
+        ):
             position = f"{{{', '.join(map(str, outer))}}}"
             header = f"{self.name}.write({self.buffer}, {self.usable}, {scratch.memory.pointer}, {position}, "
             with function.lambda_of_lane(header, ");") as lane:
-                index = (*outer, lane, *(ZERO,) * (len(tile.shape) - self.rank))
+                index = (*outer, lane, *first_lane[1:])
                 function.code.line(f"return {(tile.unrounded or tile).at(index)};")
 
 
@@ -103,7 +108,7 @@ def store_window(
     function = begin(ctx)
     with function.block():
         window = _Window.declare(function, tile.shape, buffer, rows, strides, starts, stops, exact, writing=True)
-        if mask:
+        if mask and window.rank - 1 not in mask.repeats_along:
             stored = function.packed(tile, "stored")
             with function.block(f"if (AC_LIKELY({window.usable}))"):
                 first = f"{window.buffer}.at<{type_name(tile.dtype)}>(0)"
@@ -111,7 +116,7 @@ def store_window(
                 function.code.line(f"{window.name}.write_where({', '.join(pointers)});")
         else:
             stored = function.allocate("stored", tile.dtype, tile.shape)
-            window.write(function, tile, stored)
+            window.write(function, tile, stored, mask)
         function.work += math.prod(tile.shape)
         with function.rarely(f"if (AC_UNLIKELY(!{window.usable}))"):
             otherwise(stored)
