@@ -9,8 +9,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 demo: .venv/product.stamp
 	$(BIN)/python examples/embedding_softmax.py
 
+# Tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE, each would compile our sources again.
 test: .venv/test.stamp
-	$(BIN)/python -m pytest --quiet --numprocesses auto
+	$(BIN)/python -m compileall -q ascendcore plugins
+	$(BIN)/python -m pytest --quiet --numprocesses auto --dist worksteal
 
 # What a version of Python can change: its syntax tree, its debugger and the finding of plugins. It needs no torch.
 test-3.13:
