@@ -69,7 +69,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
-        return int(args.run(args))
+        return int(args.run(args) or 0)
     except AscendcoreError as error:
         sys.stdout.flush()
         print(error if isinstance(error, KernelError) else f"ascendcore: error: {error}", file=sys.stderr)

@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import functools
+import importlib
 import json
 import os
 import pathlib
@@ -81,12 +82,22 @@ def _switch(key: str, _: Settings, value: object) -> dict[str, Any]:
     return {key: value}
 
 
+def usual_levels() -> dict[str, Level]:
+    """Every code, those of plugins too. It loads the plugins, so look in `LEVELS` first."""
+    # By name, since plugins are built on this module.
+    return {**LEVELS, **importlib.import_module("ascendcore.plugins").registry().codes}
+
+
+def is_code(code: object) -> bool:
+    return isinstance(code, str) and (code in LEVELS or code in usual_levels())
+
+
 def _levels(level: Level, settings: Settings, codes: object) -> dict[str, Any]:
     if not isinstance(codes, list | tuple):
         raise ValueError(f'expected a list of codes, such as ["out-of-bounds"], not {codes!r}')
     for code in codes:
-        if not isinstance(code, str) or code not in LEVELS:
-            raise ValueError(unknown_name("code", code, LEVELS))
+        if not is_code(code):
+            raise ValueError(unknown_name("code", code, usual_levels()))
         if code in FATAL and level is not Level.ERROR:
             raise ValueError(f"{code!r} is always an error, since a kernel cannot go on after it")
     return {"levels": {**settings.levels, **dict.fromkeys(codes, level)}}

@@ -40,11 +40,12 @@ LEVELS: dict[str, Level] = {
     "masked-access": Level.WARNING,
     "unproved": Level.WARNING,
 }
-"""Every code, with the level that it has unless the user sets another."""
+"""The core's codes, each with the level that it has unless the user sets another."""
 
 FATAL = frozenset({"compile", "unsupported", "deadlock"})
 """The codes after which there is nothing left to run."""
 
+_CHOICES_SHOWN = 64
 _IGNORE_COMMENT = re.compile(r"#\s*ascendcore:\s*ignore\[([^]]*)\]")
 
 
@@ -139,5 +140,6 @@ def unknown_name(what: str, name: object, known: Iterable[str]) -> str:
     """The message for a name that is not among the `known` ones."""
     names = sorted(known)
     if close := difflib.get_close_matches(str(name), names, n=1):
-        return f"unknown {what} {name!r}; did you mean {close[0]!r}? The choices are {', '.join(names)}"
+        choices = f" The choices are {', '.join(names)}" if len(names) <= _CHOICES_SHOWN else ""
+        return f"unknown {what} {name!r}; did you mean {close[0]!r}?{choices}"
     return f"unknown {what} {name!r}; the choices are {', '.join(names)}"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from ascendcore.config import Settings
+from ascendcore.config import Settings, usual_levels
 from ascendcore.diagnostics import FATAL, LEVELS, Diagnostic, KernelError, Level, Location
 
 _MEANINGLESS_AFTER = FATAL | {"assertion", "bad-operand", "misaligned"}
@@ -51,10 +51,10 @@ def raising() -> Iterator[None]:
 
 
 def level_of(code: str, settings: Settings, *locations: Location) -> Level:
-    """A plugin's own code is a warning."""
+    """A code that no plugin declares is a warning."""
     if locations and code not in FATAL and any(location.ignores(code) for location in locations):
         return Level.IGNORED
-    return settings.levels.get(code) or LEVELS.get(code, Level.WARNING)
+    return settings.levels.get(code) or LEVELS.get(code) or usual_levels().get(code, Level.WARNING)
 
 
 def stops(code: str, level: Level) -> bool:

@@ -8,6 +8,7 @@ import pluggy
 
 from ascendcore.backend.launch import Launch
 from ascendcore.backend.walker import Walker
+from ascendcore.diagnostics import AscendcoreError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,7 +28,10 @@ class Backend:
     needs_memory: bool = True
     """If not, it also takes launches whose arguments are torch `meta` tensors."""
     extends: str | None = None
-    """Another backend, whose hooks, wrappers and listeners this one has besides its own."""
+    """Another backend, whose hooks, wrappers, listeners, `events`, `shortcuts` and `errors` this one has too.
+
+    Its own hook for an op takes that backend's place. With no `compile` and no `emit`, it runs as that one does.
+    """
     events: tuple[Callable[..., None], ...] = ()
     """The signatures of hooks that are not ops. Any number of plugins may listen to each, with `implements`."""
     shortcuts: tuple[str, ...] = ()
@@ -38,6 +42,18 @@ class Backend:
     """Why it fails some conformance cases, by a pattern for "OP" or "OP: CASE"."""
 
 
+def inherit(base: Backend, backend: Backend) -> Backend:
+    """`backend`, with what it takes from the one that it extends."""
+    if not (backend.compile or backend.emit):
+        backend = attrs.evolve(backend, compile=base.compile, emit=base.emit, needs_memory=base.needs_memory)
+    return attrs.evolve(
+        backend,
+        events=tuple(dict.fromkeys((*base.events, *backend.events))),
+        shortcuts=tuple(dict.fromkeys((*base.shortcuts, *backend.shortcuts))),
+        errors=tuple(dict.fromkeys((*base.errors, *backend.errors))),
+    )
+
+
 def implements(
     backend: str, op: str | None = None, *, wrapper: bool = False, optional: bool = False
 ) -> Callable[[F], F]:
@@ -46,8 +62,12 @@ def implements(
     It takes any of the op's parameters and `ctx`. A `wrapper` is a pluggy hook wrapper around the backend's own
     hook. An `optional` hook is for another plugin's op or backend, and is dropped if that plugin is not installed.
     """
+    if not isinstance(backend, str):
+        raise AscendcoreError('`implements` takes the name of a backend, as in @implements("numpy")')
 
     def mark(function: F) -> F:
+        if "ascendcore_backend" in vars(function) and "__wrapped__" not in vars(function):
+            raise AscendcoreError(f"{function.__name__} is marked twice with `implements`; give each hook a function")
         vars(function)["ascendcore_backend"] = backend
         marker = pluggy.HookimplMarker(OPS_PROJECT)
         return marker(specname=op, wrapper=wrapper, optionalhook=optional)(function)

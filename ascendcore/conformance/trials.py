@@ -11,8 +11,9 @@ import numpy as np
 from ascendcore import ops, runtime
 from ascendcore.backend import collecting, settings
 from ascendcore.backend.buffers import as_buffer
+from ascendcore.config import usual_levels
 from ascendcore.conformance.case import Array, Case, Memory, Scenario, arrays, difference
-from ascendcore.diagnostics import LEVELS, KernelError, Level, Location, Refusal
+from ascendcore.diagnostics import KernelError, Level, Location, Refusal
 from ascendcore.ir import Kernel, Shape, TileType, Value, dtypes
 from ascendcore.ir.builder import Builder, OpenRegion
 from ascendcore.plugins import hookimpl, registry
@@ -93,7 +94,7 @@ def _stopped(name: str, used: frozenset[str], error: Exception) -> Outcome:
 def _wrong_faults(reported: set[str], wanted: str | None) -> str | None:
     if wanted and wanted not in reported:
         return f"{wanted} was not reported"
-    errors = sorted(code for code in reported - {wanted} if LEVELS.get(code) is Level.ERROR)
+    errors = sorted(code for code in reported - {wanted} if usual_levels().get(code) is Level.ERROR)
     return f"{errors[0]} was reported, and there is no such fault" if errors else None
 
 

@@ -91,6 +91,9 @@ class Builder:
 
     def emit(self, spec: "OpSpec[..., Any]", args: Mapping[str, Any]) -> Outputs:
         types = spec.type_rule(**args) or ()
+        if not isinstance(types, TileType) and not _are_types(types):
+            text = f"the type rule of the op {spec.name!r} must return a TileType, a tuple of them or None"
+            raise Refusal(f"{text}, not {types!r}", hint="the type of an operand is its `.type`")
         folded: Outputs | None = spec.fold_rule(**args) if spec.fold_rule else None
         if folded is not None:
             return folded
@@ -132,6 +135,10 @@ class Builder:
             for region in reversed(self._open)
             if region.runs is not Runs.REPEATEDLY or not region.defined.isdisjoint(operands)
         )
+
+
+def _are_types(types: object) -> bool:
+    return isinstance(types, tuple | list) and all(isinstance(each, TileType) for each in types)
 
 
 def _are_scalars(outputs: Outputs) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 import attrs
 
+from ascendcore.diagnostics import AscendcoreError, unknown_name
 from ascendcore.ir.builder import current
 from ascendcore.ir.nodes import TileType, Value, Values
 
@@ -42,6 +43,10 @@ class OpSpec(Generic[P, R]):
         self.default_rule: Callable[..., Any] | None = None
         self.fold_rule: Callable[..., Any] | None = None
         self.cases_rule: Callable[[], Iterable[object]] | None = None
+        for name in (*effects.reads, *effects.writes):
+            if name not in self.signature.parameters:
+                problem = unknown_name("parameter", name, self.signature.parameters)
+                raise AscendcoreError(f"the op {self.name!r} reads or writes an {problem}")
 
     def __repr__(self) -> str:
         return f"<op {self.name}>"
@@ -58,17 +63,25 @@ class OpSpec(Generic[P, R]):
 
     def default(self, rule: Callable[P, R]) -> Callable[P, R]:
         """Declare how to build this op from simpler ones, for backends that have no hook for it."""
-        self.default_rule = rule
+        self.default_rule = self._fitting("default", rule)
         return rule
 
     def fold(self, rule: Callable[P, Any]) -> Callable[P, Any]:
         """Declare a simplification, tried each time the op is built. It returns the results, or None."""
-        self.fold_rule = rule
+        self.fold_rule = self._fitting("fold", rule)
         return rule
 
     def cases(self, rule: CasesRule) -> CasesRule:
         """Declare the generator of this op's conformance cases."""
         self.cases_rule = rule
+        return rule
+
+    def _fitting(self, what: str, rule: Callable[..., Any]) -> Callable[..., Any]:
+        try:
+            inspect.signature(rule).bind(**self.signature.parameters)
+        except TypeError:
+            wanted = ", ".join(self.signature.parameters)
+            raise AscendcoreError(f"the {what} of the op {self.name!r} must take its parameters: ({wanted})") from None
         return rule
 
 
@@ -96,4 +109,6 @@ def op(
     The function's parameters are those of the op's hook, which may also ask for `ctx`. Its docstring states what
     the op means. Its body is the type rule: it refuses bad operands and returns the types of the results.
     """
+    if isinstance(reads, str) or isinstance(writes, str):
+        raise AscendcoreError(f"`reads` and `writes` take a tuple of names, such as ({reads or writes!r},)")
     return _Declare(Effects(reads, writes, observable, by_address), chips)

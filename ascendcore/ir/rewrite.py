@@ -49,7 +49,7 @@ class Replay:
     def replace(self, olds: Values, news: Sequence[Value]) -> None:
         if self._keeps_types and [old.type for old in olds] != [new.type for new in news]:
             was, now = (", ".join(str(value.type) for value in values) for values in (olds, news))
-            raise Refusal(f"a rewrite gave ({now}) in place of ({was}); the op's default is at fault")
+            raise Refusal(f"a rewrite gave ({now}) in place of ({was})")
         for old, new in zip(olds, news, strict=True):
             self._new[old] = new
             self._builder.name(new, self._builder.names.get(old))

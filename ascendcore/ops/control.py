@@ -5,7 +5,8 @@ from typing import Any
 
 import attrs
 
-from ascendcore.diagnostics import LEVELS, require
+from ascendcore.config import is_code
+from ascendcore.diagnostics import require
 from ascendcore.ir import Kind, OpSpec, Region, Runs, TileType, Value, Values, dtypes, inline, op, region
 from ascendcore.ir.builder import current
 from ascendcore.ops._rules import BOOL, require_kind, require_type
@@ -146,7 +147,7 @@ def check(condition: Value, code: str, text: str, values: Values = (), hint: str
 
     Its message is `text.format(*values)` in that lane. The values are int64, of the shape of `condition`.
     """
-    require(code in LEVELS, f"there is no diagnostic {code!r}")
+    require(is_code(code), f"there is no diagnostic {code!r}")
     require_type("the condition", condition.type.of(dtypes.bool_), condition)
     require_type("each value of a check", condition.type.of(dtypes.int64), *values)
 

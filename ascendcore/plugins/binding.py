@@ -2,7 +2,7 @@
 
 import inspect
 import types
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -11,10 +11,10 @@ import pluggy
 from ascendcore.backend import Backend, Walker
 from ascendcore.backend.interface import OPS_PROJECT
 from ascendcore.backend.walker import Hook, Listeners
-from ascendcore.diagnostics import AscendcoreError, unknown_name
+from ascendcore.diagnostics import AscendcoreError, Refusal, unknown_name
 from ascendcore.ir import Kernel, OpSpec
 from ascendcore.passes.pipeline import lower
-from ascendcore.plugins.validation import require_parameters
+from ascendcore.plugins.validation import marks_in, require_parameters
 
 
 @attrs.frozen(eq=False)
@@ -22,13 +22,32 @@ class Binding:
     backend: Backend
     hooks: Mapping[str, Hook]
     listeners: Listeners
+    _specs: Mapping[str, OpSpec[..., Any]]
 
     def lower(self, kernel: Kernel) -> Walker:
-        return Walker(lower(kernel, self.backend.name, self.hooks), self.hooks, self.listeners, kernel)
+        self._refuse_namesakes(kernel)
+        lowered = lower(kernel, self.backend.name, self.hooks)
+        self._refuse_namesakes(lowered)  # a default may bring one
+        return Walker(lowered, self.hooks, self.listeners, kernel)
+
+    def _refuse_namesakes(self, kernel: Kernel) -> None:
+        """Hooks go by name, so an op that bears another's name would run as that one."""
+        for op in kernel.body.walk():
+            if self._specs.get(op.name, op.spec) is not op.spec:
+                text = f"there is already an op named {op.name!r}; rename the one in {op.spec.type_rule.__module__}"
+                raise Refusal(text).at(op.location)
 
 
-def bind(backend: Backend, specs: Mapping[str, OpSpec[..., Any]], modules: Iterable[tuple[str, object]]) -> Binding:
-    """`modules` may hold hooks for any backend. Each comes with the name of its plugin."""
+def bind(
+    backend: Backend,
+    lineage: Sequence[str],
+    specs: Mapping[str, OpSpec[..., Any]],
+    modules: Iterable[tuple[str, object]],
+) -> Binding:
+    """`lineage` names the backends that it extends, the furthest first, and then itself.
+
+    `modules` may hold hooks for any backend. Each comes with the name of its plugin.
+    """
     manager = pluggy.PluginManager(OPS_PROJECT)
     manager.add_hookspecs(type("Ops", (), {name: staticmethod(_hookspec(spec)) for name, spec in specs.items()}))
     events = {event.__name__: pluggy.HookspecMarker(OPS_PROJECT)(event) for event in backend.events}
@@ -36,29 +55,33 @@ def bind(backend: Backend, specs: Mapping[str, OpSpec[..., Any]], modules: Itera
         manager.add_hookspecs(type("Events", (), {name: staticmethod(event) for name, event in events.items()}))
     offered = {name: _parameters(spec) for name, spec in specs.items()}
     offered |= {name: tuple(inspect.signature(event).parameters) for name, event in events.items()}
-    for number, (plugin, module) in enumerate(modules):
-        marked = {
-            name: member
-            for name, member in inspect.getmembers(module, inspect.isroutine)
-            if getattr(member, "ascendcore_backend", "") in (backend.name, backend.extends)
-        }
+    found = [(plugin, [mark for mark in marks_in(module) if mark.backend in lineage]) for plugin, module in modules]
+    plain = [mark for _, marks in found for mark in marks if mark.hook in specs and not mark.is_wrapper]
+    owners = {mark.hook: name for name in lineage for mark in plain if mark.backend == name}
+    for number, (plugin, marks) in enumerate(found):
         try:
-            for name, function in marked.items():
-                options = vars(function)[f"{OPS_PROJECT}_impl"]
-                if (hook := options["specname"] or name) in offered:
-                    require_parameters(hook, function, offered[hook])
-                elif not options["optionalhook"]:
-                    raise AscendcoreError(unknown_name("op or event" if events else "op", hook, offered))
+            for mark in marks:
+                if mark.hook in offered:
+                    require_parameters(mark.hook, mark.function, offered[mark.hook])
+                elif not mark.is_optional:
+                    raise AscendcoreError(unknown_name("op or event" if events else "op", mark.hook, offered))
+                if mark.is_wrapper and mark.hook in specs and mark.hook not in owners and not mark.is_optional:
+                    raise AscendcoreError(f"there is no hook for {mark.hook!r} to wrap; wrap the ops of its default")
+            kept = (mark for mark in marks if mark.is_wrapper or owners.get(mark.hook, mark.backend) == mark.backend)
             manager.register(
-                type(plugin, (), {name: staticmethod(fn) for name, fn in marked.items()}), f"{plugin}#{number}"
+                type(plugin, (), {mark.name: staticmethod(mark.function) for mark in kept}), f"{plugin}#{number}"
             )
         except (AscendcoreError, pluggy.PluginValidationError) as error:
             raise AscendcoreError(f"plugin {plugin!r} has a bad hook for backend {backend.name!r}: {error}") from None
     callers = vars(manager.hook)
     listeners = {name: callers[name] for name in events if callers[name].get_hookimpls()}
-    left_out = {*events, *(backend.shortcuts if listeners else ())}
+    # A shortcut stands for plain accesses, so it would hide them from a wrapper as it does from a listener.
+    wrapped = {mark.hook for _, marks in found for mark in marks if mark.is_wrapper} & owners.keys()
+    effects = (specs[name].effects for name in wrapped.difference(backend.shortcuts))
+    is_watched = listeners or any(each.reads or each.writes for each in effects)
+    left_out = {*events, *(backend.shortcuts if is_watched else ())}
     hooks = {name: _resolve(backend, caller, specs) for name, caller in callers.items() if name not in left_out}
-    return Binding(backend, {name: hook for name, hook in hooks.items() if hook}, listeners)
+    return Binding(backend, {name: hook for name, hook in hooks.items() if hook}, listeners, specs)
 
 
 def _parameters(spec: OpSpec[..., Any]) -> tuple[str, ...]:

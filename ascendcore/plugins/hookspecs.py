@@ -8,6 +8,7 @@ import pluggy
 
 from ascendcore.backend import Backend, Launch
 from ascendcore.config import Settings
+from ascendcore.diagnostics import Level
 from ascendcore.ir import Kernel, OpSpec
 from ascendcore.ir.terms import Term
 
@@ -32,6 +33,11 @@ def ascendcore_backends() -> Iterable[Backend] | None:
 @_hookspec
 def ascendcore_op_modules(backend: str) -> Iterable[object] | None:
     """The modules, besides the plugin's own, that hold hooks for `backend`. Import them here, to load lazily."""
+
+
+@_hookspec
+def ascendcore_codes() -> Mapping[str, Level] | None:
+    """The diagnostic codes that this plugin reports, each with the level that it has unless the user sets another."""
 
 
 @_hookspec(firstresult=True)

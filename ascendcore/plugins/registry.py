@@ -5,18 +5,19 @@ import contextlib
 import functools
 import importlib.metadata
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pluggy
 
 from ascendcore.backend import Backend
-from ascendcore.diagnostics import AscendcoreError, unknown_name
+from ascendcore.backend.interface import inherit
+from ascendcore.diagnostics import LEVELS, AscendcoreError, Level, unknown_name
 from ascendcore.ir import OpSpec
 from ascendcore.ops import core_ops
 from ascendcore.plugins import catalog, hookspecs
 from ascendcore.plugins.binding import Binding, bind
-from ascendcore.plugins.validation import require_api, require_known_hooks, stray_hooks
+from ascendcore.plugins.validation import require_api, require_codes, require_known_hooks, require_list, stray_hooks
 
 
 class Registry:
@@ -24,6 +25,8 @@ class Registry:
 
     def __init__(self, plugins: Mapping[str, object]) -> None:
         self.plugins: dict[str, object] = {}
+        self.codes: dict[str, Level] = {}
+        """Those that plugins add."""
         self._added_ops: dict[str, OpSpec[..., Any]] = {}
         self._backends: dict[str, dict[str, Backend]] = {}
         self._bindings: dict[str, Binding] = {}
@@ -32,8 +35,7 @@ class Registry:
             with _skipped_if_broken(name):
                 self._add(name, plugins[name])
         for name, plugin in self.plugins.items():
-            for problem in stray_hooks(plugin, {*self._backends, *catalog.BACKENDS}):
-                _warn(f"plugin {name!r} {problem}")
+            self._warn_of_strays(name, plugin)
 
     @property
     def ops(self) -> dict[str, OpSpec[..., Any]]:
@@ -45,22 +47,44 @@ class Registry:
 
     @property
     def backends(self) -> list[tuple[Backend, str]]:
-        """Each backend with its plugin, in order of name."""
-        return [
-            (backend, plugin) for name in sorted(self._backends) for plugin, backend in self._backends[name].items()
-        ]
+        """Each backend with its plugin, in order of name. One that cannot be used is as it was declared."""
+        listed = []
+        for name in sorted(self._backends):
+            for plugin, backend in self._backends[name].items():
+                with contextlib.suppress(AscendcoreError):
+                    backend = self.backend(name)
+                listed.append((backend, plugin))
+        return listed
 
     def errors(self, name: str) -> list[str]:
-        """`Backend.errors`, or none if it is not installed."""
-        return [code for backend in self._backends.get(name, {}).values() for code in backend.errors]
+        """`Backend.errors`, or none if it cannot be used."""
+        try:
+            return list((self._bindings[name].backend if name in self._bindings else self.backend(name)).errors)
+        except AscendcoreError:
+            return []
 
     def binding(self, name: str) -> Binding:
         if name not in self._bindings:
-            backend = self.backend(name)
-            self._bindings[name] = bind(backend, self.ops, self._op_modules(backend))
+            lineage = [backend.name for backend in self._lineage(name)]
+            self._bindings[name] = bind(self.backend(name), lineage, self.ops, self._op_modules(lineage))
         return self._bindings[name]
 
     def backend(self, name: str) -> Backend:
+        """With all that it takes from those that it extends."""
+        return functools.reduce(inherit, self._lineage(name))
+
+    def _lineage(self, name: str) -> list[Backend]:
+        lineage = [self._declared(name)]
+        while base := lineage[0].extends:
+            try:
+                if any(backend.name == base for backend in lineage):
+                    raise AscendcoreError("that leads back to itself")
+                lineage.insert(0, self._declared(base))
+            except AscendcoreError as error:
+                raise AscendcoreError(f"backend {lineage[0].name!r} extends {base!r}: {error}") from None
+        return lineage
+
+    def _declared(self, name: str) -> Backend:
         providers = self._backends.get(name, {})
         if len(providers) > 1:
             raise AscendcoreError(f"{' and '.join(providers)} both provide a backend {name!r}; uninstall one")
@@ -80,23 +104,34 @@ class Registry:
         require_api(plugin)
         require_known_hooks(plugin)
         alone = _manager(plugin)
-        specs = {spec.name: spec for group in alone.hook.ascendcore_ops() for spec in group}
-        backends = {backend.name: backend for group in alone.hook.ascendcore_backends() for backend in group}
-        if taken := sorted(name for name in specs if name in self.ops):
-            raise AscendcoreError(f"there is already an op named {taken[0]!r}")
+        specs = require_list("ascendcore_ops", alone.hook.ascendcore_ops(), OpSpec, "ops, each made by @op()")
+        backends = require_list("ascendcore_backends", alone.hook.ascendcore_backends(), Backend, "Backend objects")
+        codes = require_codes(alone.hook.ascendcore_codes(), {*LEVELS, *self.codes})
+        added: dict[str, OpSpec[..., Any]] = {}
+        for spec in specs:
+            if spec.name in self.ops or added.setdefault(spec.name, spec) is not spec:
+                raise AscendcoreError(f"there is already an op named {spec.name!r}")
         self._manager.register(plugin, name)
         self.plugins[name] = plugin
-        self._added_ops |= specs
-        for backend in backends.values():
+        self._added_ops |= added
+        self.codes |= codes
+        for backend in backends:
             self._backends.setdefault(backend.name, {})[name] = backend
 
-    def _op_modules(self, backend: Backend) -> Iterator[tuple[str, object]]:
+    def _op_modules(self, lineage: Sequence[str]) -> Iterator[tuple[str, object]]:
         for name, plugin in self.plugins.items():
             modules, ask = [plugin], _manager(plugin).hook.ascendcore_op_modules
             with _skipped_if_broken(name):
-                for each in filter(None, (backend.extends, backend.name)):
-                    modules += (module for group in ask(backend=each) for module in group if module not in modules)
+                for backend in lineage:
+                    given = require_list("ascendcore_op_modules", ask(backend=backend), object, "imported modules")
+                    modules += (module for module in given if module not in modules)
+            for module in modules[1:]:
+                self._warn_of_strays(name, module)
             yield from ((name, module) for module in modules)
+
+    def _warn_of_strays(self, name: str, module: object) -> None:
+        for problem in stray_hooks(module, {*self._backends, *catalog.BACKENDS}):
+            _warn(f"plugin {name!r} {problem}")
 
 
 def _manager(*plugins: object) -> pluggy.PluginManager:

@@ -1,13 +1,18 @@
 """Finds the mistakes in a plugin that pluggy lets pass, or reports in terms of its own."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterator
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import TypeVar
 
+import attrs
 import pluggy
 
 from ascendcore.backend.interface import OPS_PROJECT
-from ascendcore.diagnostics import AscendcoreError, unknown_name
+from ascendcore.diagnostics import AscendcoreError, Level, unknown_name
 from ascendcore.plugins import hookspecs
+
+T = TypeVar("T")
 
 _HOOKS = {name: spec for name, spec in vars(hookspecs).items() if name.startswith(f"{hookspecs.PROJECT}_")}
 
@@ -43,11 +48,60 @@ def require_known_hooks(plugin: object) -> None:
         if hook in _HOOKS:
             require_parameters(hook, function, inspect.signature(_HOOKS[hook]).parameters)
         elif options is not None and not options["optionalhook"]:
-            raise AscendcoreError(unknown_name("hook", hook, _HOOKS))
+            advice = (
+                "" if hook.startswith("ascend") else '. Mark the hook of an op or event with @implements("BACKEND")'
+            )
+            raise AscendcoreError(unknown_name("hook", hook, _HOOKS) + advice)
 
 
-def stray_hooks(plugin: object, backends: Collection[str]) -> Iterator[str]:
-    for name, function in inspect.getmembers(plugin, inspect.isroutine):
-        backend = getattr(function, "ascendcore_backend", None)
-        if backend and backend not in backends and not vars(function)[f"{OPS_PROJECT}_impl"]["optionalhook"]:
-            yield f"has the hook {name} for an {unknown_name('backend', backend, backends)}"
+def require_list(hook: str, results: Iterable[object], kind: type[T], what: str) -> list[T]:
+    """The members of what a plugin's `hook` returned."""
+    members: list[T] = []
+    for result in results:
+        if isinstance(result, str) or not isinstance(result, Iterable):
+            raise AscendcoreError(f"{hook} must return a list of {what}, not one {type(result).__name__}")
+        members += result
+    for member in members:
+        if isinstance(member, str) or not isinstance(member, kind):
+            raise AscendcoreError(f"{hook} must return a list of {what}, and {member!r} is not one")
+    return members
+
+
+def require_codes(tables: Iterable[object], taken: Collection[str]) -> dict[str, Level]:
+    codes: dict[str, Level] = {}
+    for table in tables:
+        if not isinstance(table, Mapping) or not all(level in tuple(Level) for level in table.values()):
+            raise AscendcoreError(f'ascendcore_codes must return a dict like {{"my-code": Level.ERROR}}, not {table!r}')
+        codes |= {code: Level(level) for code, level in table.items()}
+    for code in codes:
+        if code in taken:
+            raise AscendcoreError(f"there is already a code {code!r}")
+        if not re.fullmatch(r"[\w.-]+", code):  # an ignore comment could not name it
+            raise AscendcoreError(f"the code {code!r} must be letters, digits and hyphens")
+    return codes
+
+
+@attrs.frozen
+class Mark:
+    """A function that is marked with `implements`."""
+
+    name: str
+    function: Callable[..., object]
+    backend: str
+    hook: str
+    is_wrapper: bool
+    is_optional: bool
+
+
+def marks_in(module: object) -> Iterator[Mark]:
+    for name, function in inspect.getmembers(module, inspect.isroutine):
+        if backend := getattr(function, "ascendcore_backend", None):
+            options = vars(function)[f"{OPS_PROJECT}_impl"]
+            hook = options["specname"] or name
+            yield Mark(name, function, backend, hook, options["wrapper"], options["optionalhook"])
+
+
+def stray_hooks(module: object, backends: Collection[str]) -> Iterator[str]:
+    for mark in marks_in(module):
+        if mark.backend not in backends and not mark.is_optional:
+            yield f"has the hook {mark.name} for an {unknown_name('backend', mark.backend, backends)}"
