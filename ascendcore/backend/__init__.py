@@ -7,12 +7,14 @@ from ascendcore.backend.findings import Finding, collecting, raising, report
 from ascendcore.backend.interface import Backend, Executable, implements
 from ascendcore.backend.launch import Launch
 from ascendcore.backend.walker import Block, Context, Walker
+from ascendcore.chips import Chip
 from ascendcore.config import Settings, settings
 
 __all__ = [
     "Backend",
     "Block",
     "Buffer",
+    "Chip",
     "Context",
     "Core",
     "Executable",

@@ -16,7 +16,8 @@ from ascendcore.conformance.case import Array, Case, Memory, Scenario, arrays, d
 from ascendcore.diagnostics import KernelError, Level, Location, Refusal
 from ascendcore.ir import Kernel, Shape, TileType, Value, dtypes
 from ascendcore.ir.builder import Builder, OpenRegion
-from ascendcore.plugins import hookimpl, registry
+from ascendcore.plugins import registry
+from ascendcore.plugins.hookspecs import hookimpl
 
 _CASES_PER_KERNEL = 32  # a compiler takes long to start, and longer than its share over one huge function
 

@@ -17,6 +17,11 @@ class StandIn:
     """The real module's other names, separated by spaces. Using one is `unsupported`."""
 
 
+def from_package(package: str, names: str = "", not_built: str = "") -> StandIn:
+    """`names` are modules of `package`, separated by spaces."""
+    return StandIn(tuple(f"{package}.{name}" for name in names.split()), not_built)
+
+
 @attrs.frozen
 class NotBuilt:
     name: str

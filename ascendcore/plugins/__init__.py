@@ -1,7 +1,7 @@
-"""The plugin manager."""
+"""The plugin manager. Plugins may rely only on what `__all__` lists."""
 
-from ascendcore.plugins.binding import Binding
-from ascendcore.plugins.hookspecs import hookimpl
-from ascendcore.plugins.registry import Registry, registered, registry
+from ascendcore.plugins.binding import Binding as Binding
+from ascendcore.plugins.registry import Registry as Registry
+from ascendcore.plugins.registry import registered, registry
 
-__all__ = ["Binding", "Registry", "hookimpl", "registered", "registry"]
+__all__ = ["registered", "registry"]

@@ -1,6 +1,8 @@
 """Every path under which PyPTO's names can be imported."""
 
-from ascendcore.dialects.modules import StandIn
+import functools
+
+from ascendcore.dialects.modules import StandIn, from_package
 
 _OPERATIONS = """
     argmax argmin argsort axpy_ ceil_div cumprod cumsum gathermask gcd index_add index_add_ lrelu mrgsort pad prelu
@@ -32,8 +34,7 @@ METHODS_NOT_BUILT = frozenset(
 )
 
 
-def _ours(names: str = "", not_built: str = "") -> StandIn:
-    return StandIn(tuple(f"{__package__}.{name}" for name in names.split()), not_built)
+_ours = functools.partial(from_package, __package__)
 
 
 MODULES: dict[str, StandIn] = {

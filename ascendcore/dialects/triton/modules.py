@@ -1,10 +1,10 @@
 """Every path under which Triton-Ascend's names can be imported. Its versions differ, so all are offered at once."""
 
-from ascendcore.dialects.modules import StandIn
+import functools
 
+from ascendcore.dialects.modules import StandIn, from_package
 
-def _ours(names: str = "", not_built: str = "") -> StandIn:
-    return StandIn(tuple(f"{__package__}.{name}" for name in names.split()), not_built)
+_ours = functools.partial(from_package, __package__)
 
 
 _EXTENSION = "indexing gather conversion extra_math hints sync"
