@@ -45,7 +45,7 @@ LEVELS: dict[str, Level] = {
 FATAL = frozenset({"compile", "unsupported", "deadlock"})
 """The codes after which there is nothing left to run."""
 
-_CHOICES_SHOWN = 64
+_CHOICES_SHOWN = 100
 _IGNORE_COMMENT = re.compile(r"#\s*ascendcore:\s*ignore\[([^]]*)\]")
 
 
