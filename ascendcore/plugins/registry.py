@@ -29,6 +29,7 @@ class Registry:
         """Those that plugins add."""
         self._added_ops: dict[str, OpSpec[..., Any]] = {}
         self._backends: dict[str, dict[str, Backend]] = {}
+        self._lineages: dict[str, dict[str, Backend]] = {}
         self._bindings: dict[str, Binding] = {}
         self._manager = _manager()
         for name in sorted(plugins):
@@ -56,24 +57,29 @@ class Registry:
                 listed.append((backend, plugin))
         return listed
 
+    def lineage(self, name: str) -> Mapping[str, Backend]:
+        """A backend after those that it extends, each as it was declared. Empty if it cannot be used."""
+        if name not in self._lineages:  # every launch asks
+            try:
+                self._lineages[name] = {backend.name: backend for backend in self._trace_back(name)}
+            except AscendcoreError:
+                return {}
+        return self._lineages[name]
+
     def errors(self, name: str) -> list[str]:
-        """`Backend.errors`, or none if it cannot be used."""
-        try:
-            return list((self._bindings[name].backend if name in self._bindings else self.backend(name)).errors)
-        except AscendcoreError:
-            return []
+        return [code for backend in self.lineage(name).values() for code in backend.errors]
 
     def binding(self, name: str) -> Binding:
         if name not in self._bindings:
-            lineage = [backend.name for backend in self._lineage(name)]
-            self._bindings[name] = bind(self.backend(name), lineage, self.ops, self._op_modules(lineage))
+            backend, lineage = self.backend(name), list(self.lineage(name))
+            self._bindings[name] = bind(backend, lineage, self.ops, self._op_modules(lineage))
         return self._bindings[name]
 
     def backend(self, name: str) -> Backend:
         """With all that it takes from those that it extends."""
-        return functools.reduce(inherit, self._lineage(name))
+        return functools.reduce(inherit, self._trace_back(name))
 
-    def _lineage(self, name: str) -> list[Backend]:
+    def _trace_back(self, name: str) -> list[Backend]:
         lineage = [self._declared(name)]
         while base := lineage[0].extends:
             try:

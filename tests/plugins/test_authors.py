@@ -4,10 +4,10 @@ import types
 
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 
 import ascendcore
-import triton
 from ascendcore import AscendcoreError, cli, hookimpl, ops, plugins
 from ascendcore.backend import Backend, collecting, implements
 from ascendcore.diagnostics import Diagnostic, Level
@@ -110,7 +110,7 @@ def test_a_bad_result_is_named_and_breaks_nothing(hook, result, message, capsys)
 @implements("numpy", "access")
 def report_stores(access):
     if access.kind == "store":
-        access.report(Diagnostic("any-store", "a store", access.location), (0,))
+        access.report(Diagnostic("any-store", "a store", access.location))
 
 
 @pytest.mark.parametrize(
@@ -149,8 +149,26 @@ def test_a_backend_takes_all_that_it_lacks_from_those_that_it_extends():
     listener = implements("thin", "access")(lambda access: seen.append(access.kind))
     with installed(ascendcore_backends=extending(thin="check"), listener=listener), ascendcore.use("thin"):
         assert run() == [2, -4]
-        assert plugins.registry().errors("thin") == plugins.registry().errors("check") != []
+        assert set(plugins.registry().errors("thin")) == set(plugins.registry().errors("check")) != set()
     assert seen == ["load", "store"]
+
+
+def test_a_backend_that_extends_check_judges_on_chip_memory():
+    @triton.jit
+    def kernel(x):
+        lane = tl.arange(0, 2**16)
+        tl.store(x + lane, tl.load(x + lane) * 2)
+
+    with installed(ascendcore_backends=extending(thin="check")), ascendcore.use("thin"), collecting() as findings:
+        kernel[(1,)](np.ones(2**16, np.float32))
+    assert [finding.diagnostic.code for finding in findings] == ["ub-overflow"]
+
+
+def test_compile_must_return_what_runs_a_launch():
+    backend = Backend(name="thin", summary="", extends="numpy", compile=lambda walker: None)
+    refusal = pytest.raises(AscendcoreError, match="`compile` of backend 'thin' must return a function")
+    with installed(ascendcore_backends=giving([backend])), ascendcore.use("thin"), refusal:
+        run()
 
 
 def test_its_own_hook_takes_the_place_of_the_one_that_it_extends():

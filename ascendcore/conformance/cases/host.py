@@ -2,9 +2,9 @@ import contextlib
 import io
 
 import numpy as np
+import triton
 import triton.language as tl
 
-import triton
 from ascendcore.conformance.case import Array, Scenario
 from ascendcore.conformance.cases import Cases
 

@@ -2,11 +2,11 @@
 
 from functools import partial
 
+import triton
 import triton.extension.buffer.language as bl
 import triton.language as tl
 import triton.language.extra.cann.extension as al
 
-import triton
 from ascendcore.conformance.case import Scenario
 from ascendcore.conformance.cases import Cases, launched
 from ascendcore.conformance.samples import small_values

@@ -3,10 +3,10 @@
 from functools import partial
 
 import numpy as np
+import triton
 import triton.language as tl
 import triton.language.extra.cann.extension as al
 
-import triton
 from ascendcore.conformance.case import Scenario
 from ascendcore.conformance.cases import Cases, launched
 

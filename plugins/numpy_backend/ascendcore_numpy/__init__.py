@@ -30,6 +30,12 @@ def _module(name: str) -> Any:
     return importlib.import_module(f"{__name__}.{name}")
 
 
+def _is_checking(settings: "Settings") -> bool:
+    from ascendcore.plugins import registry  # noqa: PLC0415
+
+    return "check" in registry().lineage(settings.backend)
+
+
 @_hookimpl
 def ascendcore_backends() -> "list[Backend]":
     return [_module("interpreter").BACKEND, _module("check").BACKEND]
@@ -47,11 +53,11 @@ def ascendcore_commands(add_command: "Callable[..., ArgumentParser]") -> None:
 
 @_hookimpl
 def ascendcore_launching(kernel: "Kernel", launch: "Launch") -> None:
-    if launch.settings.backend == "check":
+    if _is_checking(launch.settings):
         _module("check.capacity").judge_launch(kernel, launch)
 
 
 @_hookimpl
 def ascendcore_tuning(kernels: "Callable[[], Mapping[str, Kernel]]", settings: "Settings") -> None:
-    if settings.backend == "check":
+    if _is_checking(settings):
         _module("check.capacity").judge_configs(kernels(), settings)

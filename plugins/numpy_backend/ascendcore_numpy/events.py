@@ -11,7 +11,7 @@ from ascendcore.backend import Buffer
 from ascendcore.diagnostics import Diagnostic, Location
 from ascendcore_numpy.batch import Array, Arrays, Ctx, at, first_true, per_batch, per_launch, selector
 
-__all__ = ["Access", "AccessKind", "per_batch", "per_launch"]
+__all__ = ["Access", "AccessKind", "Ctx", "per_batch", "per_launch"]
 
 
 class AccessKind(enum.StrEnum):
@@ -83,7 +83,8 @@ class Access:
     def offset(self, lane: tuple[int, ...]) -> int:
         return int(at(self.offsets, lane))
 
-    def report(self, diagnostic: Diagnostic, lane: tuple[int, ...]) -> None:
+    def report(self, diagnostic: Diagnostic, lane: tuple[int, ...] = (0,)) -> None:
+        """In the program of `lane`, or else in the batch's first."""
         self.ctx.state.report(diagnostic, lane[0])
 
 
