@@ -12,10 +12,10 @@ import numpy as np
 import speed
 import timing
 import torch
+import triton
 import triton.language as tl
 
 import ascendcore
-import triton
 
 BACKENDS = ("numpy", "check")
 BLOCK = 4096

@@ -6,10 +6,9 @@ ascendcore run --backend cpp benchmarks/idioms.py --against torch
 import numpy as np
 import timing
 import torch
+import triton
 import triton.language as tl
 from torch.nn import functional
-
-import triton
 
 
 def through_float32(function, *tensors):

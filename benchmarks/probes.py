@@ -12,9 +12,9 @@ import time
 import speed
 import timing
 import torch
+import triton
 
 import ascendcore
-import triton
 
 MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10  # in the units of ru_maxrss
 

@@ -13,8 +13,8 @@ import tempfile
 import time
 
 import speed
-
 import triton
+
 from ascendcore_symbolic import prove, size, tensor
 
 

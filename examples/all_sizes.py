@@ -1,8 +1,8 @@
 """Finds the smallest batch that breaks a kernel, with no memory allocated: `ascendcore run examples/all_sizes.py`."""
 
+import triton
 import triton.language as tl
 
-import triton
 from ascendcore_symbolic import prove, size, tensor
 
 

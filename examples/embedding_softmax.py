@@ -8,10 +8,9 @@ import ascendcore
 
 ascendcore.activate()  # `ascendcore run` does this for a script that knows nothing of ascendcore
 
+import triton  # noqa: E402
 import triton.language as tl  # noqa: E402
 import triton.language.extra.cann.extension as al  # noqa: E402
-
-import triton  # noqa: E402
 
 
 @triton.jit

@@ -9,10 +9,10 @@ import textwrap
 import ml_dtypes
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 
 import ascendcore
-import triton
 
 bfloat16 = ml_dtypes.bfloat16
 INTEGERS = [np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64]

@@ -2,10 +2,10 @@ import itertools
 
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 
 import ascendcore
-import triton
 from support import fails, same
 
 pytestmark = pytest.mark.usefixtures("backend")

@@ -2,9 +2,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 import torch
+import triton
 import triton.language as tl
 
-import triton
 from support import INTEGERS, bfloat16, mapped, same
 
 pytestmark = pytest.mark.usefixtures("backend")

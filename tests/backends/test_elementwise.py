@@ -4,9 +4,9 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 
-import triton
 from support import INTEGERS, bfloat16, mapped, same
 
 pytestmark = pytest.mark.usefixtures("backend")

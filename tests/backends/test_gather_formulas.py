@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 import triton.language.extra.cann.extension as al
 from triton.language.extra.ascend import libdevice as wheel
 
 import ascendcore
-import triton
 from support import bfloat16, fails, same
 
 pytestmark = pytest.mark.usefixtures("backend")

@@ -2,9 +2,8 @@ import sys
 
 import numpy as np
 import pytest
-import triton.language as tl
-
 import triton
+import triton.language as tl
 
 pytestmark = pytest.mark.usefixtures("backend")
 

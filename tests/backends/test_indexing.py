@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 import triton.language.extra.cann.extension as al
 
 import ascendcore
-import triton
 from support import fails, mapped, same, tile
 
 pytestmark = pytest.mark.usefixtures("backend")

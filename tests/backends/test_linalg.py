@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 
-import triton
 from support import bfloat16, same, tile
 
 pytestmark = pytest.mark.usefixtures("backend")

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import torch
+import triton
 import triton.language as tl
 
 import ascendcore
-import triton
 from support import fails, same, tile
 
 pytestmark = pytest.mark.usefixtures("backend")

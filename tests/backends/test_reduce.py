@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 
 import ascendcore
-import triton
 from support import mapped, same, tile
 
 pytestmark = pytest.mark.usefixtures("backend")

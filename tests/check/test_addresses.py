@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import torch
+import triton
 import triton.language as tl
 
-import triton
 from support import load_module
 
 

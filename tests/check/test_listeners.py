@@ -1,11 +1,11 @@
 import types
 
 import numpy as np
+import triton
 import triton.language as tl
 import triton.language.extra.cann.extension as al
 
 import ascendcore
-import triton
 from ascendcore import plugins
 from ascendcore.backend import implements
 from ascendcore.diagnostics import Diagnostic

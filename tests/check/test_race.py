@@ -2,11 +2,11 @@ import itertools
 
 import numpy as np
 import pytest
+import triton
 import triton.extension.buffer.language as bl
 import triton.language as tl
 import triton.language.extra.cann.extension as al
 
-import triton
 from ascendcore_numpy import interpreter
 from ascendcore_numpy.check import crowds, history
 from support import fails, same, tile

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+import triton
 import triton.extension.buffer.language as bl
 import triton.language as tl
 import triton.language.extra.cann.extension as al
 
-import triton
 from support import load_module, tile
 
 KERNEL = """

@@ -5,10 +5,10 @@ import types
 
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 from triton.language import store as renamed_store
 
-import triton
 from support import fails, load_module, same
 
 SCALE = tl.constexpr(3)

@@ -3,9 +3,9 @@ import textwrap
 
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 
-import triton
 from ascendcore import ops, plugins
 from ascendcore.ir import TileType, dtypes, terms
 

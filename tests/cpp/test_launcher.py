@@ -2,10 +2,10 @@ import concurrent.futures
 
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 
 import ascendcore
-import triton
 from support import PRELUDE, command, fails, same
 
 X = np.random.default_rng(0).normal(size=(500, 300)).astype(np.float32)

@@ -5,11 +5,11 @@ import math
 import ml_dtypes
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 from triton.language.extra.cann import libdevice
 
 import ascendcore
-import triton
 from support import bfloat16, mapped, same
 
 ULPS = {

@@ -7,10 +7,10 @@ import subprocess
 
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 
 import ascendcore
-import triton
 from support import PRELUDE, command, fails, same, tile
 
 RNG = np.random.default_rng(0)

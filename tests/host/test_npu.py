@@ -8,11 +8,11 @@ import pytest
 import torch
 import torch.utils.checkpoint
 import torch_npu
+import triton
 import triton.language as tl
 from tbe.common import platform
 
 import ascendcore
-import triton
 
 
 def reloaded(tensor, **options):

@@ -3,10 +3,10 @@ import types
 
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 
 import ascendcore
-import triton
 from ascendcore import cli, hookimpl, ops, plugins
 from ascendcore.backend import Backend, implements
 from ascendcore.diagnostics import require

@@ -2,11 +2,11 @@ import importlib
 
 import numpy as np
 import torch
+import triton
 import triton.language as tl
 from triton.runtime.libentry import libentry
 
 import ascendcore
-import triton
 from support import fails, same
 
 

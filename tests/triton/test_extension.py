@@ -2,12 +2,12 @@ import types
 
 import numpy as np
 import pytest
+import triton
 import triton.extension.buffer.language as bl
 import triton.language as tl
 import triton.language.extra.cann.extension as al
 
 import ascendcore
-import triton
 from ascendcore import hookimpl, plugins
 from support import fails, mapped, same
 

@@ -5,11 +5,11 @@ import sys
 
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 from triton.runtime import driver
 
 import ascendcore
-import triton
 from support import FILL_SCRIPT
 
 

@@ -3,11 +3,11 @@ import types
 import numpy as np
 import pytest
 import torch
+import triton
 import triton.language as tl
 from torch._subclasses import FakeTensorMode
 
 import ascendcore
-import triton
 from support import fails, load_module, same
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import torch
+import triton
 from triton.language.extra.cann import libdevice
 
-import triton
 from support import mapped, same
 
 pytestmark = pytest.mark.usefixtures("backend")

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-
 import triton
+
 from support import load_module, mapped, same
 
 TYPES = "int1 int8 uint8 int32 uint32 int64 float16 bfloat16 float32 float64 float8e4nv float8e5".split()
