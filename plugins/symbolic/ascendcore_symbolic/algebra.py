@@ -127,6 +127,14 @@ def clamp(term: Term, low: Term | int, high: Term | int) -> Term:
     return cast(greatest(low, least(term, high)), term.dtype)
 
 
+def magnitude(term: Term) -> Term:
+    return greatest(term, minus(0, term))
+
+
+def is_magnitude(term: Call) -> bool:
+    return term.fn == "max" and term.dtype is EXACT and term.operands[1] == minus(0, term.operands[0])
+
+
 def both(first: Term, second: Term) -> Term:
     return call("and", first, second)
 

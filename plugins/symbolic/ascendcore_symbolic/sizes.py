@@ -185,7 +185,7 @@ class Size:
         return self // other, self % other
 
     def __abs__(self) -> "Size":
-        return Size(algebra.greatest(self.term, minus(0, self.term)))
+        return Size(algebra.magnitude(self.term))
 
     def bit_length(self) -> "Size":
         size, length = abs(self).term, exact(0)

@@ -14,7 +14,7 @@ def unary(ctx: Ctx, fn: str, tile: Term) -> Term:
         return algebra.negation(tile)
     if fn == "not":
         return algebra.call("sub", Constant(dtype, dtype.wrap(-1)), tile)
-    return algebra.cast(algebra.greatest(tile, algebra.minus(0, tile)), dtype)
+    return algebra.cast(algebra.magnitude(tile), dtype)
 
 
 @hook

@@ -1,22 +1,29 @@
 """`int-overflow`: 32-bit arithmetic wraps, and an address is not what 64-bit arithmetic would have made it.
 
-Taking bits or a remainder ends the matter, since that is how a hash ends.
+An op that cuts a value down to a small range ends the matter, since that is how a hash ends. Which ops those are, and
+what the others pass on, is as in `check`.
 """
 
 from typing import Self
 
 from ascendcore.diagnostics import Diagnostic
-from ascendcore.ir import dtypes
+from ascendcore.ir import Kind, dtypes
 from ascendcore.ir.terms import Call, Term
 from ascendcore_symbolic.algebra import (
+    EXACT,
     FALSE,
+    TRUE,
     Source,
     any_of,
+    both,
     call,
     can_wrap,
     cast,
     differs,
     equal,
+    is_magnitude,
+    less,
+    negation,
     postorder,
     select,
     source_of,
@@ -28,26 +35,21 @@ from ascendcore_symbolic.tracer import Access, Carry
 
 _RING = {"add": "sum", "sub": "difference", "mul": "product", "shl": "shift"}
 _SIGNS = {"add": "+", "sub": "-", "mul": "*", "shl": "<<"}
-
-
-def _passes_on(term: Term) -> tuple[Term, ...]:
-    """The operands whose error goes into the result."""
-    if not isinstance(term, Call) or not term.dtype.is_int or term.dtype.bits < 32:
-        return ()
-    return term.operands[term.fn == "select" :] if term.fn in (*_RING, "cast", "min", "max", "div", "select") else ()
+_HASH_SHIFT = 16
 
 
 class Widening:
     """What a term would be if its arithmetic had 64 bits."""
 
     def __init__(self, whole: Term, intervals: Intervals) -> None:
+        self._intervals = intervals
         self._wide: dict[Term, Term] = {}
         self.carried: list[Source] = []
         """The parts that an irregular loop carries."""
-        for term in postorder([whole], into=_passes_on):
+        for term in postorder([whole], into=self._passes_on):
             is_suspect = term.dtype.bits == 32 and can_wrap(term) and intervals.may_wrap(term)
             is_suspect = is_suspect and term not in intervals.fitting
-            if isinstance(term, Call) and (is_suspect or any(part in self._wide for part in _passes_on(term))):
+            if isinstance(term, Call) and (is_suspect or any(part in self._wide for part in self._passes_on(term))):
                 self._wide[term] = self._widened(term, is_suspect)
             elif (source := source_of(term)) and source.carried:
                 self.carried.append(source)
@@ -60,26 +62,60 @@ class Widening:
     def __getitem__(self, term: Term) -> Term:
         return self._wide.get(term) or cast(term, dtypes.int64)
 
+    def _passes_on(self, term: Term) -> tuple[Term, ...]:
+        """The operands whose error may go into the result."""
+        if not isinstance(term, Call) or not term.dtype.is_int or term.dtype.bits < 32 or is_magnitude(term):
+            return ()
+        parts, is_signed = term.operands, term.dtype.kind is Kind.SIGNED
+        match term.fn:
+            case "select":
+                return parts[1:]
+            case "and":
+                return tuple(part for part, other in (parts, parts[::-1]) if self._intervals[other][0] < 0)
+            case "shr":
+                return parts if is_signed and self._intervals[parts[1]][0] < _HASH_SHIFT else ()
+            case "div":
+                return parts if is_signed else ()
+        return parts if term.fn in (*_RING, "cast", "min", "max", "or") else ()
+
     def _is_wrong(self, term: Term) -> Term:
         return differs(self[term], cast(term, dtypes.int64)) if term in self._wide else FALSE
 
     def _widened(self, term: Call, is_suspect: bool) -> Term:
-        own, operands = cast(term, dtypes.int64), _passes_on(term)
+        own, operands = cast(term, dtypes.int64), term.operands[term.fn == "select" :]
         a, b = operands[0], operands[-1]
         if term.fn in _RING:
             return call(term.fn, self[a], self[b])
         if term.fn == "cast":  # a change of sign alone is meant
             keeps_sign = is_suspect or (term.dtype.min <= b.dtype.min and b.dtype.max <= term.dtype.max)
             return self[b] if keeps_sign else select(self._is_wrong(b), self[b], own)
-        if term.fn == "div":
-            return call("add", own, cast(any_of(map(self._is_wrong, (a, b))), dtypes.int64))
-        return select(term.operands[0] if term.fn == "select" else equal(term, a), self[a], self[b])
+        if term.fn == "select":
+            return select(term.operands[0], self[a], self[b])
+        if term.dtype is EXACT and term.fn != "div":  # a bound that the prover put on an unknown
+            return select(equal(term, a), self[a], self[b])
+        *first, last = (part for part in self._passes_on(term) if part in self._wide)
+        lost = select(self._is_wrong(a), self._lost(a), self._lost(last)) if first else self._lost(last)
+        return select(self._stays_wrong(term, a, b), call("add", own, lost), own)
+
+    def _lost(self, term: Term) -> Term:
+        return call("sub", self[term], cast(term, dtypes.int64))
+
+    def _stays_wrong(self, term: Call, a: Term, b: Term) -> Term:
+        """Whether a wrapped operand makes a wrong result."""
+        match term.fn:
+            case "min" | "max":
+                return differs(call(term.fn, self[a], self[b]), cast(term, dtypes.int64))
+            case "shr":  # 64 bits that are not negative were mostly an unsigned hash
+                return both(less(b, _HASH_SHIFT), TRUE if term.dtype is dtypes.int32 else less(a, 0))
+            case "and":  # as in x & ~15
+                return any_of(both(less(mask, 0), negation(self._is_wrong(mask))) for mask in (a, b))
+        return TRUE
 
     def culprit(self, point: Point) -> Call:
         """The first part that wraps there, on a way to the result."""
         known = Intervals(point.facts)
         *_, term = self._wide
-        while wrong := [each for each in _passes_on(term) if known[self._is_wrong(each)][1]]:
+        while wrong := [each for each in self._passes_on(term) if known[self._is_wrong(each)][1]]:
             is_choice = isinstance(term, Call) and term.fn in ("select", "min", "max")
             term = next((each for each in wrong if is_choice and known[each] == known[term]), wrong[0])
         assert isinstance(term, Call)
