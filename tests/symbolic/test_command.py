@@ -82,7 +82,7 @@ def test_every_config_of_a_tuner_must_fit():
 @pytest.mark.usefixtures("_proving")
 def test_launches_of_one_shape_are_proved_once(monkeypatch):
     proved, judge = [], launches.judge
-    monkeypatch.setattr(launches, "judge", lambda *args: proved.append(args) or judge(*args))
+    monkeypatch.setattr(launches, "judge", lambda *args, **kwargs: proved.append(args) or judge(*args, **kwargs))
     kept = [np.ones(16) for _ in range(3)]
     for x in kept:
         clear[(2,)](x, 8, 8)

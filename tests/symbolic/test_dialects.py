@@ -5,6 +5,7 @@ import numpy as np
 import pypto
 import pytest
 
+import ascendcore
 from ascendcore_symbolic import prove, reports, size, tensor
 
 
@@ -50,6 +51,20 @@ def test_a_copy_that_overruns_its_buffer():
 def test_cores_whose_shares_overlap():
     proof = doubled(lambda tiles: tiles * 64 + 8)
     assert (proof.diagnostic.code, proof.sizes) == ("out-of-bounds", {"cores": 2, "tiles": 1})
+
+
+def test_real_arrays_are_not_run_either_so_what_a_run_would_find_is_decided():
+    @asc.jit
+    def shifted(x: asc.GlobalAddress, shift: int):
+        pipe, queue = asc.TPipe(), asc.TQue(asc.TPosition.VECIN, 1)
+        pipe.init_buffer(queue, 1, 256)
+        asc.data_copy(queue.alloc_tensor(asc.float32)[shift:], on_gm(x), 8)
+
+    x = np.zeros(8, np.float32)
+    with ascendcore.use("numpy"), pytest.raises(ascendcore.KernelError, match="misaligned"):
+        shifted[1](x, 3)
+    assert prove(shifted, 1, x, 8)
+    assert prove(shifted, 1, x, 3).diagnostic.code == "misaligned"
 
 
 @asc.jit
@@ -99,6 +114,20 @@ def test_dynamic_axes(kernel):
     assert prove(kernel, None, tensor(rows, 8), tensor(rows, 8))
     proof = prove(kernel, None, tensor(rows, 8), tensor(room, 8), assume=room <= rows)
     assert (proof.diagnostic.code, proof.sizes) == ("out-of-bounds", {"rows": 2, "room": 1})
+
+
+@pypto.frontend.jit
+def whole_blocks(x: Rows, out: Rows):
+    for i in pypto.loop((x.shape[0] + 3) // 4):
+        pypto.assemble(pypto.view(x, [4, 8], [i * 4, 0], valid_shape=[4, 8]) + 1.0, [i * 4, 0], out)
+
+
+def test_a_warning_of_a_run_is_decided_once_it_is_an_error():
+    rows = size("rows", 4, 1000)
+    assert prove(whole_blocks, None, tensor(rows, 8), tensor(rows, 8))
+    with ascendcore.use(error=["device-differs"]):
+        proof = prove(whole_blocks, None, tensor(rows, 8), tensor(rows, 8))
+    assert (proof.diagnostic.code, proof.sizes) == ("device-differs", {"rows": 5})
 
 
 @pypto.frontend.jit

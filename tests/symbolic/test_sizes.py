@@ -152,7 +152,22 @@ def test_sizes_compute_as_python_does(name):
 
 def test_powers_and_floats_of_sizes():
     def results(a):
-        return [a**3, 2**a, 3**a, a ^ 3, ~a, *divmod(a, -4), a / 2, 1 / a, a**-0.5, a * 0.5, a < 5.5, a == 5.0]
+        return [
+            a**3,
+            2**a,
+            3**a,
+            a ^ 3,
+            ~a,
+            +a,
+            *divmod(a, -4),
+            *divmod(-9, a),
+            a / 2,
+            1 / a,
+            a**-0.5,
+            a * 0.5,
+            a < 5.5,
+            a == 5.0,
+        ]
 
     a = size("a", 1, 9)
     with Trial({a.term: 5}).running():
@@ -184,6 +199,10 @@ def hidden(x):
     [
         (lambda: size("n", 5, 4), "a least and then a greatest"),
         (lambda: size("n", 1, 1e6), "a least and then a greatest"),
+        (lambda: size(1, 2, 3), "its name first"),
+        (lambda: tensor(N, strides=N), "strides are a tuple"),
+        (lambda: prove(None, None), "takes a kernel or a function"),
+        (lambda: prove(fill, (1,), tensor(N * 2**40), 8, 8, assume=N > 2000), "more than 2\\*\\*52 bytes"),
         (lambda: tensor(N + 2**50), "at most 2\\*\\*52 bytes"),
         (lambda: tensor(N, dtype="int32", values=5), "a least and then a greatest"),
         (lambda: filled(N, BLOCK=8, assume="n > 8"), "a comparison of sizes"),

@@ -76,8 +76,7 @@ class Scene:
         params = zip(_names(walker.kernel), walker.kernel.body.params, launch.arguments, strict=True)
         arguments = tuple(_argument(name, param.dtype, value) for name, param, value in params)
         sizes = variables(*terms_of(launch), *facts)
-        fit = (at_most(memory.stop, memory.buffer.stop) for memory in memories if memory.stop.symbols())
-        return cls(grid, arguments, memories, (*ranges(sizes), *facts, *fit), sizes)
+        return cls(grid, arguments, memories, (*ranges(sizes), *facts, *tensors_fit(launch)), sizes)
 
     @classmethod
     def named(cls, walker: Walker, launch: Launch) -> Self:
@@ -99,6 +98,11 @@ def terms_of(launch: Launch) -> Iterator[Term]:
     yield from (term_of(each) for each in (*launch.grid, *launch.arguments) if not isinstance(each, float))
     for tensor in (buffer.owner for buffer in launch.buffers if isinstance(buffer.owner, Tensor)):
         yield from (tensor.span, *(tensor.limits or ()))
+
+
+def tensors_fit(launch: Launch) -> list[Term]:
+    """That each `tensor` stays within the addresses that it was given."""
+    return [at_most(buffer.owner.span, buffer.stop) for buffer in launch.buffers if isinstance(buffer.owner, Tensor)]
 
 
 def _is_integer(dtype: DType) -> bool:

@@ -174,6 +174,9 @@ class Size:
     __eq__ = _operators(algebra.equal, operator.eq)[0]  # type: ignore[assignment]
     __ne__ = _operators(algebra.differs, operator.ne)[0]  # type: ignore[assignment]
 
+    def __pos__(self) -> "Size":
+        return Size(exact(self.term))
+
     def __neg__(self) -> "Size":
         return Size(minus(0, self.term))
 
@@ -183,6 +186,9 @@ class Size:
 
     def __divmod__(self, other: "Integer") -> tuple["Size", "Size"]:
         return self // other, self % other
+
+    def __rdivmod__(self, other: int) -> tuple["Size", "Size"]:
+        return other // self, other % self
 
     def __abs__(self) -> "Size":
         return Size(algebra.magnitude(self.term))
@@ -219,6 +225,8 @@ class Size:
 
 def size(name: str, least: int, greatest: int) -> Size:
     """An integer from `least` to `greatest`, both included."""
+    if not isinstance(name, str):
+        raise AscendcoreError(f"a size takes its name first, as in size('rows', 1, 4096), not {name!r}")
     are_integers = all(isinstance(each, int | np.integer) for each in (least, greatest))
     if not (are_integers and -_LARGEST <= least <= greatest <= _LARGEST):
         raise AscendcoreError(f"size {name!r} needs a least and then a greatest int64, not {least!r} and {greatest!r}")
@@ -315,6 +323,8 @@ def tensor(
     `dtype` is a name, or NumPy's or torch's. `values` are the least and greatest integer that it may hold.
     """
     shape = tuple(shape[0]) if len(shape) == 1 and isinstance(shape[0], tuple | list) else shape
+    if strides is not None and not isinstance(strides, Sequence):
+        raise AscendcoreError(f"strides are a tuple with an integer or a size for each axis, not {strides!r}")
     for each in (*shape, *(strides or ())):
         if not isinstance(each, numbers.Integral) or interval(term_of(each))[0] < 0:
             raise AscendcoreError(f"extents and strides are integers or sizes that cannot be negative, not {each!r}")

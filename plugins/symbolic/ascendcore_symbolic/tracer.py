@@ -236,7 +236,9 @@ def fresh(
     hidden = lineage(*inputs)
     is_data = any(source.is_data for source in hidden)
     meaning = meaning or (
-        "a sum over the trips of the loop" if "carried" in ctx.op.args else f"the result of the {name}"
+        "a sum over the trips of the loop"
+        if "carried" in ctx.op.args
+        else f"the result of the {ctx.op.name.removesuffix('_with')}"
     )
     name = ctx.state.kernel.names.get(carried, name) if carried else name
     source = Source(f"{name}@{ctx.location.line}", meaning, ctx.location, is_data, carried=carried, inputs=hidden)

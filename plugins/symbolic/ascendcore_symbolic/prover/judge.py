@@ -19,6 +19,8 @@ from ascendcore_symbolic.walk import walk
 CODES = frozenset({"out-of-bounds", "int-overflow", "race", "ub-overflow"})
 CODES_OF_A_RUN = frozenset({"misaligned", "bad-operand"})
 """Decided too if the launch will not be run, which would have found them."""
+WARNINGS_OF_A_RUN = frozenset({"device-differs", "rounded-copy"})
+"""Likewise, if the user has made them errors."""
 
 
 def lowered(kernel: Kernel) -> Walker:
@@ -32,9 +34,11 @@ def refused(kernel: Kernel, error: KernelError) -> Verdict:
     return Verdict(kernel.location, "launch", (objection,))
 
 
-def judge(walker: Walker, launch: Launch, scene: Scene) -> Iterator[Verdict]:
-    wanted = CODES if launch.has_memory and not scene.sizes else CODES | CODES_OF_A_RUN
-    wanted = frozenset(code for code in wanted if launch.settings.levels.get(code) is not Level.IGNORED)
+def judge(walker: Walker, launch: Launch, scene: Scene, *, will_run: bool) -> Iterator[Verdict]:
+    levels = launch.settings.levels
+    raised = {code for code in WARNINGS_OF_A_RUN if levels.get(code) is Level.ERROR}
+    wanted = CODES if will_run else CODES | CODES_OF_A_RUN | raised
+    wanted = frozenset(code for code in wanted if levels.get(code) is not Level.IGNORED)
     search = Search(walk(walker, scene, Clock()))
     racing, wrapping = [], set()
     for step in search.tracer.steps:

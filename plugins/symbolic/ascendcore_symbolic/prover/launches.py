@@ -33,15 +33,16 @@ def prove_launch(kernel: Kernel, launch: Launch) -> bool:
     """Reports all that is not proved. Gives whether the launch must be left out."""
     for fault in memory_faults(kernel, launch.settings.chip):
         launch.report(fault)
+    is_left_out = not launch.has_memory or has_no_backend(launch.settings)
     with one_at_a_time:
         try:
-            verdicts = _verdicts(kernel, launch)
+            verdicts = _verdicts(kernel, launch, will_run=not is_left_out and launch.settings.backend != "symbolic")
         except KernelError as error:
             verdicts = (refused(kernel, error),)
             tally.update(map(_outcome, verdicts))
     for objection in sorted((each for verdict in verdicts for each in verdict.objections), key=lambda each: each.rank):
         launch.report(objection.diagnostic)
-    return not launch.has_memory or has_no_backend(launch.settings)
+    return is_left_out
 
 
 def judge_configs(kernels: Mapping[str, Kernel], settings: Settings) -> None:
@@ -49,15 +50,15 @@ def judge_configs(kernels: Mapping[str, Kernel], settings: Settings) -> None:
         report(fault, settings)
 
 
-def _verdicts(kernel: Kernel, launch: Launch) -> tuple[Verdict, ...]:
+def _verdicts(kernel: Kernel, launch: Launch, *, will_run: bool) -> tuple[Verdict, ...]:
     if kernel not in _known:
         walker = lowered(attrs.evolve(kernel))  # a copy, or the entry would keep its own key alive
         _known[kernel] = _Known(walker, any(op.spec is ops.buffer_address for op in walker.kernel.body.walk()))
     known = _known[kernel]
     scene = Scene.of(known.walker, launch)
-    key = _shape_of(scene, known.uses_addresses), launch.has_memory, tuple(launch.settings.levels.items())
+    key = _shape_of(scene, known.uses_addresses), will_run, tuple(launch.settings.levels.items())
     if key not in known.verdicts:
-        known.verdicts[key] = merged(judge(known.walker, launch, scene))
+        known.verdicts[key] = merged(judge(known.walker, launch, scene, will_run=will_run))
         tally.update(map(_outcome, known.verdicts[key]))
         if len(known.verdicts) > _LAUNCHES_KEPT:
             known.verdicts.popitem(last=False)

@@ -17,7 +17,7 @@ from ascendcore_symbolic.prover.cases import Case, explore, tried
 from ascendcore_symbolic.prover.judge import judge, lowered, refused
 from ascendcore_symbolic.prover.search import doubt, sizes_note
 from ascendcore_symbolic.prover.verdicts import Answer, Objection, Verdict, merged
-from ascendcore_symbolic.scene import Scene, terms_of
+from ascendcore_symbolic.scene import Scene, tensors_fit, terms_of
 from ascendcore_symbolic.sizes import Size, ranges, term_of, variables
 from ascendcore_symbolic.solver import Clock, OutOfTime, Problem, one_at_a_time
 
@@ -68,6 +68,8 @@ def prove(kernel: Any, grid: object, /, *args: object, assume: Sequence[Size] | 
 
     With None for the grid it is `kernel(*args, **kwargs)`, which may be any function that launches kernels.
     """
+    if not (callable(kernel) or hasattr(kernel, "__getitem__")) or isinstance(kernel, Sequence):
+        raise AscendcoreError(f"prove() takes a kernel or a function that launches kernels, not {kernel!r}")
     if grid is not None and not hasattr(kernel, "__getitem__"):
         raise AscendcoreError(f"{kernel!r} takes no grid; pass None in its place")
     conditions = assume if isinstance(assume, Sequence) else [assume]
@@ -85,6 +87,10 @@ def prove(kernel: Any, grid: object, /, *args: object, assume: Sequence[Size] | 
         if all(case.error and case.error.code in FATAL for case in cases) and cases[0].error:
             raise cases[0].error
         facts = [*_ranges(cases, given), *given]
+        if all(_is_too_large(case, facts) for case in cases):
+            raise AscendcoreError(
+                "all these sizes make a tensor of more than 2**52 bytes, so there is nothing to prove"
+            )
         verdicts = [verdict for case in cases for verdict in _verdicts(launch, case, facts)]
     if not is_complete:
         verdicts.append(Verdict(places[0], "launch", (doubt(places[0], "no other sizes take another path", ()),)))
@@ -100,6 +106,12 @@ def _ranges(cases: Sequence[Case], given: Sequence[Term]) -> list[Term]:
     return ranges(sizes)
 
 
+def _is_too_large(case: Case, given: Sequence[Term]) -> bool:
+    """A scene leaves out the sizes at which a tensor does not fit. With none left, anything would be proved."""
+    fit = [fact for _, request in case.launches for fact in tensors_fit(request)]
+    return not case.error and Problem((*given, *case.trial.facts, *fit), Clock()).is_excluded()
+
+
 def _verdicts(launch: Callable[[], object], case: Case, given: Sequence[Term]) -> Iterator[Verdict]:
     facts = (*given, *case.trial.facts)
     if case.error:
@@ -107,7 +119,7 @@ def _verdicts(launch: Callable[[], object], case: Case, given: Sequence[Term]) -
     for kernel, request in case.launches:
         try:
             walker = lowered(kernel)
-            yield from judge(walker, request, Scene.of(walker, request, facts))
+            yield from judge(walker, request, Scene.of(walker, request, facts), will_run=False)
         except KernelError as error:
             yield refused(kernel, error)
 
