@@ -404,9 +404,8 @@ def handshake(x, out, IS_LATE: tl.constexpr):
 
 
 def test_events_order_the_cube_and_the_vector_cores():
-    holds(prove(handshake, (2,), floats(2), floats(2), False, disable_auto_inject_block_sync=True))
-    objects(prove(handshake, (2,), floats(2), floats(2), True, disable_auto_inject_block_sync=True), "race", "cube")
-    holds(prove(handshake, (2,), floats(2), floats(2), True))
+    holds(prove(handshake, (2,), floats(2), floats(2), False))
+    objects(prove(handshake, (2,), floats(2), floats(2), True), "race", "cube")
 
 
 @triton.jit

@@ -34,12 +34,15 @@ class Order:
         steps, is_used = tracer.steps, tracer.walker.liveness.is_used
         accesses = [step for step in steps if isinstance(step, Access)]
         self._syncs = [step for step in steps if isinstance(step, Sync)]
+        # A kernel with events answers for the order of its cores itself, and not the device's compiler.
+        has_events = any(isinstance(key, Event) for key in tracer.registers)
+        self._has_turns = not (has_events or tracer.kernel.options.get("disable_auto_inject_block_sync"))
+        cubes_meet = any(isinstance(key, Barrier) and key.mode == "all_cube" for key in tracer.registers)
         has_cube = any(step.core == CUBE for step in steps) or any(
             op.spec is ops.dot for op in tracer.kernel.body.walk()
         )
         self.has_cores = is_split(tracer)
-        self._has_cube = self.has_cores and has_cube
-        self._has_turns = not tracer.kernel.options.get("disable_auto_inject_block_sync")
+        self._has_cube = self.has_cores and (has_cube or has_events or (cubes_meet and self._has_turns))
         # A program that drops an atomic's result cannot know who came before it.
         polls = [each for each in accesses if each.op.args.get("volatile")]
         self._acquiring = [each for each in accesses if each.reads and each.writes and is_used(each.op.result)] + polls
