@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pytest
 import torch
+import triton
 import triton.language as tl
 
-import triton
 from ascendcore_symbolic import switch
 from ascendcore_symbolic.prover import launches
 from support import FILL_SCRIPT, PRELUDE, command, fails

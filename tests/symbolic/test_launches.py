@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import torch
+import triton
 import triton.language as tl
 import triton.language.extra.cann.extension as al
 
-import triton
 from ascendcore_symbolic import prove, solver
 from ascendcore_symbolic.prover import judge
 from ascendcore_symbolic.prover.races import Races

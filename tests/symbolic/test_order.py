@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+import triton
 import triton.language as tl
 import triton.language.extra.cann.extension as al
 
 import ascendcore
-import triton
 from ascendcore.backend import collecting
 from ascendcore_symbolic import prove
 

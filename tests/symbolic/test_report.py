@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import torch
+import triton
 import triton.language as tl
 
 import ascendcore_symbolic
-import triton
 from support import FILL_SCRIPT, command
 
 

@@ -6,10 +6,10 @@ import operator
 import numpy as np
 import pytest
 import torch
+import triton
 import triton.language as tl
 
 import ascendcore
-import triton
 from ascendcore.backend import collecting
 from ascendcore_symbolic import prove, size, tensor
 from ascendcore_symbolic.sizes import Trial
