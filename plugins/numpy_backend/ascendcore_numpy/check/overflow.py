@@ -25,6 +25,7 @@ _RING: dict[str, Callable[[Array, Array], Array]] = {
     "mul": np.multiply,
     "shl": np.left_shift,
 }
+_TOTALS: dict[str, np.ufunc] = {"add": np.add, "min": np.minimum, "max": np.maximum}
 _NOUNS = {"add": "sum", "sub": "difference", "mul": "product", "shl": "shift"}
 _HASH_SHIFT = 16
 _KEEPS_MARK: dict[str, Callable[[Array, Array], Array | bool]] = {
@@ -44,6 +45,11 @@ def _culprits(_: Ctx) -> dict[Op, int]:
 
 def _marks(array: Array) -> Array:
     return shadows(array).get(_NAME, _CLEAN)
+
+
+def _any_mark(array: Array) -> Array:
+    marks = _marks(array)
+    return np.asarray(marks.max() or marks.min())
 
 
 def _exact(array: Array) -> Array:
@@ -82,6 +88,16 @@ def binary(ctx: Ctx, fn: str, lhs: Array, rhs: Array) -> Wrapping[Array]:
 
 
 @wrapper
+def unary(ctx: Ctx, fn: str, tile: Array) -> Wrapping[Array]:
+    result = yield
+    marks = _marks(tile)
+    if fn != "not" or marks is _CLEAN:
+        return result
+    lost = marks & ~_LOW  # ~x is a constant less x, so it gains what x lost
+    return _compared(ctx, result, result.astype(np.int64) - lost, marks)
+
+
+@wrapper
 def cast(ctx: Ctx, tile: Array, dtype: DType) -> Wrapping[Array]:
     result = yield
     if tile.dtype.kind not in "iu" or result.dtype.kind not in "iu" or result.itemsize < 4:
@@ -95,20 +111,24 @@ def cast(ctx: Ctx, tile: Array, dtype: DType) -> Wrapping[Array]:
     return _compared(ctx, result, np.where(marks, _exact(tile), result.astype(np.int64)), marks)
 
 
-def _totalled(ctx: Ctx, fn: str, tile: Array, result: Array, total: Callable[[Array], Array]) -> Array:
-    if fn != "add" or tile.dtype.kind not in "iu" or (tile.itemsize != 4 and _marks(tile) is _CLEAN):
+def _totalled(ctx: Ctx, fn: str, tile: Array, result: Array, total: Callable[[np.ufunc, Array], Array]) -> Array:
+    may_wrap = fn == "add" and tile.dtype.kind in "iu" and tile.itemsize == 4
+    if fn not in _TOTALS or not (may_wrap or _marks(tile) is not _CLEAN):
         return result
-    return _compared(ctx, result, total(expand(_exact(tile), ctx.op.args["tile"].shape)), _marks(tile).max())
+    exact = total(_TOTALS[fn], expand(_exact(tile), ctx.op.args["tile"].shape))
+    if fn == "add":
+        return _compared(ctx, result, exact, _any_mark(tile))
+    return shadowed(result, {_NAME: _any_mark(tile) * (exact != result.astype(np.int64))})
 
 
 @wrapper
 def reduce(ctx: Ctx, fn: str, tile: Array, axis: int) -> Wrapping[Array]:
-    return _totalled(ctx, fn, tile, (yield), lambda exact: exact.sum(axis + 1))
+    return _totalled(ctx, fn, tile, (yield), lambda combine, exact: combine.reduce(exact, axis + 1))
 
 
 @wrapper
 def scan(ctx: Ctx, fn: str, tile: Array, axis: int) -> Wrapping[Array]:
-    return _totalled(ctx, fn, tile, (yield), lambda exact: exact.cumsum(axis + 1))
+    return _totalled(ctx, fn, tile, (yield), lambda combine, exact: combine.accumulate(exact, axis + 1))
 
 
 @wrapper
