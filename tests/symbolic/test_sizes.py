@@ -186,6 +186,42 @@ def test_a_launching_function_makes_its_output_and_has_its_own_errors():
         prove(launch, None, tensor(size("n", 1, 100)), 0)
 
 
+@triton.jit
+def from_the_first(x, out):
+    tl.store(out + tl.program_id(0), tl.load(x) + 1)
+
+
+def test_a_view_has_the_storage_of_its_tensor():
+    def launch(x, extra=0):
+        rows = x.contiguous().view(-1, x.shape[-1])
+        copy_rows[(rows.shape[0] + extra,)](rows, torch.empty_like(rows), rows.stride(0), rows.shape[1])
+
+    def by_eights(x, out):
+        rows = out.reshape((-1, 8))
+        from_the_first[(rows.shape[0],)](x, rows)
+
+    x = tensor(size("batch", 1, 64), size("length", 1, 512), size("n", 1, 64))
+    assert prove(launch, None, x)
+    assert broken(prove(launch, None, x, 1)) == ("out-of-bounds", {"batch": 1, "length": 1, "n": 1})
+    x = tensor(8 * size("rows", 1, 99))
+    assert prove(by_eights, None, tensor(1), x)
+    assert broken(prove(by_eights, None, x, x)) == ("race", {"rows": 2})
+    with pytest.raises(RuntimeError, match="sizes that break it: n = 9"):
+        prove(by_eights, None, tensor(1), tensor(size("n", 8, 9)))
+
+
+@pytest.mark.parametrize("before", [(2, 3, 4), (0, 3), (1,), ()])
+@pytest.mark.parametrize("after", [(-1,), (3, -1), (4, 6), (-1, 0), (0, 3), (-1, -1), (-2, 3), (1, 1), (5, -1)])
+def test_a_view_takes_the_shapes_that_torch_does(before, after):
+    def outcome(x):
+        try:
+            return tuple(map(int, x.view(after).shape))
+        except RuntimeError:
+            return None
+
+    assert outcome(tensor(before)) == outcome(torch.empty(before))
+
+
 N = size("n", 1, 10**6)
 
 

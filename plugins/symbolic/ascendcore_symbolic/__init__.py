@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from ascendcore.ir import Kernel
     from ascendcore_symbolic.prover.proofs import Proof, prove
     from ascendcore_symbolic.report import Report, reports
-    from ascendcore_symbolic.sizes import size, tensor
+    from ascendcore_symbolic.sizes import size
+    from ascendcore_symbolic.tensors import tensor
 
 __all__ = ["Proof", "Report", "prove", "reports", "size", "tensor"]
 
@@ -30,7 +31,7 @@ _HOMES = {
     "Report": "report",
     "reports": "report",
     "size": "sizes",
-    "tensor": "sizes",
+    "tensor": "tensors",
 }
 
 _FAMILIES = (

@@ -11,7 +11,8 @@ from ascendcore.backend import Buffer, Launch, Walker
 from ascendcore.ir import DType, Kernel, Number, dtypes
 from ascendcore.ir.terms import Constant, Symbol, Term
 from ascendcore_symbolic.algebra import EXACT, Source, at_most, cast, equal, exact, floor_quotient, plus, times, unknown
-from ascendcore_symbolic.sizes import Tensor, ranges, term_of, variables
+from ascendcore_symbolic.sizes import ranges, term_of, variables
+from ascendcore_symbolic.tensors import Tensor
 
 MAX_TABLE_BYTES = 8192
 _ADDRESS_BYTES = 8

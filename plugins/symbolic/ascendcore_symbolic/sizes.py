@@ -1,4 +1,4 @@
-"""Integers and tensors that stand for many.
+"""Integers that stand for many.
 
 A size goes through the host's code and the dialect as an int would. Wherever that code needs to know something
 about it, it answers as in one trial launch, and notes the answer. So the launch holds for all sizes that answer alike.
@@ -8,27 +8,23 @@ import contextlib
 import contextvars
 import functools
 import itertools
-import math
 import numbers
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import attrs
 import numpy as np
 
 from ascendcore import AscendcoreError
-from ascendcore.backend import Buffer, StandIn
-from ascendcore.diagnostics import Refusal, unknown_name
-from ascendcore.ir import DType, dtypes, is_building
+from ascendcore.diagnostics import Refusal
+from ascendcore.ir import dtypes, is_building
 from ascendcore.ir.terms import Symbol, Term
 from ascendcore_symbolic import algebra
 from ascendcore_symbolic.algebra import EXACT, exact, minus, plus, select, times
 from ascendcore_symbolic.intervals import Interval, Intervals
 from ascendcore_symbolic.polynomials import text
 
-MAX_TENSOR_BYTES = 2**52
-_FIRST_ADDRESS = 2**62
 _LARGEST = 2**63 - 1
 
 _serials = itertools.count()
@@ -69,7 +65,8 @@ class Trial:
     values: dict[Symbol, int]
     """A size that is not here has its least value."""
     answers: dict[Term, int] = attrs.field(factory=dict)
-    tensors: dict["Tensor", int] = attrs.field(factory=dict)
+    storages: dict[object, int] = attrs.field(factory=dict)
+    """A number for each one that a launch was given."""
 
     def value(self, term: Term) -> int:
         values: dict[Term, Term] = {
@@ -94,7 +91,7 @@ class Trial:
 _trial: contextvars.ContextVar[Trial | None] = contextvars.ContextVar("trial", default=None)
 
 
-def _current(what: object) -> Trial:
+def current_trial(what: object) -> Trial:
     if (trial := _trial.get()) is None:
         raise AscendcoreError(f"{what} has no single value; pass it to prove(), or use it in a function that is proved")
     return trial
@@ -184,7 +181,7 @@ class Size:
         """Of a comparison, its opposite, as in NumPy."""
         return Size(algebra.negation(self.term) if self.term.dtype is dtypes.bool_ else minus(-1, self.term))
 
-    def __divmod__(self, other: "Integer") -> tuple["Size", "Size"]:
+    def __divmod__(self, other: "int | Size") -> tuple["Size", "Size"]:
         return self // other, self % other
 
     def __rdivmod__(self, other: int) -> tuple["Size", "Size"]:
@@ -205,7 +202,7 @@ class Size:
             return least
         if is_building():  # the kernel would be kept, and used for other values
             raise Refusal(f"the size {text(self.term)} is not an argument of its own", hint="pass it as one")
-        trial = _current(self)
+        trial = current_trial(self)
         return trial.answers.setdefault(self.term, trial.value(self.term))
 
     def __bool__(self) -> bool:
@@ -231,113 +228,3 @@ def size(name: str, least: int, greatest: int) -> Size:
     if not (are_integers and -_LARGEST <= least <= greatest <= _LARGEST):
         raise AscendcoreError(f"size {name!r} needs a least and then a greatest int64, not {least!r} and {greatest!r}")
     return Size(Symbol(EXACT, Variable(name, int(least), int(greatest))))
-
-
-Integer: TypeAlias = int | Size
-
-
-@attrs.frozen(eq=False)
-class Tensor(StandIn):
-    """It has the attributes of a torch tensor that a launch needs, and no elements."""
-
-    shape: tuple[Integer, ...]
-    dtype: Any
-    _strides: tuple[Integer, ...]
-    _values: tuple[Integer, Integer] | None
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    def dim(self) -> int:
-        return self.ndim
-
-    def stride(self, axis: int | None = None) -> Any:
-        return self._strides if axis is None else self._strides[axis]
-
-    def size(self, axis: int | None = None) -> Any:
-        return self.shape if axis is None else self.shape[axis]
-
-    def numel(self) -> Any:
-        return math.prod(self.shape)
-
-    @property
-    def span(self) -> Term:
-        """How many elements its storage has: just enough."""
-        shape, strides = list(map(term_of, self.shape)), list(map(term_of, self._strides))
-        if strides == list(map(term_of, _dense(self.shape))):
-            return term_of(self.numel())
-        last = functools.reduce(plus, (times(minus(n, 1), stride) for n, stride in zip(shape, strides, strict=True)))
-        return select(algebra.any_of(algebra.equal(extent, 0) for extent in shape), exact(0), plus(last, 1))
-
-    @property
-    def limits(self) -> tuple[Term, Term] | None:
-        return self._values and (term_of(self._values[0]), term_of(self._values[1]))
-
-    def buffer(self, name: str) -> Buffer:
-        tensors, element = _current(f"the tensor {name!r}").tensors, _element(self.dtype)
-        address = _FIRST_ADDRESS + tensors.setdefault(self, len(tensors)) * MAX_TENSOR_BYTES
-        stop = min(interval(self.span)[1], MAX_TENSOR_BYTES // element.size)
-        return Buffer(name, element, address, 0, stop, True, self)
-
-    def new_empty(self, count: Integer, dtype: object) -> "Tensor":
-        return Tensor((count,), dtype, (1,), None)
-
-    @classmethod
-    def __torch_function__(cls, function: Any, types: object, args: Any = (), kwargs: Any = None) -> "Tensor":
-        """A launching function mostly makes its output like an input."""
-        if function.__name__ not in ("empty_like", "zeros_like", "ones_like", "full_like") or not args:
-            raise AscendcoreError(f"{function.__name__} needs elements, and a tensor() has none; pass its result in")
-        like = args[0]
-        if not like.is_contiguous():
-            raise AscendcoreError(f"{function.__name__} is followed only for a contiguous tensor(); pass its result in")
-        return tensor(*like.shape, dtype=(kwargs or {}).get("dtype") or like.dtype)
-
-    def is_contiguous(self) -> bool:
-        return all(a == b or n == 1 for n, a, b in zip(self.shape, self._strides, _dense(self.shape), strict=True))
-
-    def __setitem__(self, place: object, value: object) -> None:
-        """A tuner may clear it."""
-
-
-def _dense(shape: Sequence[Any]) -> tuple[Integer, ...]:
-    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-
-
-def _element(dtype: Any) -> DType:
-    is_numpy = isinstance(dtype, type) and issubclass(dtype, np.generic)
-    name = dtype.__name__ if is_numpy else str(dtype).removeprefix("torch.")
-    if name not in dtypes.BY_NAME:
-        raise AscendcoreError(unknown_name("dtype", name, dtypes.BY_NAME))
-    return dtypes.BY_NAME[name]
-
-
-def tensor(
-    *shape: Integer,
-    dtype: object = "float32",
-    strides: Sequence[Integer] | None = None,
-    values: tuple[Integer, Integer] | None = None,
-) -> Tensor:
-    """A tensor whose storage is just large enough. Without `strides`, which count elements, it is contiguous.
-
-    `dtype` is a name, or NumPy's or torch's. `values` are the least and greatest integer that it may hold.
-    """
-    shape = tuple(shape[0]) if len(shape) == 1 and isinstance(shape[0], tuple | list) else shape
-    if strides is not None and not isinstance(strides, Sequence):
-        raise AscendcoreError(f"strides are a tuple with an integer or a size for each axis, not {strides!r}")
-    for each in (*shape, *(strides or ())):
-        if not isinstance(each, numbers.Integral) or interval(term_of(each))[0] < 0:
-            raise AscendcoreError(f"extents and strides are integers or sizes that cannot be negative, not {each!r}")
-    if strides is not None and len(strides) != len(shape):
-        raise AscendcoreError(f"a tensor of {len(shape)} axes needs as many strides, not {len(strides)}")
-    element = _element(dtype)
-    if values is not None:
-        is_pair = isinstance(values, Sequence) and len(values) == 2
-        is_pair = is_pair and all(isinstance(each, numbers.Integral) for each in values)
-        ends = [end for each in values for end in interval(term_of(each))] if is_pair else []
-        if not (ends and element.is_int and element.min <= ends[0] <= ends[-1] <= element.max):
-            raise AscendcoreError(f"values are a least and then a greatest integer of {element}, not {values!r}")
-    made = Tensor(shape, dtype, _dense(shape) if strides is None else tuple(strides), values)
-    if interval(made.span)[0] * element.size > MAX_TENSOR_BYTES:  # no size would be left, and anything would be proved
-        raise AscendcoreError(f"a tensor holds at most 2**52 bytes, and one of shape {shape} needs more")
-    return made
