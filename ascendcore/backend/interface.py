@@ -66,9 +66,10 @@ def implements(
         raise AscendcoreError('`implements` takes the name of a backend, as in @implements("numpy")')
 
     def mark(function: F) -> F:
-        if "ascendcore_backend" in vars(function) and "__wrapped__" not in vars(function):
+        purpose, marks = (backend, op, wrapper), vars(function)
+        if marks.get("ascendcore_purpose", purpose) != purpose and "__wrapped__" not in marks:
             raise AscendcoreError(f"{function.__name__} is marked twice with `implements`; give each hook a function")
-        vars(function)["ascendcore_backend"] = backend
+        marks.update(ascendcore_backend=backend, ascendcore_purpose=purpose)
         marker = pluggy.HookimplMarker(OPS_PROJECT)
         return marker(specname=op, wrapper=wrapper, optionalhook=optional)(function)
 
