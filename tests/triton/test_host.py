@@ -61,7 +61,6 @@ def test_a_kernel_from_a_notebook_cell(monkeypatch):
 
 
 def test_a_cell_of_ipython(tmp_path):
-    pytest.importorskip("IPython")
     cells = ["import ascendcore; ascendcore.activate()", "%env UNUSED=1\n" + FILL_SCRIPT.replace("sys.argv[1]", "10")]
     script = f"import IPython\nfor cell in {cells!r}: IPython.InteractiveShell.instance().run_cell(cell).raise_error()"
     environment = os.environ | {"IPYTHONDIR": str(tmp_path)}
