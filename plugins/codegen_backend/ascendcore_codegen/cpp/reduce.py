@@ -7,7 +7,7 @@ from ascendcore_codegen.cpp.control import assign_together
 from ascendcore_codegen.cpp.elementwise import binary_lane
 from ascendcore_codegen.cpp.function import Ctx, Function, begin, hook, owned
 from ascendcore_codegen.cpp.syntax import ZERO, Expr, infix, literal, type_name
-from ascendcore_codegen.cpp.tiles import Index, Tile
+from ascendcore_codegen.cpp.tiles import Index, Tile, lanes_at
 
 # Sums are grouped by this constant and not by the CPU's vectors, so they are the same on every machine.
 _MAX_PARTIALS = 64
@@ -65,11 +65,11 @@ def reduce_with(ctx: Ctx, tiles: tuple[Tile, ...], axis: int, combine: Block) ->
     function, results = begin(ctx), ctx.op.results
     totals = [function.allocate(function.name_of(result, "total"), result.dtype, result.shape) for result in results]
     with function.each_lane(totals[0].shape) as index:
-        so_far = [Tile.scalar(total.dtype, total.at(index)) for total in totals]
+        so_far = lanes_at(totals, index)
         for total, tile in zip(so_far, tiles, strict=True):
             function.code.line(f"{total.expr} = {tile.at(_with(index, axis, ZERO))};")
         with function.loop(1, tiles[0].shape[axis]) as k:
-            lanes = [function.copy(Tile.scalar(tile.dtype, tile.at(_with(index, axis, k))), "next") for tile in tiles]
+            lanes = [function.copy(lane, "next") for lane in lanes_at(tiles, _with(index, axis, k))]
             assign_together(function, so_far, combine(*so_far, *lanes))
     function.work += ctx.op.args["tiles"][0].size
     return tuple(totals)

@@ -1,14 +1,8 @@
-from collections.abc import Sequence
-
 from ascendcore.backend import Block
 from ascendcore_codegen.cpp.control import assign_together
 from ascendcore_codegen.cpp.function import Ctx, begin, hook
 from ascendcore_codegen.cpp.syntax import ZERO
-from ascendcore_codegen.cpp.tiles import Index, Tile
-
-
-def _lanes(tiles: Sequence[Tile], index: Index) -> list[Tile]:
-    return [Tile.scalar(tile.dtype, tile.at(index)) for tile in tiles]
+from ascendcore_codegen.cpp.tiles import Tile, lanes_at
 
 
 @hook
@@ -22,12 +16,12 @@ def scan_with(ctx: Ctx, tiles: tuple[Tile, ...], axis: int, combine: Block) -> t
 
     with function.each_lane(shape[:axis]) as outer:
         with function.each_lane(inner_shape) as inner:
-            assign_together(function, _lanes(running, inner), _lanes(tiles, (*outer, ZERO, *inner)))
-            assign_together(function, _lanes(totals, (*outer, ZERO, *inner)), _lanes(running, inner))
+            assign_together(function, lanes_at(running, inner), lanes_at(tiles, (*outer, ZERO, *inner)))
+            assign_together(function, lanes_at(totals, (*outer, ZERO, *inner)), lanes_at(running, inner))
         with function.loop(1, shape[axis]) as k, function.each_lane(inner_shape) as inner:
-            so_far, here = _lanes(running, inner), (*outer, k, *inner)
-            following = [function.copy(lane, "next") for lane in _lanes(tiles, here)]
+            so_far, here = lanes_at(running, inner), (*outer, k, *inner)
+            following = [function.copy(lane, "next") for lane in lanes_at(tiles, here)]
             assign_together(function, so_far, combine(*so_far, *following))
-            assign_together(function, _lanes(totals, here), so_far)
+            assign_together(function, lanes_at(totals, here), so_far)
     function.work += ctx.op.results[0].size
     return tuple(totals)

@@ -1,7 +1,7 @@
 """This backend's values. Most are lazy: they give the C++ for one lane, and a loop appears only where one is needed."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import attrs
@@ -77,3 +77,8 @@ class Tile:
     def reindexed(self, shape: Shape, source: Callable[[Index], Index]) -> "Tile":
         """The tile of `shape` whose lane at `index` is this one's at `source(index)`."""
         return Tile(self.dtype, shape, lambda index: self.read(source(index)), self.cost, self.depth + 1)
+
+
+def lanes_at(tiles: Sequence[Tile], index: Index) -> list[Tile]:
+    """One lane of each, as a scalar. Like `Tile.at`, it may declare names."""
+    return [Tile.scalar(tile.dtype, tile.at(index)) for tile in tiles]
