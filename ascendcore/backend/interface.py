@@ -69,7 +69,7 @@ def implements(
         purpose, marks = (backend, op, wrapper), vars(function)
         if marks.get("ascendcore_purpose", purpose) != purpose and "__wrapped__" not in marks:
             raise AscendcoreError(f"{function.__name__} is marked twice with `implements`; give each hook a function")
-        marks.update(ascendcore_backend=backend, ascendcore_purpose=purpose)
+        marks["ascendcore_purpose"] = purpose
         marker = pluggy.HookimplMarker(OPS_PROJECT)
         return marker(specname=op, wrapper=wrapper, optionalhook=optional)(function)
 

@@ -95,10 +95,10 @@ class Mark:
 
 def marks_in(module: object) -> Iterator[Mark]:
     for name, function in inspect.getmembers(module, inspect.isroutine):
-        if backend := getattr(function, "ascendcore_backend", None):
-            options = vars(function)[f"{OPS_PROJECT}_impl"]
-            hook = options["specname"] or name
-            yield Mark(name, function, backend, hook, options["wrapper"], options["optionalhook"])
+        if purpose := getattr(function, "ascendcore_purpose", None):
+            backend, op, is_wrapper = purpose
+            is_optional = vars(function)[f"{OPS_PROJECT}_impl"]["optionalhook"]
+            yield Mark(name, function, backend, op or name, is_wrapper, is_optional)
 
 
 def stray_hooks(module: object, backends: Collection[str]) -> Iterator[str]:
