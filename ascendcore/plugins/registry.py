@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import functools
 import importlib.metadata
+import itertools
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -58,26 +59,30 @@ class Registry:
         return listed
 
     def lineage(self, name: str) -> Mapping[str, Backend]:
-        """A backend after those that it extends, each as it was declared. Empty if it cannot be used."""
-        if name not in self._lineages:  # every launch asks
-            try:
-                self._lineages[name] = {backend.name: backend for backend in self._trace_back(name)}
-            except AscendcoreError:
-                return {}
-        return self._lineages[name]
+        """A backend after those that it extends, by name. Empty if it cannot be used."""
+        try:
+            return self._resolved(name)
+        except AscendcoreError:
+            return {}
 
     def errors(self, name: str) -> list[str]:
-        return [code for backend in self.lineage(name).values() for code in backend.errors]
+        backend = self.lineage(name).get(name)
+        return list(backend.errors) if backend else []
 
     def binding(self, name: str) -> Binding:
         if name not in self._bindings:
-            backend, lineage = self.backend(name), list(self.lineage(name))
-            self._bindings[name] = bind(backend, lineage, self.ops, self._op_modules(lineage))
+            lineage = list(self._resolved(name))
+            self._bindings[name] = bind(self.backend(name), lineage, self.ops, self._op_modules(lineage))
         return self._bindings[name]
 
     def backend(self, name: str) -> Backend:
         """With all that it takes from those that it extends."""
-        return functools.reduce(inherit, self._trace_back(name))
+        return self._resolved(name)[name]
+
+    def _resolved(self, name: str) -> dict[str, Backend]:
+        if name not in self._lineages:  # every launch asks
+            self._lineages[name] = {each.name: each for each in itertools.accumulate(self._trace_back(name), inherit)}
+        return self._lineages[name]
 
     def _trace_back(self, name: str) -> list[Backend]:
         lineage = [self._declared(name)]

@@ -149,7 +149,7 @@ def test_a_backend_takes_all_that_it_lacks_from_those_that_it_extends():
     listener = implements("thin", "access")(lambda access: seen.append(access.kind))
     with installed(ascendcore_backends=extending(thin="check"), listener=listener), ascendcore.use("thin"):
         assert run() == [2, -4]
-        assert set(plugins.registry().errors("thin")) == set(plugins.registry().errors("check")) != set()
+        assert plugins.registry().errors("thin") == plugins.registry().errors("check") != []
     assert seen == ["load", "store"]
 
 
