@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ascendcore.activation import activate
     from ascendcore.diagnostics import AscendcoreError, KernelError
-    from ascendcore.plugins.hookspecs import hookimpl
+    from ascendcore.discovery.hookspecs import hookimpl
     from ascendcore.runtime import use
 
 __all__ = ["AscendcoreError", "KernelError", "activate", "hookimpl", "use"]
@@ -19,7 +19,7 @@ _HOMES = {
     "activate": "activation",
     "AscendcoreError": "diagnostics",
     "KernelError": "diagnostics",
-    "hookimpl": "plugins.hookspecs",
+    "hookimpl": "discovery.hookspecs",
     "use": "runtime",
 }
 

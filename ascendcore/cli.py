@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from ascendcore import runtime, scripts
 from ascendcore.conformance import command as conformance
 from ascendcore.diagnostics import AscendcoreError, KernelError
+from ascendcore.discovery import catalog
 from ascendcore.flags import FLAGS
-from ascendcore.plugins import catalog, registry
+from ascendcore.plugins import registry
 
 _INTERRUPTED = 130
 
@@ -39,7 +40,7 @@ def _backends(_: argparse.Namespace) -> int:
         _print_ops("missing", (spec.name for spec in others if not spec.default_rule))
     installed = {backend.name for backend, _ in plugins.backends}
     for distribution in catalog.CATALOG:
-        if installed.isdisjoint(distribution.backends):
+        if distribution.backends and installed.isdisjoint(distribution.backends):
             print(f"Not installed: {', '.join(distribution.backends)}, from {distribution}")
     return 0
 

@@ -3,21 +3,25 @@
 import contextlib
 import contextvars
 import functools
-import importlib
 import json
 import os
 import pathlib
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import attrs
 
 from ascendcore.chips import CHIPS, DEFAULT_CHIP, Chip
 from ascendcore.diagnostics import FATAL, LEVELS, AscendcoreError, Level, unknown_name
+from ascendcore.discovery import catalog
+from ascendcore.discovery.plugin_set import plugin_set
+from ascendcore.discovery.setting import Setting
+
+T = TypeVar("T")
 
 _MAX_THREADS = 1024
-_INHERITED = "_ASCENDCORE_FLAGS"
+_INHERITED = "_ASCENDCORE_FLAGS"  # a spawned process inherits nothing but the environment
 
 
 @attrs.frozen
@@ -29,70 +33,78 @@ class Settings:
     autotune: str = "first"
     codegen_support_tile_tensor: bool = True
     support_dynamic_aligned: bool = False
-    """These two are PyPTO's options, which choose the form of the device text."""
+    """Plugins declare these two keys. They are fields as well, because version 1 of the API has them."""
     levels: Mapping[str, Level] = attrs.field(factory=dict)
     """The codes that do not have their usual level."""
     origins: Mapping[str, str] = attrs.field(factory=dict)
     """Where each key that the user set was set."""
+    toolchain: str | None = None
+    """The version of Triton-Ascend that kernels are judged for. None stands for both."""
+    _values: Mapping[str, Any] = attrs.field(factory=dict)
+
+    def __getitem__(self, setting: Setting[T]) -> T:
+        return cast("T", self._values.get(setting.key, setting.default))
 
     def updated(self, values: Mapping[str, object], origin: str) -> "Settings":
         """These settings under the keys of a config table."""
         settings = self
         for key, value in values.items():
-            if key not in _KEYS:
-                raise AscendcoreError(f"{origin}: {unknown_name('key', key, _KEYS)}")
+            if not (key in KEYS or key in plugin_set().settings or key in catalog.KEYS):
+                raise AscendcoreError(f"{origin}: {unknown_name('key', key, {*KEYS, *plugin_set().settings})}")
             try:
-                changes = _KEYS[key](settings, value)
+                changes = settings._changes(key, value)
             except ValueError as error:
                 raise AscendcoreError(f"{origin}: {key}: {error}") from None
             settings = attrs.evolve(settings, origins={**settings.origins, key: origin}, **changes)
-        codes = [code for key in ("warn", "error", "ignore") for code in set(cast("list[str]", values.get(key, ())))]
+        codes = [code for key in _LEVEL_KEYS for code in set(cast("list[str]", values.get(key, ())))]
         for code in (code for code in codes if codes.count(code) > 1):
             raise AscendcoreError(f"{origin}: {code!r} is given two levels; keep one")
         return settings
 
+    def _changes(self, key: str, value: object) -> dict[str, Any]:
+        if key in _LEVEL_KEYS:
+            return {"levels": {**self.levels, **_levels(_LEVEL_KEYS[key], value)}}
+        setting = _CORE_SETTINGS.get(key) or plugin_set().settings.get(key)
+        if setting is None:  # its plugin is not installed
+            return {}
+        parsed = setting.parsed(value)
+        return {"values": {**self._values, key: parsed}} | ({key: parsed} if key in attrs.fields_dict(Settings) else {})
 
-def _backend(_: Settings, name: object) -> dict[str, Any]:
+
+def _backend(name: object) -> str:
     if not isinstance(name, str):
         raise ValueError(f'expected a name in quotes, such as "cpp", not {name!r}')
-    return {"backend": name}
+    return name
 
 
-def _chip(_: Settings, name: object) -> dict[str, Any]:
+def _chip(name: object) -> Chip:
     if not isinstance(name, str) or name not in CHIPS:
         raise ValueError(unknown_name("chip", name, CHIPS))
-    return {"chip": CHIPS[name]}
+    return CHIPS[name]
 
 
-def _threads(_: Settings, count: object) -> dict[str, Any]:
+def _threads(count: object) -> int:
     if type(count) is not int or not 0 <= count <= _MAX_THREADS:
         raise ValueError(f"expected a whole number from 1 to {_MAX_THREADS}, or 0 for every CPU, not {count!r}")
-    return {"threads": count}
+    return count
 
 
-def _autotune(_: Settings, mode: object) -> dict[str, Any]:
-    if mode not in ("first", "all"):
-        raise ValueError(f'expected "first" or "all", not {mode!r}')
-    return {"autotune": mode}
+def _one_of(first: str, second: str, choice: object) -> object:
+    if choice not in (first, second):
+        raise ValueError(f'expected "{first}" or "{second}", not {choice!r}')
+    return choice
 
 
-def _switch(key: str, _: Settings, value: object) -> dict[str, Any]:
-    if not isinstance(value, bool):
-        raise ValueError(f"expected true or false, not {value!r}")
-    return {key: value}
-
-
-def usual_levels() -> dict[str, Level]:
+def usual_levels() -> Mapping[str, Level]:
     """Every code, those of plugins too. It loads the plugins, so look in `LEVELS` first."""
-    # By name, since plugins are built on this module.
-    return {**LEVELS, **importlib.import_module("ascendcore.plugins").registry().codes}
+    return plugin_set().levels
 
 
 def is_code(code: object) -> bool:
     return isinstance(code, str) and (code in LEVELS or code in usual_levels())
 
 
-def _levels(level: Level, settings: Settings, codes: object) -> dict[str, Any]:
+def _levels(level: Level, codes: object) -> dict[str, Level]:
     if not isinstance(codes, list | tuple):
         raise ValueError(f'expected a list of codes, such as ["out-of-bounds"], not {codes!r}')
     for code in codes:
@@ -100,19 +112,20 @@ def _levels(level: Level, settings: Settings, codes: object) -> dict[str, Any]:
             raise ValueError(unknown_name("code", code, usual_levels()))
         if code in FATAL and level is not Level.ERROR:
             raise ValueError(f"{code!r} is always an error, since a kernel cannot go on after it")
-    return {"levels": {**settings.levels, **dict.fromkeys(codes, level)}}
+    return dict.fromkeys(codes, level)
 
 
-_KEYS: dict[str, Callable[[Settings, object], dict[str, Any]]] = {
+_PARSERS: dict[str, Callable[[object], object]] = {
     "backend": _backend,
     "chip": _chip,
     "threads": _threads,
-    "autotune": _autotune,
-    **{key: functools.partial(_switch, key) for key in ("codegen_support_tile_tensor", "support_dynamic_aligned")},
-    "warn": functools.partial(_levels, Level.WARNING),
-    "error": functools.partial(_levels, Level.ERROR),
-    "ignore": functools.partial(_levels, Level.IGNORED),
+    "autotune": functools.partial(_one_of, "first", "all"),
+    "toolchain": functools.partial(_one_of, "3.2", "latest"),
 }
+_CORE_SETTINGS = {key: Setting(key, getattr(Settings(), key), parse) for key, parse in _PARSERS.items()}
+_LEVEL_KEYS = {"warn": Level.WARNING, "error": Level.ERROR, "ignore": Level.IGNORED}
+KEYS = (*_CORE_SETTINGS, *_LEVEL_KEYS)
+"""The core's own."""
 
 _FILES = {"ascendcore.toml": (), "pyproject.toml": ("tool", "ascendcore")}
 """Each config file, with the path to our table in it."""

@@ -1,6 +1,7 @@
 """Python frames that stand at a kernel's line, so that tracebacks and debuggers show it."""
 
 import ast
+from collections.abc import Callable
 from typing import Any
 
 from ascendcore.diagnostics import AscendcoreError, KernelError, Location
@@ -20,6 +21,9 @@ def run_at(location: Location, source: str, scope: dict[str, Any]) -> None:
 class at_the_kernels_line:
     """Gives an error from inside a traceback that ends at the kernel's line, with none of our frames."""
 
+    def __init__(self, on_error: Callable[[KernelError], None] | None = None) -> None:
+        self._on_error = on_error
+
     def __enter__(self) -> None:
         pass
 
@@ -27,4 +31,6 @@ class at_the_kernels_line:
         if isinstance(error, AscendcoreError):
             error.with_traceback(None)
         if isinstance(error, KernelError):
+            if self._on_error:
+                self._on_error(error)
             run_at(error.diagnostic.location, "raise error", {"error": error})

@@ -2,35 +2,24 @@
 
 import contextlib
 import os
-import weakref
 from collections.abc import Hashable, Iterator, Sequence
+from typing import TypeAlias
 
 import attrs
 
 from ascendcore import config
-from ascendcore.backend import Buffer, Executable, Launch
+from ascendcore.backend import Buffer, Call, Executable, Launch, raising
 from ascendcore.backend.buffers import NO_MEMORY_HINT, reachable_by_address
 from ascendcore.chips import MAX_PROGRAMS
 from ascendcore.diagnostics import AscendcoreError, Diagnostic, Level, Refusal
 from ascendcore.ir import Kernel, Number
 from ascendcore.passes.device import doubled_products, missing_ops, overflows
-from ascendcore.plugins import Binding, Registry, registry
+from ascendcore.plugins import Binding, registry
 
+Grid: TypeAlias = tuple[int, int, int]
 
-@attrs.define
-class _Known:
-    """What has been worked out about one kernel."""
-
-    reaches_by_address: bool
-    executables: dict[Binding, Executable] = attrs.field(factory=dict)
-    faults: dict[Hashable, list[Diagnostic]] = attrs.field(factory=dict)
-
-    @classmethod
-    def of(cls, kernel: Kernel) -> "_Known":
-        return cls(any(op.spec.effects.by_address for op in kernel.body.walk()))
-
-
-_known: weakref.WeakKeyDictionary[Kernel, _Known] = weakref.WeakKeyDictionary()
+_MAX_REFUSED_PROGRAMS = 16 * MAX_PROGRAMS
+"""After `grid-limit`, a run that collects its findings goes on with a launch of at most this many."""
 
 
 def chosen_backend(settings: config.Settings) -> Binding:
@@ -51,40 +40,70 @@ def use(backend: str | None = None, **settings: object) -> Iterator[None]:
         yield
 
 
-def launch(
-    kernel: Kernel, grid: tuple[int, int, int], arguments: Sequence[Number | Buffer], listed: Sequence[Buffer] = ()
-) -> None:
-    """`listed` are further buffers, whose addresses the arguments hold."""
-    known = _known.get(kernel) or _known.setdefault(kernel, _Known.of(kernel))
-    buffers: list[Buffer] = []
-    numbers: list[Number] = []
-    for argument in arguments:
-        if isinstance(argument, Buffer):
-            buffers.append(argument)
-            argument = buffers.index(argument)
-        numbers.append(argument)
-    others = [*listed, *reachable_by_address()] if known.reaches_by_address else []
-    plugins = registry()
-    request = Launch(grid, tuple(numbers), (*buffers, *others), len(buffers), _settings(plugins))
-    programs = request.programs
-    for diagnostic in (*_kernel_faults(kernel, known, request.settings), *_grid_faults(kernel, grid, programs)):
-        request.report(diagnostic)
-    if not any(plugins.hook.ascendcore_launching(kernel=kernel, launch=request)):
+class Plan:
+    """A kernel, with all that its launches share: its faults on each chip, and what each backend made of it."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._reaches_by_address = any(op.spec.effects.by_address for op in kernel.body.walk())
+        self._executables: dict[Binding, Executable] = {}
+        self._faults: dict[Hashable, tuple[list[Diagnostic], list[Diagnostic]]] = {}
+
+    def launch(
+        self, grid: Grid, arguments: Sequence[Number | Buffer], settings: config.Settings,
+        listed: Sequence[Buffer] = (), call: Call | None = None,
+    ) -> None:  # fmt: skip
+        """`listed` are further buffers, whose addresses the arguments hold."""
+        buffers: list[Buffer] = []
+        numbers: list[Number] = []
+        for argument in arguments:
+            if isinstance(argument, Buffer):
+                buffers.append(argument)
+                argument = len(buffers) - 1
+            numbers.append(argument)
+        others = [*listed, *reachable_by_address()] if self._reaches_by_address else []
+        kernel, plugins = self._kernel, registry()
+        if errors := plugins.errors(settings.backend):
+            settings = attrs.evolve(settings, levels={**dict.fromkeys(errors, Level.ERROR), **settings.levels})
+        request = Launch(grid, tuple(numbers), (*buffers, *others), len(buffers), settings, call)
+        faults, memory_faults = self._faults_under(settings)
+        for diagnostic in faults:
+            request.report(diagnostic)
+        if not 0 < (programs := request.programs) <= MAX_PROGRAMS:
+            _report_grid(kernel, request)
+        is_skipped = any(plugins.hook.ascendcore_launching(kernel=kernel, launch=request))
+        for diagnostic in memory_faults:  # after the hook, since a plugin may know better
+            request.report(diagnostic)
+        if not is_skipped:
+            executable = self._executable(request)
+            if programs:
+                executable(request)
+
+    def _faults_under(self, settings: config.Settings) -> tuple[list[Diagnostic], list[Diagnostic]]:
+        """Missing ops count only on a chip that the user named."""
+        kernel, key = self._kernel, (settings.chip.name, "chip" in settings.origins)
+        if key not in self._faults:
+            missing = missing_ops(kernel, settings.chip) if key[1] else ()
+            self._faults[key] = (
+                [*kernel.notes, *missing, *doubled_products(kernel)],
+                [*overflows(kernel, settings.chip)],
+            )
+        return self._faults[key]
+
+    def _executable(self, request: Launch) -> Executable:
         binding = chosen_backend(request.settings)
         for buffer in request.buffers if binding.backend.needs_memory else ():
             if not buffer.has_memory:
                 text = f"argument {buffer.name!r} is on meta, so it has no memory"
-                raise Refusal(text, hint=NO_MEMORY_HINT).at(kernel.location)
-        executable = known.executables.get(binding) or known.executables.setdefault(binding, _compile(kernel, binding))
-        if programs:
-            executable(request)
+                raise Refusal(text, hint=NO_MEMORY_HINT).at(self._kernel.location)
+        if binding not in self._executables:
+            self._executables[binding] = _compile(self._kernel, binding)
+        return self._executables[binding]
 
 
-def _settings(plugins: Registry) -> config.Settings:
-    settings = config.settings()
-    if errors := plugins.errors(settings.backend):
-        return attrs.evolve(settings, levels={**dict.fromkeys(errors, Level.ERROR), **settings.levels})
-    return settings
+def launch(kernel: Kernel, grid: Grid, arguments: Sequence[Number | Buffer]) -> None:
+    """Runs, once, a kernel that was built from ops."""
+    Plan(kernel).launch(grid, arguments, config.settings())
 
 
 def _compile(kernel: Kernel, binding: Binding) -> Executable:
@@ -97,20 +116,13 @@ def _compile(kernel: Kernel, binding: Binding) -> Executable:
     return executable
 
 
-def _kernel_faults(kernel: Kernel, known: _Known, settings: config.Settings) -> list[Diagnostic]:
-    """Missing ops count only on a chip that the user named."""
-    key = settings.chip.name, "chip" in settings.origins
-    if key not in known.faults:
-        missing = missing_ops(kernel, settings.chip) if key[1] else ()
-        known.faults[key] = [*kernel.notes, *missing, *overflows(kernel, settings.chip), *doubled_products(kernel)]
-    return known.faults[key]
-
-
-def _grid_faults(kernel: Kernel, grid: tuple[int, int, int], programs: int) -> Iterator[Diagnostic]:
+def _report_grid(kernel: Kernel, request: Launch) -> None:
+    grid, programs = request.grid, request.programs
     if programs == 0:
         text = f"the grid {grid} of {kernel.name} has no programs, which is fatal on some device versions"
-        yield Diagnostic("empty-grid", text, kernel.location, "skip the launch when there is nothing to do")
-    if programs > MAX_PROGRAMS and os.environ.get("TRITON_ALL_BLOCKS_PARALLEL") != "1":
+        request.report(Diagnostic("empty-grid", text, kernel.location, "skip the launch when there is nothing to do"))
+    elif os.environ.get("TRITON_ALL_BLOCKS_PARALLEL") != "1":
         text = f"the grid {grid} of {kernel.name} has {programs} programs; the limit is {MAX_PROGRAMS}"
         hint = "give each program more work, or set TRITON_ALL_BLOCKS_PARALLEL=1"
-        yield Diagnostic("grid-limit", text, kernel.location, hint)
+        with raising() if request.has_memory and programs > _MAX_REFUSED_PROGRAMS else contextlib.nullcontext():
+            request.report(Diagnostic("grid-limit", text, kernel.location, hint))

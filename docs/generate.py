@@ -14,9 +14,9 @@ from typing import Any
 from ascendcore.activation import MODULES, activate
 from ascendcore.chips import CHIPS
 from ascendcore.dialects.modules import NotBuilt, StandIn
+from ascendcore.discovery import hookspecs
 from ascendcore.ir import Kind, OpSpec
 from ascendcore.ops import core_ops, elementwise
-from ascendcore.plugins import hookspecs
 
 PAGES = sorted(pathlib.Path(__file__).parent.glob("*.md"))
 
@@ -108,7 +108,9 @@ def hooks() -> Iterator[str]:
     rows = ["| Hook | Meaning |", "|---|---|"]
     for name, spec in vars(hookspecs).items():
         if name.startswith("ascendcore_"):
-            rows.append(f"| `{name}({', '.join(inspect.signature(spec).parameters)})` | {spec.__doc__} |")
+            rows.append(
+                f"| `{name}({', '.join(inspect.signature(spec).parameters)})` | {' '.join(spec.__doc__.split())} |"
+            )
     yield "\n".join(rows)
 
 

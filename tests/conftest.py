@@ -7,7 +7,7 @@ import pytest
 
 import ascendcore
 from ascendcore import plugins
-from ascendcore.backend import launch
+from ascendcore.backend import findings
 from primitive_backend import PrimitiveBackend
 
 ascendcore.activate()
@@ -29,7 +29,7 @@ def _primitive_backend():
 
 @pytest.fixture(autouse=True)
 def _forget_warnings():
-    launch.warned.clear()
+    findings.warned.clear()
 
 
 @pytest.fixture(params=["numpy", "cpp", "primitive"])

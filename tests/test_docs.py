@@ -25,6 +25,7 @@ import tomllib
 import pytest
 
 from ascendcore import config
+from ascendcore.discovery.plugin_set import plugin_set
 from support import command
 
 ROOT = pathlib.Path(__file__).parent.parent
@@ -141,7 +142,8 @@ def test_usage_has_every_verb_and_key():
     page = (ROOT / "docs" / "usage.md").read_text(encoding="utf-8")
     verbs = re.findall(r"^    (\w+) ", command("--help", cwd=ROOT).stdout, re.MULTILINE)
     assert "run" in verbs
-    rows = [*(f"| `ascendcore {verb}" for verb in verbs), *(f"| `{key}` |" for key in config._KEYS)]
+    keys = (*config.KEYS, *plugin_set().settings)
+    rows = [*(f"| `ascendcore {verb}" for verb in verbs), *(f"| `{key}` |" for key in keys)]
     assert [row for row in rows if row not in page] == []
 
 

@@ -5,25 +5,30 @@ from ascendcore.backend.buffers import Buffer, StandIn
 from ascendcore.backend.cores import Core, run_cores
 from ascendcore.backend.findings import Finding, collecting, raising, report
 from ascendcore.backend.interface import Backend, Executable, implements
-from ascendcore.backend.launch import Launch
+from ascendcore.backend.journal import count
+from ascendcore.backend.launch import Call, Launch
 from ascendcore.backend.walker import Block, Context, Walker
 from ascendcore.chips import Chip
 from ascendcore.config import Settings, settings
+from ascendcore.discovery.setting import Setting
 
 __all__ = [
     "Backend",
     "Block",
     "Buffer",
+    "Call",
     "Chip",
     "Context",
     "Core",
     "Executable",
     "Finding",
     "Launch",
+    "Setting",
     "Settings",
     "StandIn",
     "Walker",
     "collecting",
+    "count",
     "faults",
     "implements",
     "raising",

@@ -8,7 +8,7 @@ from ascendcore.ir import Op
 from ascendcore.ops.indexing import OUTSIDE_TILE_HINT, outside_tile_text
 from ascendcore.ops.paging import OUTSIDE_CACHE, OUTSIDE_CACHE_HINT
 
-__all__ = ["failed_check", "outside_storage", "outside_tile", "read_only"]
+__all__ = ["failed_check", "outside_cache", "outside_storage", "outside_tile", "read_only"]
 
 
 def outside_storage(op: Op, buffer: Buffer, offset: int) -> Diagnostic:

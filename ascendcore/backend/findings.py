@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import attrs
 
+from ascendcore.backend import journal
 from ascendcore.config import Settings, usual_levels
 from ascendcore.diagnostics import FATAL, LEVELS, Diagnostic, KernelError, Level, Location
 
@@ -58,7 +59,10 @@ def level_of(code: str, settings: Settings, *locations: Location) -> Level:
 
 
 def stops(code: str, level: Level) -> bool:
-    return level is Level.ERROR and (code in _MEANINGLESS_AFTER or not _collections or _is_raising.get())
+    if level is not Level.ERROR:
+        return False
+    is_collecting = _collections or ((run := journal.current()) and run.collects)
+    return code in _MEANINGLESS_AFTER or not is_collecting or _is_raising.get()
 
 
 def report(diagnostic: Diagnostic, settings: Settings) -> None:
@@ -72,3 +76,22 @@ def report(diagnostic: Diagnostic, settings: Settings) -> None:
         print(diagnostic.render(level), file=sys.stderr)
         for collection in _collections:
             collection.append(Finding(diagnostic, level))
+        if run := journal.current():
+            run.append(Finding(diagnostic, level))
+
+
+def note_raised(error: KernelError) -> None:
+    """An error that leaves a launch in a worker is a finding of the run, since the script may never see it."""
+    if (run := journal.current()) and run.collects and run.is_in_worker and not _is_raising.get():
+        run.append(Finding(error.diagnostic, Level.ERROR))
+
+
+def findings_in(run: journal.Journal) -> list[Finding]:
+    """One for each line and code, however many processes met it. An error takes the place of a warning."""
+    found: dict[tuple[str, int, str], Finding] = {}
+    for finding in run.entries(Finding):
+        where = finding.diagnostic.location
+        first = found.setdefault(key := (where.file, where.line, finding.diagnostic.code), finding)
+        if first.level is Level.WARNING and finding.level is Level.ERROR:
+            found[key] = finding
+    return list(found.values())

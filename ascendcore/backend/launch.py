@@ -1,17 +1,30 @@
 """One launch of a kernel: its grid, its arguments, and where its diagnostics go."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import attrs
 
 from ascendcore.backend.buffers import Buffer
-from ascendcore.backend.findings import level_of, report, stops, warned
+from ascendcore.backend.findings import level_of, report, stops
 from ascendcore.config import Settings
 from ascendcore.diagnostics import Diagnostic, Location
 from ascendcore.ir import Number
 
-__all__ = ["Launch", "report", "warned"]
+
+@attrs.frozen(eq=False)
+class Call:
+    """A launch as the user wrote it."""
+
+    dialect: str
+    """The name of its package: `triton`, `asc` or `pypto`."""
+    function: Any
+    """What `jit` made. It has the Python function as `fn`, and in Triton also `src`, `arg_names` and `params`."""
+    arguments: Mapping[str, object]
+    """By parameter name, with the defaults filled in."""
+    options: Mapping[str, object]
+    """The other keywords, which are for the device's compiler."""
 
 
 @attrs.define
@@ -24,6 +37,8 @@ class Launch:
     passed: int
     """How many of `buffers` are arguments."""
     settings: Settings
+    call: Call | None = None
+    """None for a kernel that was built from ops, with no dialect."""
 
     @property
     def programs(self) -> int:

@@ -14,10 +14,10 @@ from ascendcore.backend.buffers import as_buffer
 from ascendcore.config import usual_levels
 from ascendcore.conformance.case import Array, Case, Memory, Scenario, arrays, difference
 from ascendcore.diagnostics import KernelError, Level, Location, Refusal
+from ascendcore.discovery.hookspecs import hookimpl
 from ascendcore.ir import Kernel, Shape, TileType, Value, dtypes
 from ascendcore.ir.builder import Builder, OpenRegion
 from ascendcore.plugins import registry
-from ascendcore.plugins.hookspecs import hookimpl
 
 _CASES_PER_KERNEL = 32  # a compiler takes long to start, and longer than its share over one huge function
 

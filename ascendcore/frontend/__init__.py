@@ -2,6 +2,6 @@
 
 from ascendcore.frontend.cells import Cell
 from ascendcore.frontend.dialect import Dialect, Enclosure, RuntimeRange, Traced
-from ascendcore.frontend.function import JitFunction, Trace
+from ascendcore.frontend.function import JitFunction
 
-__all__ = ["Cell", "Dialect", "Enclosure", "JitFunction", "RuntimeRange", "Trace", "Traced"]
+__all__ = ["Cell", "Dialect", "Enclosure", "JitFunction", "RuntimeRange", "Traced"]

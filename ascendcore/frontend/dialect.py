@@ -65,6 +65,9 @@ class Dialect(abc.ABC):
     returns_early = True
     """A `return` may stand inside a run-time `if`."""
 
+    ignores_result = False
+    """A kernel that is launched may return a value, which is dropped."""
+
     drops_surplus = False
     """Unpacking into too few names leaves the last values out, where Python refuses it."""
 

@@ -3,19 +3,22 @@
 import ast
 import contextlib
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from ascendcore import ops
 from ascendcore.diagnostics import AscendcoreError, KernelError, Location, Refusal, require
 from ascendcore.frontend.debugging import Template, break_at_run_time, print_at_run_time
 from ascendcore.frontend.dialect import Dialect, RuntimeRange, Traced
+from ascendcore.frontend.guards import guards
 from ascendcore.frontend.merge import Fork
-from ascendcore.frontend.outside import watch, watch_attribute
 from ascendcore.frontend.source import Source
 from ascendcore.frontend.structure import Unavailable, flatten, map_traced
 from ascendcore.ir import Value
 from ascendcore.ir.builder import current
+
+MAX_UNROLLED_TRIPS = 65536
+MAX_TRIPS_IN_ALL = 4 * MAX_UNROLLED_TRIPS
 
 OPERATORS: dict[type[ast.AST], Callable[..., object]] = {
     ast.Add: operator.add,
@@ -45,6 +48,22 @@ OPERATORS: dict[type[ast.AST], Callable[..., object]] = {
     ast.In: lambda member, collection: member in collection,
     ast.NotIn: lambda member, collection: member not in collection,
 }
+
+
+class Inlined:
+    """A function whose source the front end reads when it is called."""
+
+
+def limited(items: Iterable[object]) -> Iterator[object]:
+    """The items of a compile-time loop."""
+    for count, item in enumerate(items):
+        if max(count + 1, operator.length_hint(items)) > MAX_UNROLLED_TRIPS:
+            text = f"a compile-time loop can have at most {MAX_UNROLLED_TRIPS} trips"
+            raise Refusal(text, code="unsupported", hint="use a run-time loop")
+        if next(current().trips) > MAX_TRIPS_IN_ALL:
+            text = f"the compile-time loops of a kernel can have at most {MAX_TRIPS_IN_ALL} trips in all"
+            raise Refusal(text, code="unsupported", hint="use a run-time loop")
+        yield item
 
 
 def not_allowed(node: ast.AST) -> Refusal:
@@ -101,7 +120,7 @@ class Expressions:
                 held = self.variables[name] = convert(self.dialect.unwrap(thing))
                 map_traced(lambda traced: traced.assigned_to(name), held)
             case ast.Tuple(targets) | ast.List(targets):
-                members = list(thing)[: len(targets) if self.dialect.drops_surplus else None]
+                members = list(limited(thing))[: len(targets) if self.dialect.drops_surplus else None]
                 require(len(members) == len(targets), f"{len(members)} values cannot be unpacked into {len(targets)}")
                 for each, member in zip(targets, members, strict=True):
                     self.bind(each, member, convert)
@@ -120,7 +139,7 @@ class Expressions:
             case ast.Name(name):
                 return self._read(name)
             case ast.Attribute(owner, name):
-                return self._attribute(evaluate(owner), name)
+                return guards().attribute(self.dialect.attribute, evaluate(owner), name)
             case ast.Subscript(owner, index):
                 return evaluate(owner)[evaluate(index)]
             case ast.Slice(lower, upper, step):
@@ -156,9 +175,7 @@ class Expressions:
             if self.source.is_local(name):
                 hint = "assign it before the run-time `if` or loop, not only inside"
                 raise Refusal(f"{name!r} is not defined on every path to this line", hint=hint)
-            found = self.source.look_up(name)
-            watch((found, self.dialect.unwrap(found)))
-            return found
+            return self.source.look_up(name)
         if isinstance(held := self.variables[name], Unavailable):
             raise held.refusal()
         return held
@@ -168,14 +185,10 @@ class Expressions:
             return self.evaluate(part.value), part.conversion, self.evaluate(part.format_spec) or ""
         return self.evaluate(part), -1, ""
 
-    def _attribute(self, owner: object, name: str) -> object:
-        found = self.dialect.attribute(owner, name)
-        watch_attribute(owner, name, found)
-        return found
-
     def _spread(self, nodes: Sequence[ast.expr]) -> list[object]:
         groups = (
-            self.evaluate(node.value) if isinstance(node, ast.Starred) else [self.evaluate(node)] for node in nodes
+            limited(self.evaluate(node.value)) if isinstance(node, ast.Starred) else [self.evaluate(node)]
+            for node in nodes
         )
         return [member for group in groups for member in group]
 
@@ -192,12 +205,14 @@ class Expressions:
         return self._invoke({**debugging, **self.dialect.replacements}.get(id(callee), callee), positional, named)
 
     def _invoke(self, callee: Any, positional: Sequence[object], named: dict[str, object]) -> object:
-        return callee(*positional, **named)
+        if isinstance(getattr(callee, "__func__", callee), Inlined):
+            return callee(*positional, **named)
+        return guards().call(callee, positional, named)
 
     def _comprehension(self, member: ast.expr, target: ast.expr, iterable: ast.expr, filters: list[ast.expr]) -> object:
         items, outer, members = self.evaluate(iterable), dict(self.variables), []
         require(not isinstance(items, RuntimeRange), "a comprehension cannot run at run time", "use a static range")
-        for item in items:
+        for item in limited(items):
             self.bind(target, item)
             if all(self.evaluate(test) for test in filters):
                 members.append(self.evaluate(member))

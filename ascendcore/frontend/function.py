@@ -2,36 +2,22 @@
 
 import functools
 import inspect
-import operator
 import types
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-import attrs
-
-from ascendcore.diagnostics import AscendcoreError, Location
+from ascendcore.diagnostics import AscendcoreError, Location, require
 from ascendcore.frontend.cells import Path
-from ascendcore.frontend.dialect import Dialect, Traced
-from ascendcore.frontend.outside import watch
+from ascendcore.frontend.dialect import Dialect
+from ascendcore.frontend.expressions import Inlined
 from ascendcore.frontend.plain import PlainPython
 from ascendcore.frontend.source import Source
 from ascendcore.frontend.statements import Statements, bind_call
-from ascendcore.ir import Kernel, TileType, Values
+from ascendcore.ir import Kernel, TileType, Value
 from ascendcore.ir.builder import Builder, OpenRegion, current, is_building
 
 
-@attrs.frozen
-class Trace:
-    kernel: Kernel
-    _assumptions: tuple[Callable[[], bool], ...]
-    returns_something: bool = False
-
-    def is_current(self) -> bool:
-        """Whether what the kernel read from outside itself is still the same."""
-        return all(map(operator.call, self._assumptions))
-
-
-class JitFunction:
+class JitFunction(Inlined):
     """Calling one inside a kernel inlines it. A dialect's subclass adds the way to launch it."""
 
     def __init__(self, fn: Callable[..., Any], dialect: Dialect) -> None:
@@ -58,23 +44,19 @@ class JitFunction:
         return self._run(bind_call(self._source.name, self.signature, args, kwargs), current().location)
 
     def trace(
-        self,
-        params: Sequence[tuple[str, TileType]],
-        arguments: Callable[[Values], Mapping[str, object]],
-        options: Mapping[str, object],
-    ) -> Trace:
+        self, params: Sequence[tuple[str, TileType]], arguments: Callable[[Iterator[Value]], Mapping[str, object]]
+    ) -> Kernel:
         """Build the kernel. `arguments` makes the function's arguments from the values of the run-time `params`."""
         builder = Builder(self.location)
         with builder.inside(OpenRegion(type for _, type in params)) as body, Path().taken():
             for value, (name, _) in zip(body.params, params, strict=True):
                 builder.name(value, name)
-            given = arguments(body.params)
-            watch(tuple(argument for argument in given.values() if not isinstance(argument, Traced)))
-            result = self._run(given, caller=None)
+            result = self._run(arguments(iter(body.params)), caller=None)
+        require(
+            result is None or self._dialect.ignores_result, "a kernel cannot return a value", "store it in an argument"
+        )
         notes = tuple(dict.fromkeys(builder.notes))
-        kernel = Kernel(self._source.name, body.close(), builder.location, builder.names, notes, dict(options))
-        # What the trace itself changed, such as a list that it appends to, is not an input.
-        return Trace(kernel, tuple(filter(operator.call, builder.assumptions.values())), result is not None)
+        return Kernel(self._source.name, body.close(), builder.location, builder.names, notes)
 
     def _run(self, arguments: Mapping[str, object], caller: Location | None) -> object:
         frame = PlainPython if self._dialect.is_plain_python else Statements

@@ -14,9 +14,9 @@ from ascendcore.diagnostics import KernelError, Location, Refusal, require
 from ascendcore.frontend.cells import Cell
 from ascendcore.frontend.containers import watching
 from ascendcore.frontend.dialect import Dialect, RuntimeRange, Traced
-from ascendcore.frontend.expressions import OPERATORS
+from ascendcore.frontend.expressions import OPERATORS, limited
 from ascendcore.frontend.source import Source
-from ascendcore.frontend.statements import Statements, bind_call, limited
+from ascendcore.frontend.statements import Statements, bind_call
 from ascendcore.frontend.structure import Unavailable
 from ascendcore.ir import Value
 from ascendcore.ir.builder import OpenRegion, current
@@ -57,7 +57,7 @@ class PlainPython(Statements):
                 self._assigned.append(name)
                 super().bind(target, thing, convert)
             case ast.Tuple(targets) | ast.List(targets) if stars := _starred(targets):
-                members, (star, rest) = list(thing), stars[0]
+                members, (star, rest) = list(limited(thing)), stars[0]
                 end = len(members) - (len(targets) - star - 1)
                 require(end >= star, f"{len(members)} values are too few to unpack")
                 plain = ast.Tuple([*targets[:star], rest, *targets[star + 1 :]])
@@ -172,7 +172,7 @@ class PlainPython(Statements):
         if isinstance(callee, functools.partial):
             return self._invoke(callee.func, [*callee.args, *positional], callee.keywords | named)
         if not (source := _source_to_inline(callee)):
-            return callee(*positional, **named)
+            return super()._invoke(callee, positional, named)
         arguments = bind_call(source.name, inspect.signature(callee, follow_wrapped=False), positional, named)
         return PlainPython(source, self.dialect, current().location).run_function(arguments)
 

@@ -6,12 +6,10 @@ import functools
 import linecache
 import textwrap
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ascendcore.diagnostics import Location, Refusal
-from ascendcore.ir.builder import current
-
-_MISSING = object()
+from ascendcore.frontend.guards import MISSING, guards
 
 
 class Source:
@@ -44,19 +42,19 @@ class Source:
 
     def look_up(self, name: str) -> object:
         """A name from outside the function. The IR holds only while the name keeps that value."""
-        found = self._find(name)
-        if found is _MISSING:
+        read: Callable[[], object]
+        if name in self._cells:
+            read = functools.partial(getattr, self._cells[name], "cell_contents")
+        else:
+            read = functools.partial(self.globals.get, name, vars(builtins).get(name, MISSING))
+        if (found := read()) is MISSING:
             raise Refusal(f"{name!r} is not defined")
-        current().assumptions[self, name] = lambda: self._find(name) is found
+        guards().bind(self._cells.get(name, self.globals), name, read)
+        guards().watch(found)
         return found
 
     def is_local(self, name: str) -> bool:
         return name in self._function.__code__.co_varnames
-
-    def _find(self, name: str) -> object:
-        if name in self._cells:
-            return self._cells[name].cell_contents
-        return self.globals[name] if name in self.globals else vars(builtins).get(name, _MISSING)
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:

@@ -4,7 +4,6 @@ import ast
 import functools
 import inspect
 import itertools
-import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -12,13 +11,13 @@ from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.frontend.cells import Cell, Path
 from ascendcore.frontend.dialect import Enclosure, RuntimeRange, Traced
-from ascendcore.frontend.expressions import OPERATORS, Expressions, not_allowed
+from ascendcore.frontend.expressions import OPERATORS, Expressions, limited, not_allowed
+from ascendcore.frontend.guards import guards
 from ascendcore.frontend.merge import ANYTHING, Fork, unify
 from ascendcore.frontend.structure import Unavailable, describe, flatten, is_same, unflatten
 from ascendcore.ir import Region, Runs, TileType, Value, Values, dtypes
 from ascendcore.ir.builder import OpenRegion, current
 
-MAX_UNROLLED_TRIPS = 65536
 MAX_CALL_DEPTH = 32
 
 # An early return is two hidden variables, so that a run-time `if` merges it like any other.
@@ -274,17 +273,10 @@ def bind_call(
         bound = signature.bind(*args, **kwargs)
     except TypeError as error:
         raise Refusal(f"bad call of {name}: {error}") from None
+    for omitted in signature.parameters.keys() - bound.arguments.keys():
+        guards().watch(signature.parameters[omitted].default)
     bound.apply_defaults()
     return bound.arguments
-
-
-def limited(items: Iterable[object]) -> Iterator[object]:
-    """The items of a compile-time loop."""
-    for count, item in enumerate(items):
-        if max(count + 1, operator.length_hint(items)) > MAX_UNROLLED_TRIPS:
-            text = f"a compile-time loop can have at most {MAX_UNROLLED_TRIPS} trips"
-            raise Refusal(text, code="unsupported", hint="use a run-time loop")
-        yield item
 
 
 def _label(place: _Place) -> str:

@@ -38,10 +38,11 @@ class Builder:
         """The line that new ops belong to."""
         self.names = dict(names or {})
         self.notes: list[Diagnostic] = []
-        self.outside: dict[int, object] = {}
-        """By `id`, the objects in sight that the kernel did not make."""
-        self.assumptions: dict[Hashable, Callable[[], bool]] = {}
-        """What must stay true of the world outside the kernel for this IR to be used again."""
+        self.requests = 0
+        """How many ops have been asked for, those that were folded or shared included."""
+        self.trips = itertools.count(1)
+        """Counts those of the compile-time loops."""
+        self._size = 0
         self._definitions: dict[Value, Op] = {}
         self._numbers = itertools.count()
         self._open: list[OpenRegion] = []
@@ -90,6 +91,7 @@ class Builder:
         self.notes.append(Diagnostic(code, text, self.location, hint))
 
     def emit(self, spec: "OpSpec[..., Any]", args: Mapping[str, Any]) -> Outputs:
+        self.requests += 1
         types = spec.type_rule(**args) or ()
         if not isinstance(types, TileType) and not _are_types(types):
             text = f"the type rule of the op {spec.name!r} must return a TileType, a tuple of them or None"
@@ -97,7 +99,7 @@ class Builder:
         folded: Outputs | None = spec.fold_rule(**args) if spec.fold_rule else None
         if folded is not None:
             return folded
-        if len(self._definitions) > MAX_OPS:
+        if self._size >= MAX_OPS:
             raise Refusal(
                 f"the kernel unrolls to more than {MAX_OPS} ops", code="unsupported", hint="use a run-time loop"
             )
@@ -112,6 +114,7 @@ class Builder:
                 return earlier
             home = self._outermost_home(op)
             home.computed[key] = outputs
+        self._size += 1
         home.ops.append(op)
         home.defined.update(op.results)
         self._definitions.update(dict.fromkeys(op.results, op))

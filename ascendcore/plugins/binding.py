@@ -12,9 +12,10 @@ from ascendcore.backend import Backend, Walker
 from ascendcore.backend.interface import OPS_PROJECT
 from ascendcore.backend.walker import Hook, Listeners
 from ascendcore.diagnostics import AscendcoreError, Refusal, unknown_name
+from ascendcore.discovery.validation import require_parameters
 from ascendcore.ir import Kernel, OpSpec
 from ascendcore.passes.pipeline import lower
-from ascendcore.plugins.validation import marks_in, require_parameters
+from ascendcore.plugins.marks import marks_in
 
 
 @attrs.frozen(eq=False)

@@ -1,11 +1,9 @@
-"""Finds the installed plugins, and knows the ops and backends that they add."""
+"""The ops and backends that the plugins add, and the calling of their hooks."""
 
 import argparse
 import contextlib
 import functools
-import importlib.metadata
 import itertools
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -13,29 +11,27 @@ import pluggy
 
 from ascendcore.backend import Backend
 from ascendcore.backend.interface import inherit
-from ascendcore.diagnostics import LEVELS, AscendcoreError, Level, unknown_name
+from ascendcore.diagnostics import AscendcoreError, unknown_name
+from ascendcore.discovery import catalog
+from ascendcore.discovery.plugin_set import PluginSet, manager_of, plugin_set, replaced_by, skipped_if_broken, warn
+from ascendcore.discovery.validation import require_list
 from ascendcore.ir import OpSpec
 from ascendcore.ops import core_ops
-from ascendcore.plugins import catalog, hookspecs
 from ascendcore.plugins.binding import Binding, bind
-from ascendcore.plugins.validation import require_api, require_codes, require_known_hooks, require_list, stray_hooks
+from ascendcore.plugins.marks import stray_hooks
 
 
 class Registry:
-    """A fixed set of plugins, each under the name of the package that it came from."""
-
-    def __init__(self, plugins: Mapping[str, object]) -> None:
+    def __init__(self, found: PluginSet) -> None:
         self.plugins: dict[str, object] = {}
-        self.codes: dict[str, Level] = {}
-        """Those that plugins add."""
         self._added_ops: dict[str, OpSpec[..., Any]] = {}
         self._backends: dict[str, dict[str, Backend]] = {}
         self._lineages: dict[str, dict[str, Backend]] = {}
         self._bindings: dict[str, Binding] = {}
-        self._manager = _manager()
-        for name in sorted(plugins):
-            with _skipped_if_broken(name):
-                self._add(name, plugins[name])
+        self._manager = manager_of()
+        for name, plugin in found.plugins.items():
+            with skipped_if_broken(name):
+                self._add(name, plugin)
         for name, plugin in self.plugins.items():
             self._warn_of_strays(name, plugin)
 
@@ -108,16 +104,13 @@ class Registry:
 
     def add_commands(self, add_command: Callable[..., argparse.ArgumentParser]) -> None:
         for name, plugin in self.plugins.items():
-            with _skipped_if_broken(name):
-                _manager(plugin).hook.ascendcore_commands(add_command=add_command)
+            with skipped_if_broken(name):
+                manager_of(plugin).hook.ascendcore_commands(add_command=add_command)
 
     def _add(self, name: str, plugin: object) -> None:
-        require_api(plugin)
-        require_known_hooks(plugin)
-        alone = _manager(plugin)
+        alone = manager_of(plugin)
         specs = require_list("ascendcore_ops", alone.hook.ascendcore_ops(), OpSpec, "ops, each made by @op()")
         backends = require_list("ascendcore_backends", alone.hook.ascendcore_backends(), Backend, "Backend objects")
-        codes = require_codes(alone.hook.ascendcore_codes(), {*LEVELS, *self.codes})
         added: dict[str, OpSpec[..., Any]] = {}
         for spec in specs:
             if spec.name in self.ops or added.setdefault(spec.name, spec) is not spec:
@@ -125,14 +118,13 @@ class Registry:
         self._manager.register(plugin, name)
         self.plugins[name] = plugin
         self._added_ops |= added
-        self.codes |= codes
         for backend in backends:
             self._backends.setdefault(backend.name, {})[name] = backend
 
     def _op_modules(self, lineage: Sequence[str]) -> Iterator[tuple[str, object]]:
         for name, plugin in self.plugins.items():
-            modules, ask = [plugin], _manager(plugin).hook.ascendcore_op_modules
-            with _skipped_if_broken(name):
+            modules, ask = [plugin], manager_of(plugin).hook.ascendcore_op_modules
+            with skipped_if_broken(name):
                 for backend in lineage:
                     given = require_list("ascendcore_op_modules", ask(backend=backend), object, "imported modules")
                     modules += (module for module in given if module not in modules)
@@ -142,52 +134,19 @@ class Registry:
 
     def _warn_of_strays(self, name: str, module: object) -> None:
         for problem in stray_hooks(module, {*self._backends, *catalog.BACKENDS}):
-            _warn(f"plugin {name!r} {problem}")
+            warn(f"plugin {name!r} {problem}")
 
 
-def _manager(*plugins: object) -> pluggy.PluginManager:
-    manager = pluggy.PluginManager(hookspecs.PROJECT)
-    manager.add_hookspecs(hookspecs)
-    for plugin in plugins:
-        manager.register(plugin)
-    return manager
-
-
-@contextlib.contextmanager
-def _skipped_if_broken(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        reason = error if isinstance(error, AscendcoreError) else f"{type(error).__name__}: {error}"
-        _warn(f"plugin {name!r} failed to load and is left out: {reason}")
-
-
-def _warn(text: str) -> None:
-    print(f"ascendcore: warning: {text}", file=sys.stderr)
-
-
-@functools.cache
-def _installed() -> Registry:
-    plugins = {}
-    for entry in sorted(importlib.metadata.entry_points(group=hookspecs.PROJECT), key=lambda entry: entry.name):
-        name = f"{entry.name} ({entry.dist.name} {entry.dist.version})" if entry.dist else entry.name
-        with _skipped_if_broken(name):
-            plugins[name] = entry.load()
-    return Registry(plugins)
-
-
-_extended: list[Registry] = []
+_registry_of = functools.lru_cache(maxsize=16)(Registry)
 
 
 def registry() -> Registry:
-    return _extended[-1] if _extended else _installed()
+    return _registry_of(plugin_set())
 
 
 @contextlib.contextmanager
 def registered(plugin: object, name: str) -> Iterator[None]:
     """Add a plugin that is not installed, to the whole process, for the length of a `with` block."""
-    _extended.append(Registry({**registry().plugins, name: plugin}))
-    try:
+    with replaced_by({**registry().plugins, name: plugin}):
+        registry()  # its mistakes are reported now
         yield
-    finally:
-        _extended.pop()

@@ -52,7 +52,7 @@ def _json(findings: Sequence[Finding], status: int) -> str:
 def _sarif_place(location: Location) -> dict[str, object]:
     """Code hosts match a path to their files only if it is relative to the checkout."""
     path, root = pathlib.Path(location.file).absolute(), pathlib.Path.cwd()
-    uri = urllib.parse.quote(path.relative_to(root).as_posix()) if path.is_relative_to(root) else path.as_uri()
+    uri = urllib.parse.quote(bytes(path.relative_to(root))) if path.is_relative_to(root) else path.as_uri()
     return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": max(location.line, 1)}}}
 
 

@@ -2,13 +2,18 @@
 
 import argparse
 import contextlib
+import functools
+import multiprocessing.util
 import os
 import pathlib
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 
-from ascendcore.backend.findings import Finding, collecting
+from ascendcore.backend import journal
+from ascendcore.backend.findings import Finding, findings_in, warned
 from ascendcore.diagnostics import AscendcoreError, KernelError, Level
+from ascendcore.plugins import registry
 from ascendcore.scripts.formats import FORMATS, summary
 from ascendcore.scripts.running import run_script
 
@@ -20,31 +25,46 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", type=pathlib.Path, help="write the report there instead")
 
 
-def run_and_report(args: argparse.Namespace) -> int:
-    """Like `run_script`, under the options of `add_report_arguments`. The status is 1 if an error was found."""
+def run_and_report(args: argparse.Namespace, run: Callable[[argparse.Namespace], int] = run_script) -> int:
+    """Calls `run` under the options of `add_report_arguments`. The status is 1 if an error was found."""
     output = args.output and args.output.absolute()
     if output and (output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK)):
         raise AscendcoreError(f"cannot write {output}; give --output a file in a folder that can be written")
     takes_stdout = args.format != "text" and not output
     folder = os.getcwd()
-    with collecting() as findings, _stdout_to_stderr() if takes_stdout else contextlib.nullcontext():
-        status = _run(args, findings)
+    warned.clear()
+    with journal.keeping(collects=True) as kept, _stdout_to_stderr() if takes_stdout else contextlib.nullcontext():
+        status = _status_of(functools.partial(run, args), kept)
+        if os.getpid() != kept.owner:  # a forked child has come to the script's end
+            return status
+        _wait_for_workers()
+        findings, closing_lines = findings_in(kept), summary_lines(kept)
     os.chdir(folder)
     if output:
-        output.write_text(FORMATS[args.format](findings, status) + "\n", encoding="utf-8")
+        output.write_text(FORMATS[args.format](findings, status) + "\n", encoding="utf-8", errors="backslashreplace")
     elif takes_stdout:
         print(FORMATS[args.format](findings, status))
     sys.stdout.flush()
-    print(summary(findings, status), file=sys.stderr)
+    print(summary(findings, status), *closing_lines, sep="\n", file=sys.stderr)
     return status or int(any(finding.level is Level.ERROR for finding in findings))
 
 
-def _run(args: argparse.Namespace, findings: list[Finding]) -> int:
+def summary_lines(run: journal.Journal) -> list[str]:
+    return [line for lines in registry().hook.ascendcore_summary(counts=run.counts()) for line in lines]
+
+
+def _wait_for_workers() -> None:
+    """Python would wait for them at exit, which is too late for the report. It has no public call for this."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    multiprocessing.util._exit_function()  # type: ignore[attr-defined]
+
+
+def _status_of(run: Callable[[], int], kept: journal.Journal) -> int:
     try:
-        return run_script(args)
+        return run()
     except KernelError as error:
         print(error, file=sys.stderr)
-        findings.append(Finding(error.diagnostic, Level.ERROR))
+        kept.append(Finding(error.diagnostic, Level.ERROR))
         return 1
     except SystemExit as end:
         if isinstance(end.code, int | None):

@@ -12,6 +12,7 @@ from ascendcore import config
 from ascendcore.activation import activate, activate_children
 from ascendcore.diagnostics import AscendcoreError, Location, Refusal
 from ascendcore.flags import FLAGS
+from ascendcore.scripts.interrupts import keeping_interrupts
 
 _PACKAGE = os.path.dirname(config.__file__) + os.sep
 
@@ -34,9 +35,9 @@ def take_over(flags: Mapping[str, object]) -> config.Settings:
     return settings
 
 
-def apply_flags(args: argparse.Namespace, backend: str | None = None) -> config.Settings:
-    """Call this before `run_script`. Gives the settings that result."""
-    return take_over({key: backend if key == "backend" else getattr(args, key) for key in FLAGS})
+def apply_flags(args: argparse.Namespace, backend: str | None = None, **keys: object) -> config.Settings:
+    """Call this before `run_script`. Further config keys may be given as keywords. Gives the settings that result."""
+    return take_over({key: getattr(args, key, None) for key in FLAGS} | {"backend": backend, **keys})
 
 
 def run_script(args: argparse.Namespace) -> int:
@@ -51,10 +52,11 @@ def run_script(args: argparse.Namespace) -> int:
     if not (importlib.util.find_spec(target.partition(".")[0]) if is_module else os.path.exists(target)):
         raise AscendcoreError(f"there is no {'module' if is_module else 'file'} {target!r}")
     try:
-        if is_module:
-            runpy.run_module(target, run_name="__main__", alter_sys=True)
-        else:
-            runpy.run_path(target, run_name="__main__")
+        with keeping_interrupts():
+            if is_module:
+                runpy.run_module(target, run_name="__main__", alter_sys=True)
+            else:
+                runpy.run_path(target, run_name="__main__")
     except Refusal as refusal:  # a dialect's name was used on the host
         line = _users_frames(refusal)[-1]
         raise refusal.at(Location(line.filename, line.lineno or 0, line.name)) from None

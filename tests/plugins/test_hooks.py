@@ -10,8 +10,8 @@ import ascendcore
 from ascendcore import cli, hookimpl, ops, plugins
 from ascendcore.backend import Backend, implements
 from ascendcore.diagnostics import require
+from ascendcore.discovery import catalog
 from ascendcore.ir import Value, dtypes, op
-from ascendcore.plugins import catalog
 from ascendcore_codegen import cpp
 from support import FILL_SCRIPT, command, fails, mapped, same
 
@@ -195,7 +195,7 @@ def test_the_catalog_names_the_plugin_of_each_backend_and_verb(pytestconfig):
     verbs = []
     registry.add_commands(lambda name, *_: verbs.append(name) or argparse.ArgumentParser())
     assert set(verbs) <= catalog.VERBS.keys()
-    assert all((pytestconfig.rootpath / "plugins" / each.folder).is_dir() for each in catalog.CATALOG)
+    assert all((pytestconfig.rootpath / "plugins" / each.folder).is_dir() for each in catalog.CATALOG if each.backends)
 
 
 @op(reads=("source",), observable=True)

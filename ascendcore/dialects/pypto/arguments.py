@@ -1,8 +1,6 @@
 """Sorts a launch's arguments into what is compiled in and what is passed at run time."""
 
-import enum
-import types as python_types
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -15,13 +13,12 @@ from ascendcore.dialects.pypto.arrays import Array, Memory
 from ascendcore.dialects.pypto.scope import scope
 from ascendcore.dialects.pypto.symbolic import SymbolicScalar
 from ascendcore.dialects.pypto.tensor import Tensor
-from ascendcore.dialects.static import as_constant
-from ascendcore.ir import DType, Number, TileType, Value, dtypes
+from ascendcore.frontend.fingerprints import as_constant
+from ascendcore.ir import DType, Value, dtypes
 from ascendcore.ir.builder import current
+from ascendcore.launcher import Arguments
 
-_INDEX = TileType(dtypes.int64)
 _DYNAMIC = (types.StatusType.DYN, types.StatusType.DYNAMIC)
-_BY_IDENTITY = (type, enum.Enum, python_types.FunctionType, python_types.ModuleType)
 
 
 @attrs.frozen(cache_hash=True)
@@ -35,12 +32,6 @@ class TensorForm:
     is_contiguous: bool
     home: int
     """The position of the first argument that it overlaps."""
-
-    def params(self) -> Iterator[tuple[str, TileType]]:
-        yield self.name, TileType(dtypes.buffer_of(self.dtype))
-        yield from ((f"{self.name}.shape[{k}]", _INDEX) for k, each in enumerate(self.shape) if isinstance(each, str))
-        if not self.is_contiguous:
-            yield from ((f"{self.name}.stride({k})", _INDEX) for k in range(len(self.shape)))
 
     def in_kernel(self, params: Iterator[Value]) -> Tensor:
         buffer = next(params)
@@ -96,53 +87,31 @@ def _declared_shape(name: str, shape: tuple[int, ...], annotation: Tensor) -> tu
     return tuple(form)
 
 
-def _key(value: Any, depth: int = 0) -> object:
-    """Equal only for values that a kernel cannot tell apart. An object goes by its attributes, which may change."""
-    require(depth < 32, "an argument that is not a tensor is nested too deeply, or holds itself")
-    if as_buffer("", value):
-        raise Refusal("a tensor must be an argument of its own, not a part of another")
-    value = as_constant(value)
-    if isinstance(value, list | tuple):
-        return type(value), tuple(_key(member, depth + 1) for member in value)
-    if isinstance(value, dict):
-        return dict, _key(list(value.items()), depth + 1)
-    if isinstance(value, _BY_IDENTITY):
-        return value
-    return type(value), _key(vars(value), depth + 1) if getattr(value, "__dict__", None) else repr(value)
+def form_of(name: str, value: object, annotation: object, arguments: Arguments) -> Hashable:
+    if not (buffer := as_buffer(name, value)):
+        is_tensor = annotation is Tensor or isinstance(annotation, Tensor)
+        require(not is_tensor, f"argument {name!r} must be a torch tensor or a NumPy array, not {type(value).__name__}")
+        return arguments.static(name, value)
+    shape, strides = _layout(value, buffer)
+    form: tuple[int | str, ...] = shape
+    if isinstance(annotation, Tensor):
+        form = _declared_shape(name, shape, annotation)
+        if annotation.declared_dtype and types.in_ir(annotation.declared_dtype) is not buffer.dtype:
+            raise Refusal(f"argument {name!r} has elements of {buffer.dtype}, not {annotation.declared_dtype}")
+        if annotation.format is types.TileOpFormat.TILEOP_NZ:
+            raise Refusal("the NZ format is valid on the device, and is not built", code="unsupported")
+    is_contiguous = _is_contiguous(shape, strides)
+    arguments.add(name, buffer, dtypes.buffer_of(buffer.dtype))
+    home = _home([each for each in arguments.passed if isinstance(each, Buffer)])
+    for axis, each in enumerate(form):
+        if isinstance(each, str):
+            arguments.add(f"{name}.shape[{axis}]", shape[axis], dtypes.int64)
+    for axis, stride in enumerate(() if is_contiguous else strides):
+        arguments.add(f"{name}.stride({axis})", stride, dtypes.int64)
+    return TensorForm(name, buffer.dtype, as_constant(form), is_contiguous, home)
 
 
-class Arguments:
-    """The forms of a launch's arguments are its key in the cache."""
-
-    def __init__(self) -> None:
-        self.forms: list[object] = []
-        self.passed: list[Number | Buffer] = []
-        self._buffers: list[Buffer] = []
-        self._homes: list[int] = []
-
-    def add(self, name: str, value: object, annotation: object) -> None:
-        if not (buffer := as_buffer(name, value)):
-            is_tensor = annotation is Tensor or isinstance(annotation, Tensor)
-            require(
-                not is_tensor, f"argument {name!r} must be a torch tensor or a NumPy array, not {type(value).__name__}"
-            )
-            self.forms.append(_key(value))
-            return
-        shape, strides = _layout(value, buffer)
-        form: tuple[int | str, ...] = shape
-        if isinstance(annotation, Tensor):
-            form = _declared_shape(name, shape, annotation)
-            if annotation.declared_dtype and types.in_ir(annotation.declared_dtype) is not buffer.dtype:
-                raise Refusal(f"argument {name!r} has elements of {buffer.dtype}, not {annotation.declared_dtype}")
-            if annotation.format is types.TileOpFormat.TILEOP_NZ:
-                raise Refusal("the NZ format is valid on the device, and is not built", code="unsupported")
-        is_contiguous = _is_contiguous(shape, strides)
-        self.forms.append(TensorForm(name, buffer.dtype, as_constant(form), is_contiguous, self._home(buffer)))
-        dynamic = (extent for extent, each in zip(shape, form, strict=True) if isinstance(each, str))
-        self.passed += (buffer, *dynamic, *(() if is_contiguous else strides))
-
-    def _home(self, buffer: Buffer) -> int:
-        overlapped = (home for home, other in zip(self._homes, self._buffers, strict=True) if buffer.overlaps(other))
-        self._homes.append(next(overlapped, len(self._homes)))
-        self._buffers.append(buffer)
-        return self._homes[-1]
+def _home(buffers: Sequence[Buffer]) -> int:
+    """That of the last buffer."""
+    *earlier, last = buffers
+    return next((_home(buffers[: k + 1]) for k, other in enumerate(earlier) if last.overlaps(other)), len(earlier))

@@ -3,26 +3,25 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
-from ascendcore import runtime, scalars
+from ascendcore import scalars
 from ascendcore.backend import Buffer, StandIn
 from ascendcore.backend.buffers import as_buffer
-from ascendcore.diagnostics import AscendcoreError, Refusal, require, unknown_name
+from ascendcore.diagnostics import AscendcoreError, Refusal, unknown_name
 from ascendcore.dialects.pypto import options
-from ascendcore.dialects.pypto.arguments import Arguments, TensorForm
+from ascendcore.dialects.pypto.arguments import TensorForm, form_of
 from ascendcore.dialects.pypto.rules import PYPTO
 from ascendcore.dialects.pypto.scope import SCOPE, Scope, arena_name
 from ascendcore.dialects.pypto.symbolic import Size
-from ascendcore.dialects.static import as_constant
-from ascendcore.frames import at_the_kernels_line
-from ascendcore.frontend import JitFunction, Trace
-from ascendcore.ir import DType, Kernel, Number, Values
+from ascendcore.ir import DType, Kernel, Number, Value, Values
 from ascendcore.ir.builder import is_building
+from ascendcore.launcher import Arguments, Built, Launcher
+from ascendcore.runtime import Grid
 
 __all__ = ["jit"]
 __tracebackhide__ = True
@@ -30,30 +29,23 @@ __tracebackhide__ = True
 _KEYWORDS = (*options.OPTION_GROUPS, "new_ir", "create_new_logical_tensor")
 
 
-@attrs.frozen
-class _Compiled:
-    kernel: Kernel
-    trace: Trace
-    temporaries: Mapping[DType, Size]
-
-    def temporary_buffers(self, passed: Sequence[Number | Buffer]) -> list[Buffer]:
-        """The kernel's last arguments."""
-        values: dict[object, Any] = dict(zip(self.kernel.body.params, passed, strict=False))
-        unreal = next((each.owner for each in passed if isinstance(each, Buffer) and not each.has_memory), None)
-        return [_zeros(dtype, _evaluated(size, values), unreal) for dtype, size in self.temporaries.items()]
+def _temporaries(params: Values, sizes: Mapping[DType, Size], passed: Sequence[Number | Buffer]) -> list[Buffer]:
+    values: dict[object, Any] = dict(zip(params, passed, strict=False))
+    model = next((each.owner for each in passed if isinstance(each, Buffer) and not each.has_memory), None)
+    return [_zeros(dtype, _evaluated(size, values), model) for dtype, size in sizes.items()]
 
 
 def _evaluated(size: Size, values: Mapping[object, int]) -> int:
     return size if isinstance(size, int) else scalars.compute(size.term, lambda axis: values[axis.key.value])  # type: ignore[attr-defined]
 
 
-def _zeros(dtype: DType, count: int, unreal: object) -> Buffer:
-    """If an argument is `unreal`, so is this."""
+def _zeros(dtype: DType, count: int, model: object) -> Buffer:
+    """`model` is an argument that has no memory, if there is one. The result is then of its kind, and has none."""
     torch = sys.modules.get("torch")
     try:
-        if isinstance(unreal, StandIn):
-            array: object = unreal.new_empty(count, dtype.name)
-        elif torch and unreal is not None:
+        if isinstance(model, StandIn):
+            array: object = model.new_empty(count, dtype.name)
+        elif torch and model is not None:
             array = torch.empty(count, dtype=getattr(torch, dtype.name), device="meta")
         else:
             array = np.zeros(count, dtype.numpy)
@@ -65,15 +57,16 @@ def _zeros(dtype: DType, count: int, unreal: object) -> Buffer:
     return buffer
 
 
-class JitKernel(JitFunction):
+class JitKernel(Launcher):
     """Calling it launches it, as one program. Arguments that are not tensors are compiled in."""
+
+    dialect_name = "pypto"
 
     def __init__(self, fn: Callable[..., Any], **settings: Any) -> None:
         super().__init__(fn, PYPTO)
         for name in settings.keys() - _KEYWORDS:
             raise AscendcoreError(f"jit has an {unknown_name('keyword', name, _KEYWORDS)}")
         self._settings = {group: settings[group] for group in options.OPTION_GROUPS if group in settings}
-        self._compiled: dict[Hashable, _Compiled] = {}
 
     @functools.cached_property
     def _annotations(self) -> dict[str, Any]:
@@ -85,56 +78,37 @@ class JitKernel(JitFunction):
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         if is_building():
             return super().__call__(*args, **kwargs)
-        with at_the_kernels_line():
-            try:
-                compiled, passed = self._specialize(self._bind(args, kwargs))
-                passed += compiled.temporary_buffers(passed) if compiled.temporaries else ()
-            except Refusal as refusal:
-                raise refusal.at(self.location) from None
-            runtime.launch(compiled.kernel, (1, 1, 1), passed)
+        self._launch(None, args, kwargs)
         return None
 
-    def _bind(self, args: tuple[object, ...], kwargs: dict[str, object]) -> dict[str, Any]:
-        if not kwargs and len(args) == len(self.signature.parameters):
-            return dict(zip(self.signature.parameters, args, strict=True))
-        try:
-            bound = self.signature.bind(*args, **kwargs)
-        except TypeError as error:
-            hint = f"its parameters are {', '.join(self.signature.parameters)}"
-            raise Refusal(f"bad launch: {error}", hint=hint) from None
-        bound.apply_defaults()
-        return bound.arguments
+    def _grid(self, grid: None, given: Mapping[str, object]) -> Grid:
+        return 1, 1, 1
 
-    def _specialize(self, given: Mapping[str, object]) -> tuple[_Compiled, list[Number | Buffer]]:
-        arguments = Arguments()
-        for name, value in given.items():
-            arguments.add(name, value, self._annotations.get(name))
-        compiled = self._compiled.get(key := tuple(arguments.forms))
-        if compiled is None or not compiled.trace.is_current():
-            compiled = self._compiled[key] = self._compile(given, [f for f in key if isinstance(f, TensorForm)])
-        return compiled, arguments.passed
+    def _options(self, keywords: dict[str, object]) -> Mapping[str, object]:
+        """Those that the host has set. The decorator's never change."""
+        for name in keywords:
+            raise Refusal(f"bad launch: {unknown_name('argument', name, self.signature.parameters)}")
+        return options.in_force()
 
-    def _compile(self, given: Mapping[str, object], tensors: Sequence[TensorForm]) -> _Compiled:
-        def in_kernel(params: Values) -> dict[str, object]:
-            remaining = iter(params)
-            return {
-                **{name: as_constant(each) for name, each in given.items()},
-                **{form.name: form.in_kernel(remaining) for form in tensors},
-            }
+    def _form(self, name: str, value: object, arguments: Arguments) -> Hashable:
+        return form_of(name, value, self._annotations.get(name), arguments)
 
-        params, changing = [param for form in tensors for param in form.params()], set[Hashable]()
+    def _in_kernel(self, form: TensorForm, params: Iterator[Value]) -> object:
+        return form.in_kernel(params)
+
+    def _build(self, trace: Callable[[], Kernel], _: Mapping[str, object], /) -> Built:
+        changing = set[Hashable]()
         while True:
             token = SCOPE.set(scope := Scope(changing))
             try:
                 with options.options(**self._settings):
-                    trace = self.trace(params, in_kernel, {})
-                    codegen = options.get_group("codegen_options")
+                    kernel, codegen = trace(), options.get_group("codegen_options")
             finally:
                 SCOPE.reset(token)
-            require(not trace.returns_something, "a kernel cannot return a value", "move it into an argument")
             if scope.is_settled:
-                kernel = attrs.evolve(trace.kernel, options=codegen | {"dynamic": bool(scope.has_loops or scope.axes)})
-                return _Compiled(kernel, trace, {dtype: arena.size for dtype, arena in scope.arenas.items()})
+                sizes = {dtype: arena.size for dtype, arena in scope.arenas.items()}
+                kernel = attrs.evolve(kernel, options=codegen | {"dynamic": bool(scope.has_loops or scope.axes)})
+                return Built(kernel, functools.partial(_temporaries, kernel.body.params, sizes) if sizes else None)
             changing = changing | scope.written
 
 

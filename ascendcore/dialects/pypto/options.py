@@ -23,6 +23,10 @@ __all__ += [f"{verb}_{group}" for group in _GROUPS for verb in ("get", "set")]
 _settings: contextvars.ContextVar[Mapping[str, Any]] = contextvars.ContextVar("pypto_settings")
 
 
+def in_force() -> Mapping[str, Any]:
+    return _settings.get({})
+
+
 def _get(key: str, default: Any) -> Any:
     return _settings.get({}).get(key, default)
 

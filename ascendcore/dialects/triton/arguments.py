@@ -12,12 +12,13 @@ from ascendcore import ops
 from ascendcore.backend import Buffer
 from ascendcore.backend.buffers import as_buffer, reachable_by_address
 from ascendcore.diagnostics import Refusal, require
-from ascendcore.dialects.static import Static, as_constant, is_symbolic
 from ascendcore.dialects.triton import promotion, types
 from ascendcore.dialects.triton.pointers import in_memory
 from ascendcore.dialects.triton.tensor import tensor
 from ascendcore.frontend import JitFunction
+from ascendcore.frontend.fingerprints import as_constant, is_symbolic
 from ascendcore.ir import DType, Number, Value, dtypes
+from ascendcore.launcher import Arguments, Static
 
 
 @attrs.frozen(eq=False)
@@ -59,46 +60,27 @@ def _behind_wrapper(name: str, value: Any) -> Buffer | None:
     return Buffer(name, dtypes.uint8, address, start, stop, True, home.owner).retyped(dtype)
 
 
-class Arguments:
-    """Each argument has a form: all that the IR depends on. The forms of a launch are its key in the cache."""
-
-    def __init__(self, *, dtypes_are_tensors: bool) -> None:
-        self._dtypes_are_tensors = dtypes_are_tensors
-        self.passed: list[Number | Buffer] = []
-        self.params: list[tuple[str, DType]] = []
-
-    def static(self, name: str, value: object) -> Hashable:
-        return Static.of(name, types.unwrap(value))
-
-    def runtime(self, name: str, value: object, declared: DType | None = None) -> Hashable:
-        if type(value) in (int, float):
-            return self._number(name, value, declared)
-        if self._dtypes_are_tensors and type(value).__module__ == "torch" and type(value).__name__ == "dtype":
+def form_of(name: str, value: object, arguments: Arguments, declared: DType | None = None) -> Hashable:
+    """For an argument that is not annotated as a constexpr."""
+    if type(value) not in (int, float):
+        if arguments.is_warmup and type(value).__module__ == "torch" and type(value).__name__ == "dtype":
             value = sys.modules["torch"].empty(0, dtype=value)
         if buffer := as_buffer(name, value) or _behind_wrapper(name, value):
             form = _pointer_to(buffer.dtype)
-            self._pass(name, buffer, form.handle)
+            arguments.add(name, buffer, form.handle)
             return form
         value = value.item() if isinstance(value, np.generic) else value
-        if isinstance(value, bool | int | float) or is_symbolic(value):
-            return self._number(name, value, declared)
-        if isinstance(value, tuple):
-            return _Tuple(type(value), tuple(self.runtime(f"{name}[{k}]", each) for k, each in enumerate(value)))
-        if value is None or isinstance(value, types.constexpr | types.dtype | JitFunction):
-            return self.static(name, value)
-        raise Refusal(
-            f"argument {name!r} is a {type(value).__name__}, which a kernel cannot take",
-            hint="pass a NumPy array, a torch tensor or a number, or annotate the parameter with `: tl.constexpr`",
-        )
-
-    def _number(self, name: str, value: Any, declared: DType | None) -> DType:
-        dtype = declared or promotion.of_argument(value)
-        self._pass(name, _as_declared(name, value, declared) if declared else value, dtype)
-        return dtype
-
-    def _pass(self, name: str, value: Number | Buffer, dtype: DType) -> None:
-        self.passed.append(value)
-        self.params.append((name, dtype))
+    if isinstance(value, bool | int | float) or is_symbolic(value):
+        number = _as_declared(name, value, declared) if declared else value
+        return arguments.add(name, number, declared or promotion.of_argument(value))
+    if isinstance(value, tuple):
+        return _Tuple(type(value), tuple(form_of(f"{name}[{k}]", each, arguments) for k, each in enumerate(value)))
+    if value is None or isinstance(value, types.constexpr | types.dtype | JitFunction):
+        return arguments.static(name, types.unwrap(value))
+    raise Refusal(
+        f"argument {name!r} is a {type(value).__name__}, which a kernel cannot take",
+        hint="pass a NumPy array, a torch tensor or a number, or annotate the parameter with `: tl.constexpr`",
+    )
 
 
 def in_kernel(form: Any, params: Iterator[Value]) -> object:

@@ -2,18 +2,18 @@
 
 import functools
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ascendcore import config as configuration
 from ascendcore.backend.buffers import as_buffer
+from ascendcore.backend.findings import note_raised
 from ascendcore.diagnostics import AscendcoreError, KernelError, Refusal
-from ascendcore.dialects.static import is_symbolic
 from ascendcore.dialects.triton.comparison import compare_runs
-from ascendcore.dialects.triton.jit import JITFunction, KernelInterface
+from ascendcore.dialects.triton.jit import CompiledKernel, JITFunction, KernelInterface
 from ascendcore.dialects.triton.tilings import tilings
 from ascendcore.frames import at_the_kernels_line
-from ascendcore.ir import Kernel
+from ascendcore.frontend.fingerprints import is_symbolic
 from ascendcore.plugins import registry
 
 __all__ = ["Autotuner", "Config", "Heuristics", "autotune", "heuristics"]
@@ -80,7 +80,10 @@ class Heuristics(_Wrapper):
 
 
 class Autotuner(_Wrapper):
-    """Takes the first config that survives pruning and compiles. Libraries subclass it, so it has Triton's members."""
+    """Takes the first config that survives pruning and that the device would compile.
+
+    Libraries subclass it, so it has Triton's members.
+    """
 
     def __init__(
         self,
@@ -110,30 +113,55 @@ class Autotuner(_Wrapper):
         self.cache: dict[Hashable, Config] = {}
         self._generates = not configs and isinstance(fn, JITFunction)
         self._compared: set[Hashable] = set()
-        self._announced: set[Hashable] = set()
+        self._passed_over: dict[Hashable, Collection[str]] = {}
 
     def run(self, /, *args: Any, **kwargs: Any) -> Any:
+        with at_the_kernels_line(None if kwargs["warmup"] else note_raised):
+            self.best_config = self._choose(args, kwargs)
+        return self._run(self.best_config, args, kwargs)
+
+    def _choose(self, args: Sequence[object], kwargs: dict[str, Any]) -> Config:
         named = {**self._named(args), **kwargs}
         dtypes = (str(value.dtype) for value in named.values() if hasattr(value, "dtype"))
         sizes = (named[name] for name in self.keys if name in named)
         key = (*(object() if is_symbolic(size) else size for size in sizes), *dtypes)
         settings = configuration.settings()
-        if (occasion := (key, settings.backend, settings.chip, registry())) not in self._announced:
-            with at_the_kernels_line():
-                registry().hook.ascendcore_tuning(kernels=lambda: self._kernels(args, kwargs), settings=settings)
-            self._announced.add(occasion)
-        if key not in self.cache:
+        if (
+            occasion := (key, settings.backend, settings.chip, settings.toolchain, registry())
+        ) not in self._passed_over:
+            self._passed_over[occasion] = self._ask_plugins(args, kwargs, settings)
+        passed_over, is_new = self._passed_over[occasion], key not in self.cache
+        if is_new:
             self.cache[key] = next(self._viable(args, kwargs))
-            if (len(self.configs) > 1 or self._generates) and not kwargs["warmup"]:  # as after the device's trial runs
-                self.pre_hook({**named, **self.cache[key].all_kwargs()}, reset_only=True)
-        compares = settings.autotune == "all" or (self._generates and self.cache[key].kwargs)
-        if compares and key not in self._compared and not kwargs["warmup"]:
+        chosen = self.cache[key]
+        if passed_over and repr(chosen) in passed_over:
+            chosen = next((each for each in self._viable(args, kwargs) if repr(each) not in passed_over), chosen)
+            self.cache[key] = chosen
+        if kwargs["warmup"]:
+            return chosen
+        if is_new and (len(self.configs) > 1 or self._generates):  # as after the device's trial runs
+            self.pre_hook({**named, **chosen.all_kwargs()}, reset_only=True)
+        if (settings.autotune == "all" or (self._generates and chosen.kwargs)) and key not in self._compared:
             buffers = [buffer for name, value in named.items() if (buffer := as_buffer(name, value))]
-            runs = {repr(each): functools.partial(self._run, each, args, kwargs) for each in self._viable(args, kwargs)}
+            configs = (each for each in self._viable(args, kwargs) if repr(each) not in passed_over)
+            runs = {repr(each): functools.partial(self._run, each, args, kwargs) for each in configs}
             compare_runs(runs, buffers, self._jit_function.location)
             self._compared.add(key)
-        self.best_config = self.cache[key]
-        return self._run(self.best_config, args, kwargs)
+        return chosen
+
+    def _ask_plugins(
+        self, args: Sequence[object], kwargs: dict[str, Any], settings: configuration.Settings
+    ) -> set[str]:
+        @functools.cache
+        def compiled() -> dict[str, CompiledKernel]:
+            return {repr(each): self._run(each, args, kwargs | {"warmup": True}) for each in self._viable(args, kwargs)}
+
+        answers = registry().hook.ascendcore_tuning(
+            kernels=lambda: {text: each._kernel for text, each in compiled().items()},
+            calls=lambda: {text: each._call for text, each in compiled().items()},
+            settings=settings,
+        )
+        return {text for answer in answers if isinstance(answer, Collection) for text in answer}
 
     def _run(self, config: Config, args: Sequence[object], kwargs: dict[str, Any]) -> Any:
         if both := sorted(config.kwargs.keys() & kwargs.keys()):
@@ -142,10 +170,6 @@ class Autotuner(_Wrapper):
         if config.pre_hook and not kwargs["warmup"]:
             config.pre_hook({**self._named(args), **chosen})
         return self.fn.run(*args, **chosen)
-
-    def _kernels(self, args: Sequence[object], kwargs: dict[str, Any]) -> dict[str, Kernel]:
-        compiled = {each: self._run(each, args, {**kwargs, "warmup": True}) for each in self._viable(args, kwargs)}
-        return {repr(config): each._kernel for config, each in compiled.items()}
 
     def _viable(self, args: Sequence[object], kwargs: dict[str, Any]) -> Iterator[Config]:
         self.nargs = self._named(args)

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ascendcore import config
-from ascendcore.backend import Buffer
-from ascendcore.backend.launch import report
+from ascendcore.backend import Buffer, report
 from ascendcore.diagnostics import Diagnostic, Location
 
 __tracebackhide__ = True

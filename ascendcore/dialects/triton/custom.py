@@ -10,8 +10,8 @@ from ascendcore.diagnostics import Refusal, require, unknown_name
 from ascendcore.dialects.triton import gather
 from ascendcore.dialects.triton.sync import PIPE
 from ascendcore.dialects.triton.tensor import tensor, to_tensor
+from ascendcore.frontend.guards import guards
 from ascendcore.frontend.structure import describe
-from ascendcore.ir.builder import current
 from ascendcore.plugins import registry
 
 __all__ = ["CORE", "MODE", "custom", "custom_semantic", "int64", "register_custom_op"]
@@ -85,7 +85,7 @@ def _meaning(name: str) -> Callable[..., Any]:
     if name not in _registered:
         raise Refusal(unknown_name("custom op", name, [*_BUILT_IN, *_registered]), hint="use register_custom_op")
     plugins = registry()
-    current().assumptions[plugins] = lambda: registry() is plugins
+    guards().require(lambda: registry() is plugins)
     supplied: Callable[..., Any] | None = plugins.hook.ascendcore_custom_op(name=name)
     if supplied is None:
         text = f"the custom op {name!r} is device code, and no plugin says what it means on a CPU"

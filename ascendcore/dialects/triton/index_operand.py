@@ -8,7 +8,6 @@ import weakref
 
 from ascendcore import config, ops
 from ascendcore.ir import Region, Value, dtypes
-from ascendcore.ir.builder import current
 
 HINT = "UseIndexInput"
 hinted: weakref.WeakSet[Value] = weakref.WeakSet()
@@ -22,10 +21,6 @@ _PATTERNS = {
 }
 
 
-def _chip_ignores_it() -> bool:
-    return config.settings().chip.family in ("A2", "A3")
-
-
 def is_ignored(tiles: tuple[Value, ...], combine: Region) -> bool:
     if len(tiles) != 2 or not tiles[1].dtype.is_int or tiles[1] in hinted:
         return False
@@ -33,9 +28,7 @@ def is_ignored(tiles: tuple[Value, ...], combine: Region) -> bool:
     picked = {op.result for op in combine.ops if op.spec is ops.select and set(op.operands[1:]) <= {*combine.params}}
     if tuple(fn for fn in comparisons if fn in ("eq", *_ORDERS)) not in _PATTERNS or not picked >= {*combine.results}:
         return False
-    ignores = _chip_ignores_it()
-    current().assumptions[_chip_ignores_it] = lambda: _chip_ignores_it() == ignores
-    return ignores
+    return config.settings().chip.family in ("A2", "A3")
 
 
 def positions_like(indices: Value, axis: int) -> Value:

@@ -6,22 +6,21 @@ import hashlib
 import inspect
 import operator
 import types as python_types
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 
-from ascendcore import runtime
-from ascendcore.backend import Buffer
+from ascendcore.backend import Call
 from ascendcore.diagnostics import Refusal, unknown_name
-from ascendcore.dialects.static import is_symbolic
 from ascendcore.dialects.triton import types
-from ascendcore.dialects.triton.arguments import Arguments, in_kernel
+from ascendcore.dialects.triton.arguments import form_of, in_kernel
 from ascendcore.dialects.triton.options import LAUNCH_OPTIONS
 from ascendcore.dialects.triton.rules import TRITON
-from ascendcore.frames import at_the_kernels_line
-from ascendcore.frontend import JitFunction, Trace
-from ascendcore.ir import DType, Kernel, Number, TileType, Values, format_kernel
+from ascendcore.frontend.fingerprints import is_symbolic
+from ascendcore.ir import DType, Kernel, Value, format_kernel
+from ascendcore.launcher import Arguments, Launcher
+from ascendcore.runtime import Grid
 
 __all__ = ["CompiledKernel", "JITFunction", "KernelInterface", "constexpr_function", "jit"]
 __tracebackhide__ = True
@@ -75,8 +74,7 @@ class CompiledKernel:
     """What a launch or a warm-up returns. Launching it again needs no constexpr arguments."""
 
     _kernel: Kernel
-    _function: "JITFunction"
-    _constants: Mapping[str, object]
+    _call: Call
     n_regs = n_spills = 0
 
     @property
@@ -95,27 +93,31 @@ class CompiledKernel:
         """Triton's tutorials call this to load the binary."""
 
     def __getitem__(self, grid: object) -> Callable[..., "CompiledKernel"]:
+        function: JITFunction = self._call.function
+        constants = {each.name: self._call.arguments[each.name] for each in function.params if each.is_constexpr}
+        every, others = function.arg_names, [name for name in function.arg_names if name not in constants]
+
         def launch(*args: object, stream: object = None) -> CompiledKernel:
-            every = self._function.arg_names
-            names = every if len(args) == len(every) else [name for name in every if name not in self._constants]
-            return self._function.run(
-                grid=grid, warmup=False, **{**self._constants, **dict(zip(names, args, strict=False))}
-            )
+            given = dict(zip(every if len(args) == len(every) else others, args, strict=False))
+            return function.run(grid=grid, warmup=False, **{**constants, **given})
 
         return launch
 
 
-class JITFunction(JitFunction, KernelInterface):
-    def __init__(self, fn: Callable[..., Any], do_not_specialize: Sequence[object] | None = None, **_: object) -> None:
+class JITFunction(Launcher, KernelInterface):
+    dialect_name = "triton"
+
+    def __init__(
+        self, fn: Callable[..., Any], do_not_specialize: Sequence[object] | None = None, **options: object
+    ) -> None:
         """The options guide the device's compiler. No argument is specialised here, listed or not."""
         super().__init__(fn, TRITON)
         self.__globals__ = self._source.globals
+        self.options = {"do_not_specialize": do_not_specialize, **options}
         parameters = self.signature.parameters.values()
         self.params = [KernelParam.of(num, each, do_not_specialize or ()) for num, each in enumerate(parameters)]
         self.arg_names = [param.name for param in self.params]
-        self._names = frozenset(self.arg_names)
-        self._is_plain = all(each.kind is each.POSITIONAL_OR_KEYWORD for each in parameters)
-        self._traces: dict[Hashable, Trace] = {}
+        self._params = dict(zip(self.arg_names, self.params, strict=True))
 
     @property
     def src(self) -> str:
@@ -124,59 +126,30 @@ class JITFunction(JitFunction, KernelInterface):
 
     @functools.cached_property
     def cache_key(self) -> str:
-        return hashlib.sha256(f"{self.location}\n{self.src}".encode()).hexdigest()
+        return hashlib.sha256(f"{self.location}\n{self.src}".encode(errors="surrogateescape")).hexdigest()
 
     def run(self, /, *args: Any, grid: object, warmup: bool, **kwargs: Any) -> CompiledKernel:
-        with at_the_kernels_line():
-            try:
-                options = {name: kwargs.pop(name) for name in list(kwargs) if name not in self._names}
-                given = self._bind(args, kwargs, options)
-                kernel, passed = self._specialize(given, options, warmup=warmup)
-                extents = (0, 0, 0) if warmup else grid_extents(grid(dict(given)) if callable(grid) else grid)
-            except Refusal as refusal:
-                raise refusal.at(self.location) from None
-            if not warmup:
-                runtime.launch(kernel, extents, passed)
-        return CompiledKernel(kernel, self, {each.name: given[each.name] for each in self.params if each.is_constexpr})
+        return CompiledKernel(*self._launch(grid, args, kwargs, is_warmup=warmup))
 
-    def _bind(self, args: tuple[object, ...], kwargs: dict[str, object], options: dict[str, object]) -> dict[str, Any]:
-        for name in options:
+    def _options(self, keywords: dict[str, object]) -> Mapping[str, object]:
+        for name in keywords:
             if name not in LAUNCH_OPTIONS:
                 raise Refusal(f"{unknown_name('argument', name, self.arg_names)}, and the device's launch options")
-        given = dict(zip(self.arg_names, args, strict=False)) | kwargs
-        if self._is_plain and len(given) == len(self.arg_names) == len(args) + len(kwargs):
-            return given  # `inspect` would take longer than a small launch
-        try:
-            bound = self.signature.bind(*args, **kwargs)
-        except TypeError as error:
-            raise Refusal(f"bad launch: {error}", hint=f"its parameters are {', '.join(self.arg_names)}") from None
-        bound.apply_defaults()
-        return bound.arguments
+        return keywords
 
-    def _specialize(
-        self, given: Mapping[str, object], options: Mapping[str, object], *, warmup: bool
-    ) -> tuple[Kernel, list[Number | Buffer]]:
-        arguments = Arguments(dtypes_are_tensors=warmup)
-        forms = {
-            param.name: arguments.static(param.name, given[param.name])
-            if param.is_constexpr
-            else arguments.runtime(param.name, given[param.name], param.declared)
-            for param in self.params
-        }
-        key = (*forms.values(), repr(options))
-        trace = self._traces.get(key)
-        if trace is None or not trace.is_current():
-            params = [(name, TileType(dtype)) for name, dtype in arguments.params]
-            trace = self._traces[key] = self.trace(params, functools.partial(_in_kernel, forms), options)
-        return trace.kernel, arguments.passed
+    def _form(self, name: str, value: object, arguments: Arguments) -> Hashable:
+        if (param := self._params[name]).is_constexpr:
+            return arguments.static(name, types.unwrap(value))
+        return form_of(name, value, arguments, param.declared)
+
+    def _in_kernel(self, form: Any, params: Iterator[Value]) -> object:
+        return in_kernel(form, params)
+
+    def _grid(self, grid: Any, given: Mapping[str, object]) -> Grid:
+        return grid_extents(grid(dict(given)) if callable(grid) else grid)
 
 
-def _in_kernel(forms: Mapping[str, Hashable], params: Values) -> dict[str, object]:
-    remaining = iter(params)
-    return {name: in_kernel(form, remaining) for name, form in forms.items()}
-
-
-def grid_extents(grid: Any) -> tuple[int, int, int]:
+def grid_extents(grid: Any) -> Grid:
     try:
         extents: list[int] = [each if type(each) is int or is_symbolic(each) else operator.index(each) for each in grid]
         x, y, z = extents + [1] * (3 - len(grid))

@@ -57,7 +57,7 @@ def _is_number(thing: object) -> bool:
 
 
 class _Triton(Dialect):
-    drops_surplus = True
+    drops_surplus = ignores_result = True
     replacements = {  # noqa: RUF012
         id(range): control.range,
         id(min): _extreme(min, elementwise.minimum),

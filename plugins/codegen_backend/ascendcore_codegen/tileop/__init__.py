@@ -1,7 +1,7 @@
 """Backend `tileop`, which prints the statement that PyPTO's compiler would for each `index_out_cast`."""
 
 from ascendcore import hookimpl
-from ascendcore.backend import Backend, Launch
+from ascendcore.backend import Backend, Launch, Setting
 from ascendcore.ir import Kernel
 from ascendcore_codegen.tileop import kernels
 from ascendcore_codegen.tileop.statement import IndexOutCast
@@ -13,6 +13,11 @@ __all__ = ["IndexOutCast"]
 def ascendcore_backends() -> list[Backend]:
     summary = "prints PyPTO's device statement for each paged cache update"
     return [Backend(name="tileop", summary=summary, emit=kernels.emit)]
+
+
+@hookimpl
+def ascendcore_settings() -> list[Setting[bool]]:
+    return [kernels.TILE_TENSOR, kernels.DYNAMIC_ALIGNED]
 
 
 @hookimpl

@@ -8,12 +8,16 @@ from typing import Any, TypeAlias
 import attrs
 
 from ascendcore import ops
-from ascendcore.backend import Block, Context, Launch, Walker, implements, report, settings
+from ascendcore.backend import Block, Context, Launch, Setting, Walker, implements, report, settings
 from ascendcore.diagnostics import Diagnostic, Refusal
 from ascendcore.ir import Kernel, Number, Op, Value
 from ascendcore_codegen.tileop.defects import defects, on_a_negative_index
 from ascendcore_codegen.tileop.fields import derive
 from ascendcore_codegen.tileop.statement import IndexOutCast
+
+TILE_TENSOR = Setting("codegen_support_tile_tensor", True)
+DYNAMIC_ALIGNED = Setting("support_dynamic_aligned", False)
+"""PyPTO's options of these names, which choose the form of the device text."""
 
 hook = implements("tileop")
 
@@ -61,12 +65,12 @@ def _subject(statement: IndexOutCast) -> str:
 def _form(ctx: Ctx) -> str:
     """The kernel's own codegen options come before the config."""
 
-    def is_on(option: str) -> bool:
-        return bool(ctx.walker.kernel.options.get(option, getattr(settings(), option)))
+    def is_on(option: Setting[bool]) -> bool:
+        return bool(ctx.walker.kernel.options.get(option.key, settings()[option]))
 
-    if is_on("codegen_support_tile_tensor"):
+    if is_on(TILE_TENSOR):
         return "tile_tensor"
-    if is_on("support_dynamic_aligned"):
+    if is_on(DYNAMIC_ALIGNED):
         return "dynamic_aligned"
     return "dynamic_unaligned" if ctx.walker.kernel.options.get("dynamic") else "static"
 

@@ -2,15 +2,13 @@
 
 import inspect
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TypeVar
 
-import attrs
 import pluggy
 
-from ascendcore.backend.interface import OPS_PROJECT
 from ascendcore.diagnostics import AscendcoreError, Level, unknown_name
-from ascendcore.plugins import hookspecs
+from ascendcore.discovery import hookspecs
 
 T = TypeVar("T")
 
@@ -79,29 +77,3 @@ def require_codes(tables: Iterable[object], taken: Collection[str]) -> dict[str,
         if not re.fullmatch(r"[\w.-]+", code):  # an ignore comment could not name it
             raise AscendcoreError(f"the code {code!r} must be letters, digits and hyphens")
     return codes
-
-
-@attrs.frozen
-class Mark:
-    """A function that is marked with `implements`."""
-
-    name: str
-    function: Callable[..., object]
-    backend: str
-    hook: str
-    is_wrapper: bool
-    is_optional: bool
-
-
-def marks_in(module: object) -> Iterator[Mark]:
-    for name, function in inspect.getmembers(module, inspect.isroutine):
-        if purpose := getattr(function, "ascendcore_purpose", None):
-            backend, op, is_wrapper = purpose
-            is_optional = vars(function)[f"{OPS_PROJECT}_impl"]["optionalhook"]
-            yield Mark(name, function, backend, op or name, is_wrapper, is_optional)
-
-
-def stray_hooks(module: object, backends: Collection[str]) -> Iterator[str]:
-    for mark in marks_in(module):
-        if mark.backend not in backends and not mark.is_optional:
-            yield f"has the hook {mark.name} for an {unknown_name('backend', mark.backend, backends)}"

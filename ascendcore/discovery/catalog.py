@@ -1,4 +1,4 @@
-"""What to install for a backend or a verb that is absent. Only messages use this: the core imports no plugin."""
+"""What to install for a backend or a verb that is absent. The core imports none of these."""
 
 import attrs
 
@@ -9,6 +9,8 @@ class Distribution:
     folder: str
     backends: tuple[str, ...]
     verbs: tuple[str, ...]
+    keys: tuple[str, ...] = ()
+    """Config keys that matter to it alone, so that a shared config file still loads where it is not installed."""
 
     def __str__(self) -> str:
         return f"{self.name}: run `pip install ./plugins/{self.folder}` in a clone of ascendcore"
@@ -16,9 +18,17 @@ class Distribution:
 
 CATALOG = (
     Distribution("ascendcore-numpy", "numpy_backend", ("numpy", "check"), ("check",)),
-    Distribution("ascendcore-codegen", "codegen_backend", ("cpp", "ascendc", "tileop"), ("emit",)),
+    Distribution(
+        "ascendcore-codegen",
+        "codegen_backend",
+        ("cpp", "ascendc", "tileop"),
+        ("emit",),
+        ("codegen_support_tile_tensor", "support_dynamic_aligned"),
+    ),
     Distribution("ascendcore-symbolic", "symbolic", ("symbolic",), ("prove", "eval")),
+    Distribution("ascendcore-npuir", "npuir", (), ("compile",)),
 )
 
 BACKENDS = {backend: each for each in CATALOG for backend in each.backends}
 VERBS = {verb: each for each in CATALOG for verb in each.verbs}
+KEYS = frozenset(key for each in CATALOG for key in each.keys)

@@ -1,16 +1,19 @@
 """The hooks through which a plugin adds things. The hooks of ops come from their declarations instead."""
 
-import argparse
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
-from ascendcore.backend import Backend, Launch
-from ascendcore.config import Settings
-from ascendcore.diagnostics import Level
-from ascendcore.ir import Kernel, OpSpec
-from ascendcore.ir.terms import Term
+if TYPE_CHECKING:
+    import argparse
+    from collections.abc import Callable, Collection, Iterable, Mapping
+
+    from ascendcore.backend import Backend, Call, Launch, Setting, Settings
+    from ascendcore.diagnostics import Level
+    from ascendcore.ir import Kernel, OpSpec
+    from ascendcore.ir.terms import Term
 
 PROJECT = "ascendcore"
 API = 1
@@ -40,6 +43,11 @@ def ascendcore_codes() -> Mapping[str, Level] | None:
     """The diagnostic codes that this plugin reports, each with the level that it has unless the user sets another."""
 
 
+@_hookspec
+def ascendcore_settings() -> Iterable[Setting[Any]] | None:
+    """The config keys that this plugin reads."""
+
+
 @_hookspec(firstresult=True)
 def ascendcore_custom_op(name: str) -> Callable[..., Any] | None:
     """What a kernel's `custom(name, ...)` means on a CPU: a function, jit or not, of the same arguments."""
@@ -61,5 +69,15 @@ def ascendcore_launching(kernel: Kernel, launch: Launch) -> bool | None:
 
 
 @_hookspec
-def ascendcore_tuning(kernels: Callable[[], Mapping[str, Kernel]], settings: Settings) -> None:
-    """Called when a tuner has new arguments. `kernels()` builds each config's kernel, under the config's text."""
+def ascendcore_tuning(
+    kernels: Callable[[], Mapping[str, Kernel]], settings: Settings, calls: Callable[[], Mapping[str, Call]]
+) -> Collection[str] | None:
+    """Called when a tuner has new arguments. `kernels()` and `calls()` give each config's, under the config's text.
+
+    Return the texts of the configs that the device's tuner would pass over. If none is left, the first one runs.
+    """
+
+
+@_hookspec
+def ascendcore_summary(counts: Mapping[tuple[str, ...], int]) -> Iterable[str] | None:
+    """Lines for the end of a report, or of a pytest session. `counts` has the totals of `count` in all processes."""
