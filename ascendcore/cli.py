@@ -3,7 +3,7 @@
 import argparse
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from ascendcore import runtime, scripts
 from ascendcore.conformance import command as conformance
@@ -20,28 +20,38 @@ def _run(args: argparse.Namespace) -> int:
     return scripts.run_script(args)
 
 
-def _print_ops(title: str, names: Iterable[str]) -> None:
-    if listed := ", ".join(sorted(names)):
-        print(textwrap.fill(f"{title}: {listed}", width=100, initial_indent="  ", subsequent_indent="    "))
+def _ops_of(name: str) -> dict[str, list[str]]:
+    """By how the backend runs them."""
+    hooks, specs = registry().binding(name).hooks, registry().ops
+    others = sorted(specs.keys() - hooks.keys())
+    return {
+        "own hooks": sorted(hooks),
+        "by default": [each for each in others if specs[each].default_rule],
+        "missing": [each for each in others if not specs[each].default_rule],
+    }
 
 
-def _backends(_: argparse.Namespace) -> int:
-    plugins = registry()
-    for backend, plugin in plugins.backends:
+def _backends(args: argparse.Namespace) -> int:
+    listed = registry().backends
+    if args.name:
+        by_kind = _ops_of(args.name)
+        backend, plugin = next(pair for pair in listed if pair[0].name == args.name)
         print(f"{backend.name}: {backend.summary}\n  from: {plugin}")
+        for kind, names in by_kind.items():
+            if names:
+                print(textwrap.fill(f"{kind}: {', '.join(names)}", 100, initial_indent="  ", subsequent_indent="    "))
+        return 0
+    for backend, plugin in listed:
         try:
-            hooks = plugins.binding(backend.name).hooks
+            status = ", ".join(f"{len(names)} {kind}" for kind, names in _ops_of(backend.name).items())
         except AscendcoreError as error:
-            print(f"  cannot be used: {error}")
-            continue
-        others = [spec for name, spec in plugins.ops.items() if name not in hooks]
-        _print_ops("own hooks", hooks)
-        _print_ops("by default", (spec.name for spec in others if spec.default_rule))
-        _print_ops("missing", (spec.name for spec in others if not spec.default_rule))
-    installed = {backend.name for backend, _ in plugins.backends}
+            status = f"cannot be used: {error}"
+        print(f"{backend.name}: {backend.summary}\n  from: {plugin}; {status}")
+    installed = {backend.name for backend, _ in listed}
     for distribution in catalog.CATALOG:
         if distribution.backends and installed.isdisjoint(distribution.backends):
             print(f"Not installed: {', '.join(distribution.backends)}, from {distribution}")
+    print("`ascendcore backends NAME` lists the ops of one.")
     return 0
 
 
@@ -59,7 +69,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     run = add_command("run", "run a script, with its kernels on the CPU", _run)
     run.add_argument("--backend", **FLAGS["backend"])
     scripts.add_script_arguments(run)
-    add_command("backends", "list the installed backends and their ops", _backends)
+    backends = add_command("backends", "list the installed backends, or the ops of one", _backends)
+    backends.add_argument("name", nargs="?", metavar="NAME", help="the backend whose ops to list")
     conformance.add_to(add_command)
     registry().add_commands(add_command)
     if argv and argv[0] in catalog.VERBS.keys() - verbs.choices.keys():

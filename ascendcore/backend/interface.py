@@ -9,6 +9,8 @@ import pluggy
 from ascendcore.backend.launch import Launch
 from ascendcore.backend.walker import Walker
 from ascendcore.diagnostics import AscendcoreError
+from ascendcore.ir import TileType
+from ascendcore.passes import Pass
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -40,6 +42,12 @@ class Backend:
     """The warnings that are errors on this backend, unless the user gives them a level."""
     gaps: Mapping[str, str] = attrs.field(factory=dict)
     """Why it fails some conformance cases, by a pattern for "OP" or "OP: CASE"."""
+    passes: tuple[Pass, ...] | None = None
+    """What lowers a kernel for it, in order. None stands for those of the backend that it extends, or the standard."""
+    mismatch: Callable[[object, TileType], str | None] | None = None
+    """Given a hook's result that is not this backend's form of a tile of this type, it says what the result is."""
+    checks_hooks: bool = False
+    """Whether the results of other plugins' hooks are always checked, as all are in conformance."""
 
 
 def inherit(base: Backend, backend: Backend) -> Backend:
@@ -51,6 +59,9 @@ def inherit(base: Backend, backend: Backend) -> Backend:
         events=tuple(dict.fromkeys((*base.events, *backend.events))),
         shortcuts=tuple(dict.fromkeys((*base.shortcuts, *backend.shortcuts))),
         errors=tuple(dict.fromkeys((*base.errors, *backend.errors))),
+        passes=base.passes if backend.passes is None else backend.passes,
+        mismatch=backend.mismatch or base.mismatch,
+        checks_hooks=backend.checks_hooks or base.checks_hooks,
     )
 
 
@@ -59,8 +70,8 @@ def implements(
 ) -> Callable[[F], F]:
     """Mark a function as `backend`'s hook for the op or event of the same name, or for `op`.
 
-    It takes any of the op's parameters and `ctx`. A `wrapper` is a pluggy hook wrapper around the backend's own
-    hook. An `optional` hook is for another plugin's op or backend, and is dropped if that plugin is not installed.
+    It takes any of the op's parameters and `ctx`. A `wrapper` is a pluggy hook wrapper around the backend's hook,
+    or else the op's default. An `optional` hook is for another plugin's op or backend, and is dropped without it.
     """
     if not isinstance(backend, str):
         raise AscendcoreError('`implements` takes the name of a backend, as in @implements("numpy")')

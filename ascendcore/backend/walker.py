@@ -1,7 +1,7 @@
 """The one walker. It calls a backend's hook for each op, and keeps the backend's value for each value of the IR."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import attrs
@@ -10,6 +10,7 @@ from ascendcore.backend.masks import irregularly_masked
 from ascendcore.diagnostics import Location
 from ascendcore.ir import Kernel, Op, Region, Value, Values
 from ascendcore.ir.nodes import as_values
+from ascendcore.ops.markers import begin_default, end_default
 from ascendcore.passes.liveness import Liveness
 from ascendcore.passes.writes import read_buffers, written_buffers
 
@@ -55,6 +56,29 @@ class _Step:
         self.regions = [(k, arg) for k, arg in slots if isinstance(arg, Region)]
         self.context = hook.parameters.index("ctx") if "ctx" in hook.parameters else None
         self.dying = dying
+        self.default: _Default | None = None
+
+
+@attrs.frozen
+class _Default:
+    """The steps of an op's default, which run inside that op's wrappers."""
+
+    steps: list[_Step]
+    results: Values
+
+
+def _wrapped_op(begin: Op, end: Op) -> Op:
+    """The op whose default lies between two markers, with its operands as they are now. Its regions are gone."""
+    op: Op = begin.args["of"]
+    current = dict(zip(op.operands, begin.operands, strict=True))
+
+    def argument(arg: object) -> object:
+        if isinstance(arg, tuple) and as_values(arg):
+            return tuple(current[value] for value in arg)
+        return current[arg] if isinstance(arg, Value) else None if isinstance(arg, Region) else arg
+
+    args = {name: argument(arg) for name, arg in op.args.items()}
+    return Op(op.spec, args, end.result if isinstance(op.outputs, Value) else end.results, op.location, op.origin)
 
 
 class Walker:
@@ -71,9 +95,22 @@ class Walker:
         written = written_buffers(kernel)
         self.written_params = frozenset(k for k, param in enumerate(kernel.body.params) if param in written)
         regions = [kernel.body, *(region for op in kernel.body.walk() for region in op.regions)]
-        self._steps = {
-            region: [_Step(op, hooks[op.name], self.liveness.dying(op)) for op in region.ops] for region in regions
-        }
+        self._steps = {region: self._plan(iter(region.ops), hooks)[0] for region in regions}
+
+    def _plan(self, ops: Iterator[Op], hooks: Mapping[str, Hook]) -> tuple[list[_Step], Op | None]:
+        """The steps up to the end of the region, or up to an `end_default`, which it also gives."""
+        steps: list[_Step] = []
+        for op in ops:
+            if op.spec is end_default:
+                return steps, op
+            inner, end = self._plan(ops, hooks) if op.spec is begin_default else ([], None)
+            if end is None:
+                steps.append(_Step(op, hooks[op.name], self.liveness.dying(op)))
+            else:
+                wrapped, dying = _wrapped_op(op, end), (*self.liveness.dying(op), *self.liveness.dying(end))
+                steps.append(_Step(wrapped, hooks[wrapped.name], dying))
+                steps[-1].default = _Default(inner, end.operands)
+        return steps, None
 
     @functools.cached_property
     def read_params(self) -> frozenset[int]:
@@ -106,9 +143,16 @@ class Block:
         return Block(self.region, self._walker, {value: change(self._values[value]) for value in captures}, state)
 
     def __call__(self, *arguments: Any) -> tuple[Any, ...]:
+        self._values.update(zip(self.region.params, arguments, strict=True))
+        return self._run(self._walker._steps[self.region], self.region.results)
+
+    def _run_default(self, default: _Default, is_single: bool) -> Any:
+        results = self._run(default.steps, default.results)
+        return results[0] if is_single else results
+
+    def _run(self, steps: list[_Step], results: Values) -> tuple[Any, ...]:
         walker, values, state = self._walker, self._values, self._state
-        values.update(zip(self.region.params, arguments, strict=True))
-        for step in walker._steps[self.region]:
+        for step in steps:
             args = step.template.copy()
             for k, value in step.values:
                 args[k] = values[value]
@@ -118,11 +162,14 @@ class Block:
                 args[k] = Block(region, walker, values, state)
             if step.context is not None:
                 args[step.context] = Context(step.op, state, walker)
-            given, outputs = step.call(*args), step.op.outputs
+            outputs = step.op.outputs
+            if step.default is not None:
+                args[0] = functools.partial(self._run_default, step.default, isinstance(outputs, Value))
+            given = step.call(*args)
             if isinstance(outputs, Value):
                 values[outputs] = given
             elif outputs:
                 values.update(zip(outputs, given, strict=True))
             for value in step.dying:
                 del values[value]
-        return tuple([values[result] for result in self.region.results])
+        return tuple([values[result] for result in results])

@@ -18,6 +18,7 @@ from ascendcore.conformance.trials import Outcome, Recorder, try_cases, try_scen
 from ascendcore.diagnostics import AscendcoreError
 from ascendcore.ir import OpSpec
 from ascendcore.plugins import registered, registry
+from ascendcore.plugins.registry import checking_every_hook
 
 _NO_HOOK = Outcome("any case", frozenset(), "there is no hook for it, and it has no default", is_missing=True)
 
@@ -52,7 +53,7 @@ def survey(backend: str, names: Collection[str]) -> dict[str, list[Outcome]]:
     """The outcomes of the cases of these ops."""
     activate()
     recorder = Recorder()
-    with registered(recorder, "conformance"), runtime.use(backend), np.errstate(all="ignore"):
+    with registered(recorder, "conformance"), checking_every_hook(), runtime.use(backend), np.errstate(all="ignore"):
         specs = registry().ops
 
         @functools.cache

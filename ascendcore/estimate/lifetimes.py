@@ -4,12 +4,14 @@ import collections
 from collections.abc import Iterable
 
 from ascendcore import ops
-from ascendcore.estimate.roles import CONTROL, ELEMENTWISE, VIEWS, Roles
+from ascendcore.estimate.roles import Roles
 from ascendcore.estimate.tiles import Plan, Tile
-from ascendcore.ir import Kernel, Op, Region, Runs, Value, Values
+from ascendcore.ir import Kernel, Op, Region, Runs, Trait, Value, Values
 
-_IN_PLACE = (*ELEMENTWISE, ops.insert_slice, ops.scan, ops.flip)
+_IN_PLACE = (ops.insert_slice, ops.scan, ops.flip)
 _BUFFER_VIEWS = (ops.to_tensor, ops.retype)
+_ON_CHIP_WRITES = (ops.to_buffer, ops.fixpipe)
+_WRITES = (*_ON_CHIP_WRITES, ops.store, ops.atomic, ops.atomic_cas, ops.scatter_ub_to_out, ops.index_put)
 _UNUSED = -1  # an explicit buffer takes memory only from its first use
 
 
@@ -45,7 +47,7 @@ class Lifetimes:
     def _visit(self, region: Region) -> None:
         for op in region.ops:
             self._time += 2
-            if op.spec in CONTROL:
+            if op.has(Trait.CONTROL):
                 self._control(op)
             elif op.spec is ops.compile_hint:
                 self._hinted.update(self._held_in[op.args["tile"]] if op.args["name"] == "multi_buffer" else ())
@@ -58,16 +60,16 @@ class Lifetimes:
             tile.dtype, tile.shape, tile.first, tile.last = op.args["dtype"], (op.args["size"],), _UNUSED, _UNUSED
             return
         inputs = self._roles.inputs[op]
-        is_lazy = op.spec in (*VIEWS, *_BUFFER_VIEWS) or self._is_computed_on_demand(op)
+        is_lazy = op.has(Trait.VIEW) or op.spec in _BUFFER_VIEWS or self._is_computed_on_demand(op)
         if is_lazy and op.result not in self._roles.on_cube:
             self._held_in[op.result] = self._holding(inputs)
             self._read(inputs)
             return
-        if op.spec.effects.writes and (stored := op.args.get("tile")):
-            self._write_out(op, stored)
+        if op.spec in _WRITES:
+            self._write_out(op, op.args["tile"])
         operands = self._read(inputs)
         for tile in self._define(op, op.results):
-            if op.spec in _IN_PLACE:
+            if op.has(Trait.ELEMENTWISE) or op.spec in _IN_PLACE:
                 self._heirs.append((tile, operands))
             elif op.spec.effects.reads:
                 self._moved.add(tile)
@@ -75,7 +77,7 @@ class Lifetimes:
             self._multiply(op)
 
     def _is_computed_on_demand(self, op: Op) -> bool:
-        if self._plan is Plan.ROOMY or op.spec not in (*ELEMENTWISE, ops.iota):
+        if self._plan is Plan.ROOMY or not (op.has(Trait.ELEMENTWISE) or op.spec is ops.iota):
             return False
         return op.result not in self._roles.data or not (self._holding(op.operands) or self._from_cube(op.operands))
 
@@ -84,7 +86,7 @@ class Lifetimes:
 
     def _write_out(self, op: Op, stored: Value) -> None:
         """What is copied out must lie in a buffer, even if it is one number all over."""
-        if "view" in op.args:  # it is computed where it is wanted
+        if op.spec in _ON_CHIP_WRITES:  # it is computed where it is wanted
             self._heirs += ((buffer, list(self._held_in[stored])) for buffer in self._held_in[op.args["buffer"]])
         elif self._held_in[stored]:
             self._moved.update(self._held_in[stored])
@@ -101,8 +103,7 @@ class Lifetimes:
 
     def _control(self, op: Op) -> None:
         """Whatever is handed on is taken to stay where it is."""
-        carried: Values = op.args.get("carried", ())
-        self._read(carried)
+        self._read(op.carried)
         repeats = any(region.runs is Runs.REPEATEDLY for region in op.regions)
         self._time += 1
         self._open_loops += [(self._time, set())] if repeats else []
@@ -131,7 +132,7 @@ class Lifetimes:
 
     def _define(self, op: Op, values: Values) -> list[Tile]:
         roles = self._roles
-        kept = roles.data if self._plan is Plan.TIGHT and op.spec in CONTROL else roles.needed
+        kept = roles.data if self._plan is Plan.TIGHT and op.has(Trait.CONTROL) else roles.needed
         real = [value for value in values if value.rank and value in kept and value not in roles.on_cube]
         return [self._add(op, value, "UB") for value in real if not value.dtype.pointee]
 

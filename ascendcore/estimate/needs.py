@@ -12,7 +12,7 @@ from ascendcore.chips import Chip
 from ascendcore.estimate.lifetimes import Lifetimes
 from ascendcore.estimate.roles import Roles
 from ascendcore.estimate.tiles import Plan, Tile, peak
-from ascendcore.estimate.tilings import tiles_by_settings
+from ascendcore.estimate.tilings import TILED, tiles_by_settings
 from ascendcore.ir import Kernel
 from ascendcore.passes.accumulate import fold_accumulators
 from ascendcore.passes.dead_code import remove_dead_code
@@ -70,7 +70,7 @@ def estimate_memory(kernel: Kernel, chip: Chip) -> tuple[Need, ...]:
 def _estimate(kernel: Kernel, chip: Chip) -> tuple[Need, ...]:
     specs = {op.spec for op in kernel.body.walk()}
     splits = ops.dot in specs and ops.sub_vec_id not in specs and chip.vector_cores > chip.cube_cores
-    is_by_settings = any("tiling" in op.args for op in kernel.body.walk())
+    is_by_settings = not specs.isdisjoint(TILED)
     plans = {plan: tiles_by_settings(kernel, plan) for plan in Plan} if is_by_settings else _by_lifetimes(kernel, chip)
 
     def need(space: str) -> Need:

@@ -4,20 +4,22 @@ import collections
 from collections.abc import Iterator
 
 from ascendcore import ops
-from ascendcore.ir import Kernel, Op, Value, Values
+from ascendcore.ir import Kernel, Op, Trait, Value, Values
 from ascendcore.passes.affine import AffineAnalysis, Lanes
 from ascendcore.passes.liveness import Liveness
 
-VIEWS = (ops.broadcast, ops.reshape, ops.permute, ops.bitcast, ops.extract_slice)
-CASTS = (ops.cast, ops.cast_toward_zero, ops.cast_saturating)
-ELEMENTWISE = (ops.unary, ops.binary, ops.compare, ops.select, *CASTS)
-CONTROL = (ops.branch, ops.for_loop, ops.while_loop, ops.scope)
-_ACCESSES = (ops.load, ops.store, ops.atomic, ops.atomic_cas)
+_LANEWISE = Trait.VIEW | Trait.ELEMENTWISE
+_ADDRESSING = ("buffer", "offsets", "mask", "other")
+
+
+def _is_carrier(op: Op) -> bool:
+    """The copies to and from the cube transpose and convert on their way."""
+    return op.has(Trait.VIEW) or op.spec in (ops.cast, ops.cast_toward_zero, ops.cast_saturating)
 
 
 def _flows(op: Op) -> Iterator[tuple[Value, Value]]:
     """Each value that control flow hands on, with the value that it becomes."""
-    carried: Values = op.args.get("carried", ())
+    carried = op.carried
     for name, region in op.args.items():
         if region in op.regions:
             params = region.params[len(region.params) - len(carried) :]
@@ -35,12 +37,12 @@ class Roles:
         self._becomes: dict[Value, list[Value]] = collections.defaultdict(list)
         self._comes_from: dict[Value, list[Value]] = collections.defaultdict(list)
         for op in every_op:
-            for source, target in _flows(op) if op.spec in CONTROL else ():
+            for source, target in _flows(op) if op.has(Trait.CONTROL) else ():
                 self._becomes[source].append(target)
                 self._comes_from[target].append(source)
         self.inputs = {op: self._inputs(op) for op in every_op}
         """The values that each op reads. An access reads only what is not affine in its addresses and mask."""
-        working = [op for op in every_op if op.spec not in (*VIEWS, *ELEMENTWISE, ops.compile_hint)]
+        working = [op for op in every_op if not op.has(_LANEWISE) and op.spec is not ops.compile_hint]
         self.needed = self._feeding([value for op in working for value in self._used(op, self.inputs[op])])
         """The values that exist on the device at all."""
         self.data = self._feeding([value for op in working for value in self._used(op, self._payload(op))])
@@ -49,15 +51,15 @@ class Roles:
         """The products, and the operands that go straight from global memory to the cube."""
 
     def _used(self, op: Op, inputs: Values) -> Values:
-        return () if op.spec in CONTROL else inputs
+        return () if op.has(Trait.CONTROL) else inputs
 
     def _payload(self, op: Op) -> Values:
-        if op.spec not in _ACCESSES:
+        if not op.has(Trait.ACCESS):
             return op.operands
-        return tuple(op.args[name] for name in ("tile", "expected") if name in op.args)
+        return tuple(arg for name, arg in op.args.items() if isinstance(arg, Value) and name not in _ADDRESSING)
 
     def _inputs(self, op: Op) -> Values:
-        if op.spec not in _ACCESSES or not op.args["offsets"].rank:
+        if not op.has(Trait.ACCESS) or not op.args["offsets"].rank:
             return op.operands
         analysis = AffineAnalysis(op.args["offsets"].shape, self._definition)
         opaque = [symbol.key for symbol in analysis.form(op.args["offsets"]).base.symbols()]
@@ -77,19 +79,18 @@ class Roles:
             if (value := pending.pop()) not in found:
                 found.add(value)
                 op = self._definition(value)
-                pending += op.operands if op and op.spec in (*VIEWS, *ELEMENTWISE) else self._comes_from[value]
+                pending += op.operands if op and op.has(_LANEWISE) else self._comes_from[value]
         return found
 
     def _on_cube(self, every_op: list[Op]) -> set[Value]:
-        carriers = (*VIEWS, *CASTS)  # the copies to and from the cube transpose and convert on their way
         users: dict[Value, list[Op]] = collections.defaultdict(list)
         for op in every_op:
-            for value in op.operands if op.spec not in (*CONTROL, ops.compile_hint) else ():
+            for value in op.operands if not op.has(Trait.CONTROL) and op.spec is not ops.compile_hint else ():
                 users[value].append(op)
 
         def ends_in(value: Value, *specs: object) -> bool:
             return not self._becomes[value] and all(
-                user.spec in specs or (user.spec in carriers and ends_in(user.result, *specs)) for user in users[value]
+                user.spec in specs or (_is_carrier(user) and ends_in(user.result, *specs)) for user in users[value]
             )
 
         loaded = [op.result for op in every_op if op.spec is ops.load and ends_in(op.result, ops.dot)]
@@ -98,6 +99,6 @@ class Roles:
             if (value := pending.pop()) not in found:
                 found.add(value)
                 pending += self._becomes[value]
-                moves = (user.result for user in users[value] if user.spec in carriers)
+                moves = (user.result for user in users[value] if _is_carrier(user))
                 pending += (result for result in moves if ends_in(result, ops.dot, ops.store, ops.atomic))
         return found

@@ -5,18 +5,19 @@ Its compiler may send any result back to global memory, so only the tiles of one
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ascendcore import ops
 from ascendcore.estimate.tiles import Plan, Tile
-from ascendcore.ir import DType, Kernel, Op, Region, Shape, Value
+from ascendcore.ir import DType, Kernel, Op, OpSpec, Region, Shape, Value
 
 _Step: TypeAlias = tuple[Op, list[tuple[str, DType, Shape, str]]]
 """An op, with the name, type, shape and memory of each tile that it needs."""
 
 
 def tiles_by_settings(kernel: Kernel, plan: Plan) -> list[Tile]:
-    steps = (step for op in kernel.body.walk() if op.args.get("tiling") for step in _STEPS[op.name](op, plan))
+    tiled = (op for op in kernel.body.walk() if op.spec in TILED and op.args["tiling"])
+    steps = (step for op in tiled for step in TILED[op.spec](op, plan))
     return [
         Tile(name, dtype, shape, op.location, space, plan, time, time)
         for time, (op, tiles) in enumerate(steps)
@@ -77,9 +78,9 @@ def _cache_steps(op: Op, _: Plan) -> Iterator[_Step]:
     yield op, [("the rows", op.args["source"].dtype.pointee, _cut(op.args["tiling"], op.args["source_shape"]), "UB")]
 
 
-_STEPS: dict[str, Callable[[Op, Plan], Iterator[_Step]]] = {
-    "each_element": _vector_steps,
-    "reduce_elements": _vector_steps,
-    "multiply_tensors": _cube_steps,
-    "index_out_cast": _cache_steps,
+TILED: dict[OpSpec[..., Any], Callable[[Op, Plan], Iterator[_Step]]] = {
+    ops.each_element: _vector_steps,
+    ops.reduce_elements: _vector_steps,
+    ops.multiply_tensors: _cube_steps,
+    ops.index_out_cast: _cache_steps,
 }

@@ -7,6 +7,7 @@ from ascendcore.ir.nodes import Extent, Kernel, Op, Region, Runs, Shape, TileTyp
 from ascendcore.ir.opspec import Effects, OpSpec, op
 from ascendcore.ir.printer import format_kernel
 from ascendcore.ir.rewrite import inline
+from ascendcore.ir.traits import Trait
 
 __all__ = [
     "DType",
@@ -21,6 +22,7 @@ __all__ = [
     "Runs",
     "Shape",
     "TileType",
+    "Trait",
     "Value",
     "Values",
     "dtypes",

@@ -7,7 +7,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from typing import TYPE_CHECKING, Any
 
 from ascendcore.diagnostics import Diagnostic, Location, Refusal, require
-from ascendcore.ir.nodes import Op, Outputs, Region, Runs, TileType, Value, as_values
+from ascendcore.ir.nodes import Kernel, Op, Outputs, Region, Runs, TileType, Value, as_values
+from ascendcore.ir.traits import Trait
 
 if TYPE_CHECKING:
     from ascendcore.ir.opspec import OpSpec
@@ -33,10 +34,12 @@ class OpenRegion:
 
 
 class Builder:
-    def __init__(self, location: Location, names: Mapping[Value, str] | None = None) -> None:
+    def __init__(self, location: Location, rewritten: Kernel | None = None) -> None:
         self.location = location
         """The line that new ops belong to."""
-        self.names = dict(names or {})
+        self.names = dict(rewritten.names if rewritten else {})
+        self._is_rewrite = rewritten is not None
+        self._origin: Op | None = None
         self.notes: list[Diagnostic] = []
         self.requests = 0
         """How many ops have been asked for, those that were folded or shared included."""
@@ -60,6 +63,17 @@ class Builder:
         finally:
             self._open.pop()
             _current.reset(token)
+
+    def in_place_of(self, op: Op, build: Callable[[], None]) -> None:
+        """Calls `build`, whose ops get the line and the origin of `op`."""
+        outer = self.location, self._origin
+        self.location, self._origin = op.location, op.origin if self._is_rewrite else None
+        try:
+            build()
+        except Refusal as refusal:
+            raise refusal.at(op.location) from None
+        finally:
+            self.location, self._origin = outer
 
     def definition(self, value: Value) -> Op | None:
         """The op that gives `value`, unless it is a parameter."""
@@ -93,9 +107,8 @@ class Builder:
     def emit(self, spec: "OpSpec[..., Any]", args: Mapping[str, Any]) -> Outputs:
         self.requests += 1
         types = spec.type_rule(**args) or ()
-        if not isinstance(types, TileType) and not _are_types(types):
-            text = f"the type rule of the op {spec.name!r} must return a TileType, a tuple of them or None"
-            raise Refusal(f"{text}, not {types!r}", hint="the type of an operand is its `.type`")
+        if not isinstance(types, TileType):
+            _require_types(spec, types)
         folded: Outputs | None = spec.fold_rule(**args) if spec.fold_rule else None
         if folded is not None:
             return folded
@@ -104,7 +117,7 @@ class Builder:
                 f"the kernel unrolls to more than {MAX_OPS} ops", code="unsupported", hint="use a run-time loop"
             )
         outputs = Value(types) if isinstance(types, TileType) else tuple(map(Value, types))
-        op = Op(spec, args, outputs, self.location)
+        op = Op(spec, args, outputs, self.location, self._origin)
         require(all(map(self.is_visible, op.operands)), "a value is used outside the `if` or loop that made it")
         home = self._open[-1]
         if spec.effects.none and not op.regions:
@@ -140,8 +153,14 @@ class Builder:
         )
 
 
-def _are_types(types: object) -> bool:
-    return isinstance(types, tuple | list) and all(isinstance(each, TileType) for each in types)
+def _require_types(spec: "OpSpec[..., Any]", types: object) -> None:
+    needs_one = spec.traits & (Trait.ELEMENTWISE | Trait.VIEW)
+    if needs_one or not (isinstance(types, tuple | list) and all(isinstance(each, TileType) for each in types)):
+        wanted = (
+            f"a TileType, as its trait {needs_one.name} says" if needs_one else "a TileType, a tuple of them or None"
+        )
+        text = f"the type rule of the op {spec.name!r} must return {wanted}, not {types!r}"
+        raise Refusal(text, hint="the type of an operand is its `.type`")
 
 
 def _are_scalars(outputs: Outputs) -> bool:

@@ -11,6 +11,7 @@ import attrs
 from ascendcore.diagnostics import Diagnostic, Location, Refusal
 from ascendcore.ir.dtypes import DType
 from ascendcore.ir.terms import Term
+from ascendcore.ir.traits import Trait
 
 if TYPE_CHECKING:
     from ascendcore.ir.opspec import OpSpec
@@ -102,17 +103,40 @@ class Region:
                 yield from region.walk()
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, repr=False)
 class Op:
     spec: "OpSpec[..., Any]"
     args: Mapping[str, Any]
     """By parameter name: a value, a tuple of values, a region or a compile-time attribute."""
     outputs: Outputs
     location: Location
+    _origin: "Op | None" = None
+
+    def __repr__(self) -> str:
+        return f"<{self.name} at line {self.location.line}>"
 
     @property
     def name(self) -> str:
         return self.spec.name
+
+    @property
+    def origin(self) -> "Op":
+        """The op of the front end's kernel that passes and defaults made this one from. There it is the op itself."""
+        return self._origin or self
+
+    def has(self, traits: Trait) -> bool:
+        """Whether it has any of these traits."""
+        return bool(self.spec.traits & traits)
+
+    @property
+    def carried(self) -> Values:
+        """The values that a loop starts with. Other ops have none."""
+        return self.args["carried"] if self.has(Trait.LOOP) else ()
+
+    @property
+    def is_volatile(self) -> bool:
+        """Whether it is an access with which a loop may poll."""
+        return self.has(Trait.ACCESS) and bool(self.args.get("volatile"))
 
     @functools.cached_property
     def operands(self) -> Values:

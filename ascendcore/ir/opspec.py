@@ -9,6 +9,7 @@ import attrs
 from ascendcore.diagnostics import AscendcoreError, unknown_name
 from ascendcore.ir.builder import current
 from ascendcore.ir.nodes import TileType, Value, Values
+from ascendcore.ir.traits import NO_TRAITS, PARAMETERS, Trait
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -33,13 +34,16 @@ class Effects:
 class OpSpec(Generic[P, R]):
     """An op. Calling it adds the op to the kernel that is being built, and returns its results."""
 
-    def __init__(self, type_rule: Callable[P, Any], effects: Effects, chips: tuple[str, ...]) -> None:
+    def __init__(
+        self, type_rule: Callable[P, Any], effects: Effects, chips: tuple[str, ...], traits: Trait = NO_TRAITS
+    ) -> None:
         self.name = type_rule.__name__
         self.doc = inspect.getdoc(type_rule) or ""
         self.signature = inspect.signature(type_rule)
         self.type_rule: Callable[..., Any] = type_rule
         self.effects = effects
         self.chips = chips
+        self.traits = traits
         self.default_rule: Callable[..., Any] | None = None
         self.fold_rule: Callable[..., Any] | None = None
         self.cases_rule: Callable[[], Iterable[object]] | None = None
@@ -47,6 +51,9 @@ class OpSpec(Generic[P, R]):
             if name not in self.signature.parameters:
                 problem = unknown_name("parameter", name, self.signature.parameters)
                 raise AscendcoreError(f"the op {self.name!r} reads or writes an {problem}")
+        for trait in traits:
+            if missing := [name for name in PARAMETERS.get(trait, ()) if name not in self.signature.parameters]:
+                raise AscendcoreError(f"the op {self.name!r} has the trait {trait.name}, so it needs `{missing[0]}`")
 
     def __repr__(self) -> str:
         return f"<op {self.name}>"
@@ -89,6 +96,7 @@ class OpSpec(Generic[P, R]):
 class _Declare:
     effects: Effects
     chips: tuple[str, ...]
+    traits: Trait
 
     @overload
     def __call__(self, type_rule: Callable[P, TileType]) -> OpSpec[P, Value]: ...
@@ -97,18 +105,20 @@ class _Declare:
     @overload
     def __call__(self, type_rule: Callable[P, None]) -> OpSpec[P, None]: ...
     def __call__(self, type_rule: Callable[P, Any]) -> OpSpec[P, Any]:
-        return OpSpec(type_rule, self.effects, self.chips)
+        return OpSpec(type_rule, self.effects, self.chips, self.traits)
 
 
 def op(
     *, reads: tuple[str, ...] = (), writes: tuple[str, ...] = (), observable: bool = False, by_address: bool = False,
-    chips: tuple[str, ...] = (),
+    chips: tuple[str, ...] = (), traits: Trait = NO_TRAITS,
 ) -> _Declare:  # fmt: skip
-    """Declare an op with these `Effects`. `chips` names the families that have it, if not all do.
+    """Declare an op with these `Effects` and `traits`. `chips` names the families that have it, if not all do.
 
     The function's parameters are those of the op's hook, which may also ask for `ctx`. Its docstring states what
     the op means. Its body is the type rule: it refuses bad operands and returns the types of the results.
     """
     if isinstance(reads, str) or isinstance(writes, str):
         raise AscendcoreError(f"`reads` and `writes` take a tuple of names, such as ({reads or writes!r},)")
-    return _Declare(Effects(reads, writes, observable, by_address), chips)
+    if not isinstance(traits, Trait):
+        raise AscendcoreError(f"`traits` takes a Trait, such as Trait.VIEW | Trait.ELEMENTWISE, not {traits!r}")
+    return _Declare(Effects(reads, writes, observable, by_address), chips, traits)

@@ -27,14 +27,12 @@ class Replay:
 
     def op(self, op: Op) -> None:
         args = {name: self._argument(arg) for name, arg in op.args.items()}
-        builder = self._builder
-        outer, builder.location = builder.location, op.location
-        try:
+
+        def build() -> None:
             outputs = self._rule(op, args) if self._rule else None
-            self.replace(op.results, as_values(builder.emit(op.spec, args) if outputs is None else outputs))
-        except Refusal as refusal:
-            raise refusal.at(op.location) from None
-        builder.location = outer
+            self.replace(op.results, as_values(self._builder.emit(op.spec, args) if outputs is None else outputs))
+
+        self._builder.in_place_of(op, build)
 
     def inline(self, region: Region, args: Sequence[Value]) -> Values:
         self.replace(region.params, args)
@@ -71,6 +69,7 @@ def inline(region: Region, *args: Value) -> Values:
 
 
 def rewrite(kernel: Kernel, rule: Rule) -> Kernel:
-    builder = Builder(kernel.location, kernel.names)
+    """`kernel`, with each op replaced by what `rule(op, args)` builds. Where it gives None, the op stays."""
+    builder = Builder(kernel.location, kernel)
     body = Replay(builder, rule).region(kernel.body)
     return attrs.evolve(kernel, body=body, names=builder.names)

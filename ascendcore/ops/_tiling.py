@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from ascendcore.ir import Op, Region, Runs, Shape, Value, Values, dtypes, region
+from ascendcore.ir import Op, Region, Runs, Shape, Trait, Value, Values, dtypes, region
 from ascendcore.ir.builder import current
 from ascendcore.ir.nodes import Outputs
 from ascendcore.ir.rewrite import Replay
@@ -101,7 +101,7 @@ class Patch:
         if op.spec.effects.writes:
             tiles = [broadcast(tile, self.shape) for tile in tiles]
         wide = {**args, **dict(zip(lanes, tiles, strict=True))}
-        if "mask" in wide:
+        if op.has(Trait.ACCESS):
             shape = wide["offsets"].shape
             wide["mask"] = all_of(self.live(shape), *filter(None, [wide["mask"]]))
             if op.spec is load:

@@ -7,7 +7,7 @@ import attrs
 
 from ascendcore.config import is_code
 from ascendcore.diagnostics import require
-from ascendcore.ir import Kind, OpSpec, Region, Runs, TileType, Value, Values, dtypes, inline, op, region
+from ascendcore.ir import Kind, OpSpec, Region, Runs, TileType, Trait, Value, Values, dtypes, inline, op, region
 from ascendcore.ir.builder import current
 from ascendcore.ops._rules import BOOL, require_kind, require_type
 from ascendcore.ops.conversion import cast
@@ -19,7 +19,7 @@ def _types(values: Sequence[Value]) -> tuple[TileType, ...]:
     return tuple(value.type for value in values)
 
 
-@op()
+@op(traits=Trait.BRANCH)
 def branch(condition: Value, then: Region, otherwise: Region) -> tuple[TileType, ...]:
     """Runs `then` if the scalar `condition` holds and `otherwise` if not, and gives that region's results."""
     require_type("the condition", BOOL, condition)
@@ -45,7 +45,7 @@ def _fold_branch(condition: Value, then: Region, otherwise: Region) -> Values | 
     return tuple(where(condition, *pair) if done else next(rest) for pair, done in zip(pairs, chosen, strict=True))
 
 
-@op(observable=True)
+@op(observable=True, traits=Trait.LOOP)
 def while_loop(carried: Values, condition: Region, body: Region) -> tuple[TileType, ...]:
     """While `condition(*carried)` holds, sets `carried = body(*carried)`. Gives the last `carried`."""
     types = _types(carried)
@@ -55,7 +55,7 @@ def while_loop(carried: Values, condition: Region, body: Region) -> tuple[TileTy
     return types
 
 
-@op()
+@op(traits=Trait.LOOP)
 def for_loop(
     start: Value, stop: Value, step: Value, carried: Values, body: Region, hints: tuple[str, ...] = ()
 ) -> tuple[TileType, ...]:

@@ -1,14 +1,14 @@
 """Ops that change the type of each element."""
 
 from ascendcore.diagnostics import require
-from ascendcore.ir import DType, Kind, TileType, Value, dtypes, op
+from ascendcore.ir import DType, Kind, TileType, Trait, Value, dtypes, op
 from ascendcore.ops._rules import require_kind
 from ascendcore.ops.creation import constant
 from ascendcore.ops.elementwise import apply, unary, where
 from ascendcore.ops.shape import broadcast, full, known, uniform
 
 
-@op()
+@op(traits=Trait.ELEMENTWISE)
 def cast(tile: Value, dtype: DType) -> TileType:
     """Each lane converted to `dtype`.
 
@@ -36,7 +36,7 @@ def in_float32(tile: Value) -> Value:
     return cast(tile, dtypes.float32) if tile.dtype.is_narrow_float else tile
 
 
-@op()
+@op(traits=Trait.ELEMENTWISE | Trait.VIEW)
 def bitcast(tile: Value, dtype: DType) -> TileType:
     """The bits of each lane, read as another type of the same width."""
     require_kind("a bitcast", tile, Kind.DATA)
@@ -49,7 +49,7 @@ def _fold_bitcast(tile: Value, dtype: DType) -> Value | None:
     return tile if tile.dtype is dtype else None
 
 
-@op()
+@op(traits=Trait.ELEMENTWISE)
 def cast_toward_zero(tile: Value, dtype: DType) -> TileType:
     """Each float in a narrower float type, rounded toward zero."""
     narrows = tile.dtype.is_float and dtype.is_float and dtype.bits < tile.dtype.bits
@@ -65,7 +65,7 @@ def _step_back(tile: Value, dtype: DType) -> Value:
     return bitcast(where(overshot, apply("sub", bits, 1), bits), dtype)
 
 
-@op()
+@op(traits=Trait.ELEMENTWISE)
 def cast_saturating(tile: Value, dtype: DType) -> TileType:
     """Like `cast` to an integer type, but a value outside its range gives the nearest limit."""
     require_kind("a saturating cast", tile, Kind.DATA)

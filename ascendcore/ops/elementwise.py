@@ -1,7 +1,7 @@
 """Ops that compute each lane from the same lane of their operands. A table names the functions of each."""
 
 from ascendcore.diagnostics import Refusal, unknown_name
-from ascendcore.ir import Kind, Number, TileType, Value, dtypes, op, terms
+from ascendcore.ir import Kind, Number, TileType, Trait, Value, dtypes, op, terms
 from ascendcore.ops._rules import require_kind, require_type
 from ascendcore.ops.creation import constant
 from ascendcore.ops.shape import broadcast_together, full, known
@@ -31,7 +31,7 @@ def _require_function(fn: str, table: dict[str, Kind], operand: Value, *others: 
     require_type(f"each operand of {fn}", operand.type, *others)
 
 
-@op()
+@op(traits=Trait.ELEMENTWISE)
 def unary(fn: str, tile: Value) -> TileType:
     """`fn` of each lane, named as in C. `not` flips every bit, and `abs` of the least integer is itself."""
     _require_function(fn, UNARY, tile)
@@ -46,7 +46,7 @@ def _fold_unary(fn: str, tile: Value) -> Value | None:
     return full(tile.dtype.wrap(~int(value)), tile.dtype, tile.type.extents)
 
 
-@op()
+@op(traits=Trait.ELEMENTWISE)
 def binary(fn: str, lhs: Value, rhs: Value) -> TileType:
     """`fn` of two tiles of one type.
 
@@ -59,7 +59,7 @@ def binary(fn: str, lhs: Value, rhs: Value) -> TileType:
     return lhs.type
 
 
-@op()
+@op(traits=Trait.ELEMENTWISE)
 def compare(fn: str, lhs: Value, rhs: Value) -> TileType:
     """`eq`, `ne`, `lt`, `le`, `gt` or `ge` of two tiles of one type. With NaN, only `ne` is true."""
     _require_function(fn, COMPARE, lhs, rhs)
@@ -84,7 +84,7 @@ def _fold_integers(fn: str, lhs: Value, rhs: Value) -> Value | None:
     return None
 
 
-@op()
+@op(traits=Trait.ELEMENTWISE)
 def select(condition: Value, if_true: Value, if_false: Value) -> TileType:
     """In each lane, `if_true` where `condition` holds and `if_false` elsewhere."""
     require_type("the condition", if_true.type.of(dtypes.bool_), condition)

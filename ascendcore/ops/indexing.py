@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from ascendcore.diagnostics import require
-from ascendcore.ir import Kind, Shape, TileType, Value, Values, dtypes, op
+from ascendcore.ir import Kind, Shape, TileType, Trait, Value, Values, dtypes, op
 from ascendcore.ops._rules import INDEX, require_axis, require_kind, require_type, without_axis
 from ascendcore.ops.control import check
 from ascendcore.ops.conversion import cast
@@ -68,7 +68,7 @@ def _report_outside(tile: Value, offsets: Values, sizes: Shape, strides: Shape) 
     check(all_of(*map(within, offsets, ends)), "out-of-bounds", text, offsets, OUTSIDE_TILE_HINT)
 
 
-@op(observable=True)
+@op(observable=True, traits=Trait.VIEW)
 def extract_slice(tile: Value, offsets: Values, sizes: Shape, strides: Shape) -> TileType:
     """The tile of shape `sizes` with `out[p] = tile[offsets + p * strides]`.
 

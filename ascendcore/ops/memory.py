@@ -1,7 +1,7 @@
 """Access to buffers. An address is a buffer and an int64 count of elements from the argument's first one."""
 
 from ascendcore.diagnostics import Refusal, require
-from ascendcore.ir import DType, Region, Shape, TileType, Value, Values, dtypes, inline, op
+from ascendcore.ir import DType, Region, Shape, TileType, Trait, Value, Values, dtypes, inline, op
 from ascendcore.ops._rules import BOOL, INDEX, require_type
 
 
@@ -18,7 +18,7 @@ def accessed_type(buffer: Value, offsets: Value, mask: Value | None) -> TileType
     return offsets.type.of(pointee(buffer))
 
 
-@op(reads=("buffer",), observable=True)
+@op(reads=("buffer",), observable=True, traits=Trait.ACCESS)
 def load(
     buffer: Value, offsets: Value, mask: Value | None = None, other: Value | None = None, volatile: bool = False
 ) -> TileType:
@@ -31,7 +31,7 @@ def load(
     return loaded
 
 
-@op(writes=("buffer",), observable=True)
+@op(writes=("buffer",), observable=True, traits=Trait.ACCESS)
 def store(buffer: Value, offsets: Value, tile: Value, mask: Value | None = None) -> None:
     """Sets `buffer[offsets] = tile` in the lanes where `mask` holds. Of lanes with one address, the last wins.
 

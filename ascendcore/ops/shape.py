@@ -4,12 +4,12 @@ import itertools
 import math
 
 from ascendcore.diagnostics import require
-from ascendcore.ir import DType, Extent, Number, Shape, TileType, Value, op
+from ascendcore.ir import DType, Extent, Number, Shape, TileType, Trait, Value, op
 from ascendcore.ir.builder import current
 from ascendcore.ops.creation import constant, iota
 
 
-@op()
+@op(traits=Trait.VIEW)
 def broadcast(tile: Value, shape: tuple[Extent, ...]) -> TileType:
     """`tile` repeated along new leading axes, and along its axes of extent 1, to fill `shape`."""
     pairs = zip(reversed(tile.type.extents), reversed(shape), strict=False)
@@ -26,7 +26,7 @@ def _fold_broadcast(tile: Value, shape: tuple[Extent, ...]) -> Value | None:
     return broadcast(source.args["tile"], shape) if source and source.spec is broadcast else None
 
 
-@op()
+@op(traits=Trait.VIEW)
 def reshape(tile: Value, shape: Shape) -> TileType:
     """The elements of `tile`, in row-major order, in a new shape."""
     require(math.prod(shape) == tile.size, f"{tile.type} cannot be reshaped to {list(shape)}: the sizes differ")
@@ -43,7 +43,7 @@ def _fold_reshape(tile: Value, shape: Shape) -> Value | None:
     return reshape(source.args["tile"], shape) if source and source.spec is reshape else None
 
 
-@op()
+@op(traits=Trait.VIEW)
 def permute(tile: Value, order: tuple[int, ...]) -> TileType:
     """`tile` with its axes reordered: axis `k` of the result is axis `order[k]` of `tile`."""
     require(sorted(order) == list(range(tile.rank)), f"{list(order)} is not an order of the axes of {tile.type}")

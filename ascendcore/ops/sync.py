@@ -1,7 +1,7 @@
 """The cores of one program, and how they wait for each other. A core is of the kind "cube" or "vector"."""
 
 from ascendcore.diagnostics import Refusal, require
-from ascendcore.ir import Region, TileType, Value, Values, dtypes, inline, op
+from ascendcore.ir import Region, TileType, Trait, Value, Values, dtypes, inline, op
 from ascendcore.ops._rules import BOOL, INDEX, require_type
 
 CUBE, VECTOR = "cube", "vector"
@@ -16,7 +16,7 @@ def _require_cores(*kinds: str) -> None:
         require(kind in (CUBE, VECTOR), f'a core is "cube" or "vector", not {kind!r}')
 
 
-@op()
+@op(traits=Trait.BRANCH)
 def scope(core: str | None, attributes: tuple[tuple[str, object], ...], body: Region) -> tuple[TileType, ...]:
     """Runs `body` on that kind of core, or with None wherever the ops around it run. Gives its results."""
     if core is not None:

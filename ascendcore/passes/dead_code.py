@@ -18,6 +18,6 @@ def _sweep(region: Region, needed: set[Value]) -> Region:
         needed.update(op.operands)
         if op.regions:
             args = {name: _sweep(arg, needed) if isinstance(arg, Region) else arg for name, arg in op.args.items()}
-            op = attrs.evolve(op, args=args)
+            op = attrs.evolve(op, args=args, origin=op.origin)
         kept.append(op)
     return attrs.evolve(region, ops=tuple(reversed(kept)))

@@ -3,6 +3,7 @@
 import collections
 
 from ascendcore.ir import Kernel, Op, Region, Runs, Value, Values
+from ascendcore.ops.markers import end_default
 
 
 class Liveness:
@@ -39,6 +40,8 @@ class Liveness:
         for op in reversed(region.ops):
             self._definitions.update(dict.fromkeys(op.results, op))
             self._uses.update(op.operands)
+            if op.spec is end_default:  # its results are its operands under other names, so none may be overwritten
+                self._uses.update(op.operands)
             touched = dict.fromkeys((*op.operands, *op.results))
             for inner in op.regions:
                 touched.update(dict.fromkeys(self._scan(inner)))

@@ -5,13 +5,16 @@ from typing import Any
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal
-from ascendcore.ir import Kernel, Op, OpSpec, Region, Value, Values
+from ascendcore.ir import Kernel, Op, OpSpec, Region, Trait, Value, Values
 from ascendcore.ops.sync import BARRIERS, CUBE, VECTOR
 from ascendcore.passes.liveness import Liveness
 from ascendcore.passes.timeline import Timeline
 
-CONTROL = (ops.branch, ops.for_loop, ops.while_loop)
 _PER_CORE = (ops.sub_vec_id, ops.core_index, ops.atomic, ops.atomic_cas)
+
+
+def _is_cube_work(op: Op) -> bool:
+    return op.spec is ops.dot or (op.spec is ops.scope and op.args["core"] == CUBE)
 
 
 class Placement:
@@ -36,7 +39,7 @@ class Placement:
         self._timeline = Timeline(kernel)
         self._releases = {kind: list(self._releasing(kind)) for kind in (CUBE, VECTOR)}
         # The device may give a read outside any scope to the cube, which sees what both vector cores wrote before it.
-        has_cube_work = any(op.spec is ops.dot or op.args.get("core") == CUBE for op in self._timeline.ops)
+        has_cube_work = any(map(_is_cube_work, self._timeline.ops))
         self._joins_to_read = has_two_vector_cores and has_cube_work
         self._place(kernel.body, None)
         for op, homes in self._homes.items():
@@ -62,7 +65,7 @@ class Placement:
                 self._aliases |= zip(op.results, op.args["body"].results, strict=True)
             else:
                 homes = self._homes[op] = self._homes_of(op, scope)
-                steps, kind = [op], around if around in homes or not homes or op.spec in CONTROL else min(homes)
+                steps, kind = [op], around if around in homes or not homes or op.has(Trait.CONTROL) else min(homes)
             if scope is None and op.spec.effects.reads and self._joins_to_read:
                 yield from self._turn(op, VECTOR, VECTOR)
             if kind != around:
@@ -71,7 +74,7 @@ class Placement:
 
     def _turn(self, at: Op, giver: str, taker: str) -> list[Op]:
         def step(spec: OpSpec[..., Any], home: str, **args: object) -> Op:
-            op = Op(spec, args, (), at.location)
+            op = Op(spec, args, (), at.location, at.origin)
             self._homes[op] = frozenset({home})
             return op
 
@@ -104,11 +107,11 @@ class Placement:
             kinds = BARRIERS[op.args["mode"]]
             return frozenset({scope} if scope in kinds else kinds)
         homes = {scope} if scope else set()
-        if op.spec in CONTROL:
+        if op.has(Trait.CONTROL):
             joins = self._joins_to_read
             self._joins_to_read = joins and not any(map(self._differs_by_core, self._inputs(op)))
             for region in op.regions:
-                carried = region.params[len(region.params) - len(op.args.get("carried", ())) :]
+                carried = region.params[len(region.params) - len(op.carried) :]
                 self._sources |= {param: (op, k) for k, param in enumerate(carried)}
                 self._place(region, scope)
                 homes.update(*(self._homes[step] for step in self.steps[region]))
@@ -119,15 +122,15 @@ class Placement:
         """What `op` needs in order to run at all."""
         if op.spec is ops.while_loop:
             return tuple(op.args["condition"].results)
-        if op.spec in CONTROL:
+        if op.has(Trait.CONTROL):
             return tuple(arg for arg in op.args.values() if isinstance(arg, Value))
         return (*op.operands, *(value for region in op.regions for value in self._liveness.captures(region)))
 
     def _feeds(self, op: Op, k: int) -> Values:
         """What the `k`th result of `op` also needs."""
-        if op.spec is ops.branch:
+        if op.has(Trait.BRANCH):
             return tuple(region.results[k] for region in op.regions)
-        return (op.results[k], op.args["carried"][k], op.args["body"].results[k]) if op.spec in CONTROL else ()
+        return (op.results[k], op.carried[k], op.args["body"].results[k]) if op.has(Trait.LOOP) else ()
 
     def _require(self, root: Op, root_kind: str) -> None:
         self.runs[root_kind].add(root)

@@ -22,7 +22,7 @@ def pause_polling_loops(kernel: Kernel) -> Kernel:
     def polls(op: Op) -> bool:
         buffers = [op.args[name] for name in op.spec.effects.reads]
         is_chosen = any(buffer not in kernel.body.params for buffer in buffers)
-        return bool(op.args.get("volatile")) or not written.isdisjoint(buffers) or (is_chosen and bool(written))
+        return op.is_volatile or not written.isdisjoint(buffers) or (is_chosen and bool(written))
 
     polling = {loop for loop in loops if any(map(polls, _deciding_ops(loop, liveness)))}
 
@@ -42,7 +42,7 @@ def pause_polling_loops(kernel: Kernel) -> Kernel:
         body = region(trip, *(value.type for value in args["carried"]), runs=Runs.REPEATEDLY)
         return ops.while_loop(args["carried"], args["condition"], body)
 
-    return attrs.evolve(rewrite(kernel, rule), cores=(0,)) if polling else kernel
+    return attrs.evolve(rewrite(kernel, rule), cores=kernel.cores or (0,)) if polling else kernel
 
 
 def _deciding_ops(loop: Op, liveness: Liveness) -> Iterator[Op]:

@@ -1,26 +1,34 @@
 """Splits a mixed kernel into a cube program and a vector program, under one branch on the core."""
 
+import functools
 from collections.abc import Sequence
 
 import attrs
 
 from ascendcore import ops
-from ascendcore.ir import Kernel, Op, Region, Value, Values
+from ascendcore.ir import Kernel, Op, Region, Trait, Value, Values
 from ascendcore.ir.builder import Builder, OpenRegion
 from ascendcore.ir.rewrite import Replay
 from ascendcore.ops.sync import CUBE, VECTOR
-from ascendcore.passes.placement import CONTROL, Placement
+from ascendcore.passes.placement import Placement
 
 _EVENTS = (ops.sync_block_set, ops.sync_block_wait)
 
 
-def split_cores(kernel: Kernel, has_two_vector_cores: bool) -> Kernel:
+def count_vector_cores(kernel: Kernel) -> Kernel:
+    """A kernel that asks for `sub_vec_id` has two, even if nothing reads the answer."""
+    asks = any(op.spec is ops.sub_vec_id for op in kernel.body.walk())
+    return attrs.evolve(kernel, cores=(0, 1)) if asks else kernel
+
+
+def split_cores(kernel: Kernel) -> Kernel:
     """A kernel whose cores never wait or differ is left alone: its source order is a schedule of them."""
+    has_two_vector_cores = 1 in kernel.cores
     specs = {op.spec for op in kernel.body.walk()}
     waits = {*_EVENTS, ops.sync_block_all, *([ops.pause] if ops.scope in specs else [])}
     if not has_two_vector_cores and specs.isdisjoint(waits):
         return kernel
-    placement, builder = Placement(kernel, has_two_vector_cores), Builder(kernel.location, kernel.names)
+    placement, builder = Placement(kernel, has_two_vector_cores), Builder(kernel.location, kernel)
     with builder.inside(OpenRegion(param.type for param in kernel.body.params)) as body:
         programs = []
         for kind in (CUBE, VECTOR):
@@ -58,25 +66,23 @@ class _Projection(Replay):
             self.replace(params, opened.params)
             for op in self._placement.steps[region]:
                 if op in self._placement.runs[self._kind]:
-                    self._step(op)
+                    self._builder.in_place_of(op, functools.partial(self._step, op))
             return opened.close([self[result] for result in results])
 
     def _step(self, op: Op) -> None:
-        outer, self._builder.location = self._builder.location, op.location
-        if op.spec in CONTROL:
+        if op.has(Trait.CONTROL):
             self._control(op)
         else:
             self.op(op)
         for result in op.results:
             if self._placement.crossing.get(result) == self._other:
                 ops.send(self._channels[result], self._other, self[result])
-        self._builder.location = outer
 
     def _control(self, op: Op) -> None:
         kept = [k for k, result in enumerate(op.results) if result in self._placement.needs[self._kind]]
         args = {name: self[arg] if isinstance(arg, Value) else arg for name, arg in op.args.items()}
-        carried = op.args.get("carried", ())
-        if "carried" in args:
+        carried = op.carried
+        if carried:
             args["carried"] = tuple(self[carried[k]] for k in kept)
         for name, region in op.args.items():
             if isinstance(region, Region):

@@ -1,6 +1,7 @@
 """Binds one backend: pluggy checks its hooks against the ops, and each is resolved to a plain call."""
 
 import inspect
+import itertools
 import types
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -14,22 +15,27 @@ from ascendcore.backend.walker import Hook, Listeners
 from ascendcore.diagnostics import AscendcoreError, Refusal, unknown_name
 from ascendcore.discovery.validation import require_parameters
 from ascendcore.ir import Kernel, OpSpec
+from ascendcore.passes import STANDARD_PASSES, Target
 from ascendcore.passes.pipeline import lower
 from ascendcore.plugins.marks import marks_in
+from ascendcore.plugins.result_checks import checker
 
 
 @attrs.frozen(eq=False)
 class Binding:
     backend: Backend
     hooks: Mapping[str, Hook]
+    around_defaults: Mapping[str, Hook]
+    """For the ops that have wrappers and no hook."""
     listeners: Listeners
     _specs: Mapping[str, OpSpec[..., Any]]
 
     def lower(self, kernel: Kernel) -> Walker:
         self._refuse_namesakes(kernel)
-        lowered = lower(kernel, self.backend.name, self.hooks)
+        passes = STANDARD_PASSES if self.backend.passes is None else self.backend.passes
+        lowered = lower(kernel, Target(self.backend.name, self.hooks, self.around_defaults), passes)
         self._refuse_namesakes(lowered)  # a default may bring one
-        return Walker(lowered, self.hooks, self.listeners, kernel)
+        return Walker(lowered, {**self.hooks, **self.around_defaults}, self.listeners, kernel)
 
     def _refuse_namesakes(self, kernel: Kernel) -> None:
         """Hooks go by name, so an op that bears another's name would run as that one."""
@@ -44,45 +50,52 @@ def bind(
     lineage: Sequence[str],
     specs: Mapping[str, OpSpec[..., Any]],
     modules: Iterable[tuple[str, object]],
+    is_checked: Callable[[str], bool],
 ) -> Binding:
     """`lineage` names the backends that it extends, the furthest first, and then itself.
 
-    `modules` may hold hooks for any backend. Each comes with the name of its plugin.
+    `modules` may hold hooks for any backend. Each comes with the name of its plugin, which `is_checked` takes.
     """
-    manager = pluggy.PluginManager(OPS_PROJECT)
-    manager.add_hookspecs(type("Ops", (), {name: staticmethod(_hookspec(spec)) for name, spec in specs.items()}))
     events = {event.__name__: pluggy.HookspecMarker(OPS_PROJECT)(event) for event in backend.events}
-    if events:
-        manager.add_hookspecs(type("Events", (), {name: staticmethod(event) for name, event in events.items()}))
+    manager = pluggy.PluginManager(OPS_PROJECT)
+    manager.add_hookspecs(_namespace({name: _hookspec(spec) for name, spec in specs.items()} | events))
     offered = {name: _parameters(spec) for name, spec in specs.items()}
     offered |= {name: tuple(inspect.signature(event).parameters) for name, event in events.items()}
-    found = [(plugin, [mark for mark in marks_in(module) if mark.backend in lineage]) for plugin, module in modules]
-    plain = [mark for _, marks in found for mark in marks if mark.hook in specs and not mark.is_wrapper]
+    found = [(plugin, mark) for plugin, module in modules for mark in marks_in(module) if mark.backend in lineage]
+    wrapped = {mark.hook for _, mark in found if mark.hook in specs and mark.is_wrapper}
+    plain = [mark for _, mark in found if mark.hook in specs and not mark.is_wrapper]
     owners = {mark.hook: name for name in lineage for mark in plain if mark.backend == name}
-    for number, (plugin, marks) in enumerate(found):
+    # A shortcut stands for plain accesses, so it would hide them from a wrapper as it does from a listener.
+    effects = (specs[name].effects for name in wrapped.intersection(owners).difference(backend.shortcuts))
+    if any(mark.hook in events for _, mark in found) or any(each.reads or each.writes for each in effects):
+        owners |= dict.fromkeys(backend.shortcuts, "")
+
+    def register(plugin: str, function: Callable[..., object], name: str) -> None:
+        manager.register(_namespace({name: function}), f"{plugin}#{next(numbers)}")
+
+    numbers = itertools.count()
+    for plugin, mark in found:
         try:
-            for mark in marks:
-                if mark.hook in offered:
-                    require_parameters(mark.hook, mark.function, offered[mark.hook])
-                elif not mark.is_optional:
-                    raise AscendcoreError(unknown_name("op or event" if events else "op", mark.hook, offered))
-                if mark.is_wrapper and mark.hook in specs and mark.hook not in owners and not mark.is_optional:
-                    raise AscendcoreError(f"there is no hook for {mark.hook!r} to wrap; wrap the ops of its default")
-            kept = (mark for mark in marks if mark.is_wrapper or owners.get(mark.hook, mark.backend) == mark.backend)
-            manager.register(
-                type(plugin, (), {mark.name: staticmethod(mark.function) for mark in kept}), f"{plugin}#{number}"
-            )
+            if mark.hook in offered:
+                require_parameters(mark.hook, mark.function, offered[mark.hook])
+            elif not mark.is_optional:
+                raise AscendcoreError(unknown_name("op or event" if events else "op", mark.hook, offered))
+            if mark.is_wrapper or owners.get(mark.hook, mark.backend) == mark.backend:
+                register(plugin, mark.function, mark.name)
+                if mark.hook in specs and is_checked(plugin):
+                    around = pluggy.HookimplMarker(OPS_PROJECT)(wrapper=True, trylast=not mark.is_wrapper)
+                    register(plugin, around(checker(backend, plugin, mark.is_wrapper)), mark.hook)
         except (AscendcoreError, pluggy.PluginValidationError) as error:
             raise AscendcoreError(f"plugin {plugin!r} has a bad hook for backend {backend.name!r}: {error}") from None
     callers = vars(manager.hook)
     listeners = {name: callers[name] for name in events if callers[name].get_hookimpls()}
-    # A shortcut stands for plain accesses, so it would hide them from a wrapper as it does from a listener.
-    wrapped = {mark.hook for _, marks in found for mark in marks if mark.is_wrapper} & owners.keys()
-    effects = (specs[name].effects for name in wrapped.difference(backend.shortcuts))
-    is_watched = listeners or any(each.reads or each.writes for each in effects)
-    left_out = {*events, *(backend.shortcuts if is_watched else ())}
-    hooks = {name: _resolve(backend, caller, specs) for name, caller in callers.items() if name not in left_out}
-    return Binding(backend, {name: hook for name, hook in hooks.items() if hook}, listeners, specs)
+    hooks = {name: _resolve(backend, callers[name], specs[name], name in wrapped) for name in owners if owners[name]}
+    around_defaults = {name: _around_default(callers[name]) for name in wrapped - hooks.keys()}
+    return Binding(backend, hooks, around_defaults, listeners, specs)
+
+
+def _namespace(functions: Mapping[str, Callable[..., object]]) -> type:
+    return type("Hooks", (), {name: staticmethod(function) for name, function in functions.items()})
 
 
 def _parameters(spec: OpSpec[..., Any]) -> tuple[str, ...]:
@@ -98,18 +111,26 @@ def _hookspec(spec: OpSpec[..., Any]) -> Callable[..., None]:
     return pluggy.HookspecMarker(OPS_PROJECT)(firstresult=True)(function)
 
 
-def _resolve(backend: Backend, caller: pluggy.HookCaller, specs: Mapping[str, OpSpec[..., Any]]) -> Hook | None:
+def _resolve(backend: Backend, caller: pluggy.HookCaller, spec: OpSpec[..., Any], is_wrapped: bool) -> Hook:
     impls = caller.get_hookimpls()
     plain = [impl for impl in impls if not impl.wrapper]
-    if caller.name not in specs or not plain:
-        return None
     if len(plain) > 1:
         plugins = " and ".join(repr(_plugin(impl)) for impl in plain)
         raise AscendcoreError(f"{plugins} both have a hook for {caller.name!r} on backend {backend.name!r}; remove one")
     if len(impls) == 1:
         return Hook(plain[0].function, tuple(plain[0].argnames))
-    names = _parameters(specs[caller.name])
-    return Hook(lambda *args: caller(**dict(zip(names, args, strict=True))), names, is_wrapped=True)
+    names = _parameters(spec)
+    return Hook(lambda *args: caller(**dict(zip(names, args, strict=True))), names, is_wrapped)
+
+
+def _around_default(caller: pluggy.HookCaller) -> Hook:
+    """Takes a function that runs the default, and then the arguments of the op's hook."""
+    names = caller.spec.argnames if caller.spec else ()
+
+    def call(default: Callable[[], object], *args: object) -> object:
+        return caller.call_extra([default], dict(zip(names, args, strict=True)))
+
+    return Hook(call, ("", *names), is_wrapped=True)
 
 
 def _plugin(impl: pluggy.HookImpl) -> str:

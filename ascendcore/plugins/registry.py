@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import contextvars
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,6 +21,8 @@ from ascendcore.ops import core_ops
 from ascendcore.plugins.binding import Binding, bind
 from ascendcore.plugins.marks import stray_hooks
 
+_checks_every_hook = contextvars.ContextVar("checks_every_hook", default=False)
+
 
 class Registry:
     def __init__(self, found: PluginSet) -> None:
@@ -27,7 +30,7 @@ class Registry:
         self._added_ops: dict[str, OpSpec[..., Any]] = {}
         self._backends: dict[str, dict[str, Backend]] = {}
         self._lineages: dict[str, dict[str, Backend]] = {}
-        self._bindings: dict[str, Binding] = {}
+        self._bindings: dict[tuple[str, bool], Binding] = {}
         self._manager = manager_of()
         for name, plugin in found.plugins.items():
             with skipped_if_broken(name):
@@ -66,10 +69,15 @@ class Registry:
         return list(backend.errors) if backend else []
 
     def binding(self, name: str) -> Binding:
-        if name not in self._bindings:
-            lineage = list(self._resolved(name))
-            self._bindings[name] = bind(self.backend(name), lineage, self.ops, self._op_modules(lineage))
-        return self._bindings[name]
+        key = name, _checks_every_hook.get()
+        if key not in self._bindings:
+            backend, lineage = self.backend(name), list(self._resolved(name))
+
+            def is_checked(plugin: str) -> bool:
+                return key[1] or (backend.checks_hooks and plugin not in self._backends[lineage[0]])
+
+            self._bindings[key] = bind(backend, lineage, self.ops, self._op_modules(lineage), is_checked)
+        return self._bindings[key]
 
     def backend(self, name: str) -> Backend:
         """With all that it takes from those that it extends."""
@@ -150,3 +158,13 @@ def registered(plugin: object, name: str) -> Iterator[None]:
     with replaced_by({**registry().plugins, name: plugin}):
         registry()  # its mistakes are reported now
         yield
+
+
+@contextlib.contextmanager
+def checking_every_hook() -> Iterator[None]:
+    """Inside, the result of each hook is checked against its op's type rule, on any backend."""
+    token = _checks_every_hook.set(True)
+    try:
+        yield
+    finally:
+        _checks_every_hook.reset(token)

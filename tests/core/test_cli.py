@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from ascendcore import cli
 from support import FILL_SCRIPT, PRELUDE, command, start
 
 
@@ -83,10 +84,19 @@ def test_a_name_that_is_not_built_is_unsupported_on_the_host_too(tmp_path):
     assert command("run", "host.py", cwd=tmp_path).stderr.startswith("host.py:2: error[unsupported]")
 
 
-def test_backends_lists_packages_and_ops(tmp_path):
+def test_backends_fits_one_screen(tmp_path):
     listing = command("backends", cwd=tmp_path).stdout
-    for text in ("cpp:", "ascendcore-codegen", "numpy:", "ascendcore-numpy", "extract_scalar", "index_select_simd"):
-        assert text in listing
+    assert all(text in listing for text in ("cpp:", "ascendcore-codegen", "numpy:", "ascendcore-numpy"))
+    assert len(listing.splitlines()) <= 24
+
+
+def test_backends_lists_the_ops_of_one(capsys):
+    assert cli.main(["backends", "numpy"]) == 0
+    own, by_default = capsys.readouterr().out.split("by default:")
+    assert "extract_scalar" in own
+    assert "each_element" in by_default
+    assert cli.main(["backends", "nunpy"]) == 1
+    assert "did you mean 'numpy'" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("name", ["numpy", "cpp"])

@@ -11,39 +11,9 @@ import ascendcore
 from ascendcore import AscendcoreError, cli, hookimpl, ops, plugins
 from ascendcore.backend import Backend, collecting, implements
 from ascendcore.diagnostics import Diagnostic, Level
-from ascendcore.ir import dtypes, op
+from ascendcore.ir import Trait, dtypes
+from authoring import declare, giving, installed, run
 from support import fails
-
-
-def installed(**members):
-    return plugins.registered(types.SimpleNamespace(**members), "mine")
-
-
-def giving(result):
-    return hookimpl(lambda: result)
-
-
-def declare(default=lambda tile: ops.apply("add", tile, tile), rule=lambda tile: tile.type, name="twice", **effects):
-    def type_rule(tile):
-        return rule(tile)
-
-    type_rule.__name__ = name
-    spec = op(**effects)(type_rule)
-    spec.default(default)
-    return spec
-
-
-def run(spec=None):
-    spec = spec or declare()
-
-    @triton.jit
-    def kernel(x):
-        lane = x + tl.arange(0, 2)
-        tl.store(lane, spec(tl.load(lane)))
-
-    x = np.int32([1, -2])
-    kernel[(1,)](x)
-    return x.tolist()
 
 
 @pytest.mark.parametrize(
@@ -59,6 +29,7 @@ def run(spec=None):
         ({"default": declare(name="iota")}, None),
         ({"rule": lambda tile: tile}, "must return a TileType"),
         ({"rule": lambda tile: (tile.dtype,)}, "must return a TileType"),
+        ({"rule": lambda tile: (tile.type,), "traits": Trait.VIEW}, "as its trait VIEW says"),
         ({"name": "iota"}, None),
     ],
 )
@@ -73,6 +44,8 @@ def test_a_bad_op_is_named_at_the_kernels_line(parts, message):
     [
         (lambda: declare(default=lambda x: x), r"default of the op 'twice' must take its parameters: \(tile\)"),
         (lambda: declare(writes=("tyle",)), "did you mean 'tile'"),
+        (lambda: declare(traits=Trait.LOOP), "has the trait LOOP, so it needs `carried`"),
+        (lambda: declare(traits="view"), "takes a Trait"),
         (lambda: declare(reads="tile"), "a tuple of names"),
         (lambda: implements(lambda tile: tile), "takes the name of a backend"),
         (lambda: implements("cpp")(implements("numpy")(lambda tile: tile)), "marked twice"),
@@ -206,17 +179,6 @@ def test_no_fast_path_hides_an_access_from_a_wrapper():
     with installed(watch=watcher("load", seen)):
         assert run() == [2, -4]
     assert seen == ["load"]
-
-
-def test_a_wrapper_that_would_never_be_called():
-    declared = giving([declare()])
-    with installed(ascendcore_ops=declared, watch=watcher("twice", [], optional=True)):
-        assert plugins.registry().binding("numpy")
-    with (
-        installed(ascendcore_ops=declared, watch=watcher("twice", [])),
-        pytest.raises(AscendcoreError, match="to wrap"),
-    ):
-        plugins.registry().binding("numpy")
 
 
 def test_a_verb_need_not_return_a_status():

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 
 from ascendcore import hookimpl
 from ascendcore.backend import Backend, Executable, Walker
+from ascendcore.ir import TileType
 
 _FAMILIES = (
     "creation",
@@ -40,10 +41,18 @@ def _emit(walker: Walker) -> Mapping[str, str]:
     return files(walker)
 
 
+def _mismatch(given: object, wanted: TileType) -> str | None:
+    from ascendcore_codegen.cpp.tiles import Tile  # noqa: PLC0415
+
+    if not isinstance(given, Tile):
+        return f"a {type(given).__name__}, not a Tile"
+    return None if (found := TileType(given.dtype, given.shape)) == wanted else f"a Tile of {found}"
+
+
 @hookimpl
 def ascendcore_backends() -> list[Backend]:
     summary = "emits C++17, compiles it and runs it on all cores"
-    return [Backend(name="cpp", summary=summary, compile=_compile, emit=_emit)]
+    return [Backend(name="cpp", summary=summary, compile=_compile, emit=_emit, mismatch=_mismatch)]
 
 
 @hookimpl

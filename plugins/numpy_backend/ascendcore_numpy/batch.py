@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ascendcore.backend import Block, Buffer, Context, Core, Launch, implements
 from ascendcore.diagnostics import Diagnostic
-from ascendcore.ir import DType, Shape, Value
+from ascendcore.ir import DType, Shape, TileType, Value
 from ascendcore_numpy.shadows import along_with_shadows
 
 T = TypeVar("T")
@@ -90,6 +90,18 @@ def _noted(notes: dict[object, Any], ctx: Ctx, make: Callable[[Ctx], T]) -> T:
         notes[make] = make(ctx)
     noted: T = notes[make]
     return noted
+
+
+def mismatch(given: object, wanted: TileType) -> str | None:
+    """What `given` is, unless it is a value of the type `wanted`."""
+    if not isinstance(given, np.ndarray):
+        return f"a {type(given).__name__}, not an array"
+    if given.dtype != wanted.dtype.numpy:
+        return f"an array of {given.dtype}"
+    extents = zip(given.shape[1:], wanted.shape, strict=False)
+    if given.ndim != len(wanted.shape) + 1 or any(have not in (1, want) for have, want in extents):
+        return f"an array of shape {list(given.shape)}, whose first axis must be the programs"
+    return None
 
 
 def is_dead(ctx: Ctx, operand: Value) -> bool:

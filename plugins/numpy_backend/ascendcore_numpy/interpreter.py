@@ -7,16 +7,15 @@ import numpy as np
 
 from ascendcore import ops
 from ascendcore.backend import Backend, Context, Core, Launch, Walker, run_cores
-from ascendcore.ir import Region, Runs, Value
+from ascendcore.ir import Region, Runs, Trait, Value
 from ascendcore_numpy import events
-from ascendcore_numpy.batch import Batch, Run
+from ascendcore_numpy.batch import Batch, Run, mismatch
 
 # A batch should be large enough to hide Python's cost for each op, and small enough to stay in the cache.
 _ELEMENTS_PER_BATCH = 1 << 20
 _LIVE_BYTES_PER_BATCH = 64 << 20
 _WATCHED_SHARE = 4  # listeners keep several arrays for each of ours
 _BESIDE_A_LOOP = 2
-_LOOPS = (ops.for_loop, ops.while_loop)
 _SPARSENESS = 64  # one op touches little of an on-chip memory
 
 
@@ -54,6 +53,7 @@ BACKEND = Backend(
     name="numpy",
     summary="interprets batches of programs with NumPy",
     compile=Interpreter,
+    mismatch=mismatch,
     events=(events.access, events.decide, events.finish),
     shortcuts=("load_window", "store_window", "index_out_cast"),
 )
@@ -81,11 +81,11 @@ def _live_bytes(walker: Walker, region: Region) -> int:
 
 def _tile_sizes(region: Region) -> Iterator[int]:
     """What each op touches. Beside a loop, the ops that run only once count for less."""
-    discount = _BESIDE_A_LOOP if any(op.spec in _LOOPS for op in region.ops) else 1
+    discount = _BESIDE_A_LOOP if any(op.has(Trait.LOOP) for op in region.ops) else 1
     for op in region.ops:
         if op.spec is ops.insert_slice:
             yield op.args["part"].size
-        elif op.spec not in _LOOPS:
+        elif not op.has(Trait.LOOP):
             touched = op.results if op.spec in (ops.extract_slice, ops.extract_scalar) else (*op.operands, *op.results)
             yield from (value.size // discount for value in touched)
         if op.spec is ops.alloc:
@@ -102,6 +102,6 @@ def _private_values(walker: Walker) -> Iterator[Value]:
     every_op = list(walker.kernel.body.walk())
     made = {op.result for op in every_op if op.spec in makers and op.result.rank and not liveness.is_reused(op.result)}
     yield from made
-    for body in (op.args["body"] for op in every_op if op.spec in _LOOPS):
+    for body in (op.args["body"] for op in every_op if op.has(Trait.LOOP)):
         trips = zip(ops.carried_params(body), body.results, strict=True)
         yield from (param for param, result in trips if result in made and not liveness.is_reused(param))

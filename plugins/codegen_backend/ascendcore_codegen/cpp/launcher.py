@@ -8,7 +8,7 @@ from typing import Any
 
 from ascendcore import AscendcoreError, ops
 from ascendcore.backend import Core, Launch, Walker, run_cores
-from ascendcore.ir import Kind
+from ascendcore.ir import Kind, Trait
 from ascendcore_codegen.cpp import cache
 from ascendcore_codegen.cpp.translation import RUNTIME, translate
 
@@ -61,8 +61,10 @@ class Compiled:
         self._fault_width = 2 + max((site.values for site in translation.sites), default=0)
         self._codes = tuple({site.code for site in translation.sites})
         self._blank_faults: dict[tuple[bool, ...], ctypes.Array[ctypes.c_int64]] = {}
-        self._has_loops = any(op.spec in (ops.for_loop, ops.while_loop) for op in every_op)
-        self._swaps = any(op.spec is ops.atomic_cas or op.args.get("fn") == "xchg" for op in every_op)
+        self._has_loops = any(op.has(Trait.LOOP) for op in every_op)
+        self._swaps = any(
+            op.spec is ops.atomic_cas or (op.spec is ops.atomic and op.args["fn"] == "xchg") for op in every_op
+        )
 
     def __call__(self, launch: Launch) -> None:
         if self._kernel.cores:

@@ -6,6 +6,7 @@ BACKEND = Backend(
     name="check",
     summary="numpy, with checks for what would fail on the device",
     extends="numpy",
+    checks_hooks=True,
     errors=("device-differs",),
 )
 
