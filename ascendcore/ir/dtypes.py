@@ -30,6 +30,14 @@ class Kind(enum.Flag):
     DATA = BOOL | NUMBER
 
 
+class Space(NamedTuple):
+    """An on-chip memory, with its size in bytes. If each core of a program has its own, `banks` is their number."""
+
+    name: str
+    size: int
+    banks: int = 1
+
+
 @attrs.frozen(eq=False, repr=False)
 class DType:
     """One instance stands for each type, so `is` compares them."""
@@ -39,6 +47,8 @@ class DType:
     _storage: np.dtype[Any]
     """The type in NumPy, or one of its size if NumPy lacks it."""
     pointee: "DType | None" = None
+    space: Space | None = None
+    """For a handle that is typed with the on-chip memory that it points into."""
 
     def __repr__(self) -> str:
         return self.name
@@ -158,7 +168,12 @@ def integer(bits: int, *, signed: bool) -> DType:
     return BY_NAME[f"int{bits}" if signed else f"uint{bits}"]
 
 
-@functools.cache
-def buffer_of(pointee: DType) -> DType:
+def buffer_of(pointee: DType, space: Space | None = None) -> DType:
     """The type of a handle to memory that holds `pointee`. At run time it is a position in `Launch.buffers`."""
-    return DType(f"buffer<{pointee}>", Kind.BUFFER, int32.numpy, pointee)
+    return _buffer_of(pointee, space)
+
+
+@functools.cache
+def _buffer_of(pointee: DType, space: Space | None) -> DType:
+    name = f"buffer<{pointee} in {space.name}[{space.size}]>" if space else f"buffer<{pointee}>"
+    return DType(name, Kind.BUFFER, int32.numpy, pointee, space)

@@ -19,7 +19,7 @@ from ascendcore.ops.shape import broadcast
 from ascendcore.ops.sync import core_index
 
 SPACES = ("UB", "L1", "L0A", "L0B", "L0C")
-STACK = "stack"
+STACK, BIAS_TABLE = "stack", "BT"
 _VECTOR_CORES = 2
 
 Origin: TypeAlias = Values
@@ -48,7 +48,7 @@ def alloc(key: int, dtype: DType, space: str, size: int, banks: int) -> tuple[Ti
     Each `key`, from 0 on, is one allocation for the whole kernel.
     """
     require(key >= 0, f"the key of an allocation cannot be {key}")
-    require(space in (*SPACES, STACK), f"there is no on-chip memory {space!r}")
+    require(space in (*SPACES, STACK, BIAS_TABLE), f"there is no on-chip memory {space!r}")
     return TileType(dtypes.buffer_of(dtype)), INDEX
 
 

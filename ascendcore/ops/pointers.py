@@ -1,6 +1,7 @@
 """Between buffers and the machine's own addresses."""
 
 from ascendcore.ir import DType, TileType, Value, dtypes, op
+from ascendcore.ir.dtypes import Space
 from ascendcore.ops._rules import require_type
 from ascendcore.ops.memory import pointee
 
@@ -13,10 +14,13 @@ def buffer_address(buffer: Value) -> TileType:
 
 
 @op()
-def retype(buffer: Value, dtype: DType) -> TileType:
-    """The same storage as elements of `dtype`. Offset 0 is the argument's address, rounded down to their size."""
+def retype(buffer: Value, dtype: DType, space: Space | None = None) -> TileType:
+    """The same storage as elements of `dtype`. Offset 0 is the argument's address, rounded down to their size.
+
+    `space` only goes into the type of the handle.
+    """
     pointee(buffer)
-    return buffer.type.of(dtypes.buffer_of(dtype))
+    return buffer.type.of(dtypes.buffer_of(dtype, space))
 
 
 @op(by_address=True)

@@ -205,14 +205,22 @@ def test_names_can_be_imported_from_the_modules_that_define_them():
 
 
 @asc.jit
-def with_default(n=1):
-    pass
+def scaled(n, factor=3):
+    return n * factor
+
+
+def test_parameters_may_have_defaults():
+    @asc.jit
+    def kernel(out, n=2):
+        on_gm(out).set_value(0, scaled(n))
+
+    kernel[1](out := np.zeros(1, np.int32))
+    assert out[0] == 6
 
 
 @pytest.mark.parametrize(
     ("launch", "code", "text"),
     [
-        (with_default[1], "compile", "default values"),
         (lambda: halve[0](1), "compile", "cores above 0"),
         (lambda: halve[1](2**31), "compile", "numpy.int64"),
         (lambda: halve[1]("text"), "compile", "is a str"),

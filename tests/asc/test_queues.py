@@ -2,6 +2,7 @@ import asc
 import numpy as np
 import pytest
 
+import ascendcore
 from on_chip import on_gm
 from support import fails, same
 
@@ -148,9 +149,37 @@ def _freed_twice(pipe, queue, plain):
         (lambda p, q, b: asc.LocalTensorAuto(asc.half, 98320), "ub-overflow", ""),
         (lambda p, q, b: asc.set_flag(asc.HardEvent.V_S, 8), "bad-operand", "an event id must be 0 to 7"),
         (lambda p, q, b: asc.TPipe(), "compile", "get_tpipe_ptr"),
-        (lambda p, q, b: asc.TQue(asc.TPosition.A1, 1), "unsupported", "cube"),
+        (lambda *_: asc.TQue(asc.TPosition.MAX), "compile", "not a position on the chip"),
+        (lambda *_: asc.abs(*[asc.LocalTensor(asc.half, asc.TPosition.A1)] * 2, 16), "compile", "in UB, not in L1"),
     ],
 )
 def test_misuse(body, code, text):
     with fails(code, text):
         results_of(lambda *objects: (body(*objects), [])[1], 1)
+
+
+@asc.jit
+def through(x, position: asc.ConstExpr, size: asc.ConstExpr):
+    pipe, other, buffer = asc.TPipe(), asc.TBuf(VECIN), asc.TBuf(position)
+    pipe.init_buffer(other, 64)
+    pipe.init_buffer(buffer, size)
+    end = buffer.get(asc.uint8)[size - 32 :]
+    asc.data_copy(end, on_gm(x), 32)
+    asc.data_copy(on_gm(x + 32), end, 32)
+
+
+@pytest.mark.parametrize(
+    ("position", "chip", "room"),
+    [
+        (VECIN, "Ascend910B1", 192 * 1024 - 64),
+        (VECIN, "Ascend910_9589", 248 * 1024 - 64),
+        (asc.TPosition.B1, "Ascend910B1", 512 * 1024),
+    ],
+)
+def test_each_memory_has_the_size_that_the_chip_gives_it(backend, position, chip, room):
+    x = np.arange(64, dtype=np.uint8)
+    with ascendcore.use(chip=chip):
+        through[1](x, position, room)
+        with fails("ub-overflow", "the unified buffer has" if position == VECIN else "L1 has 524288"):
+            through[1](x, position, room + 32)
+    same(x[32:], np.arange(32))

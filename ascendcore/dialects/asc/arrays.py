@@ -9,6 +9,7 @@ import attrs
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
+from ascendcore.dialects.asc.core import core
 from ascendcore.dialects.asc.enums import DataFormat, name_in
 from ascendcore.dialects.asc.objects import Unique, expect
 from ascendcore.dialects.asc.scalar import PlainValue, converted, integer, is_number, number
@@ -30,7 +31,7 @@ class Array(Unique):
         if length > MAX_LENGTH:
             raise Refusal(f"an array can have at most {MAX_LENGTH} elements", code="unsupported", hint="use a tensor")
         self.dtype, self.length = dtype, length
-        self.place = instructions.array(current().unique_number(), element_type(dtype), length)
+        self.place = instructions.array(current().unique_number(), element_type(dtype), length, core().banks)
 
     def __len__(self) -> int:
         return self.length

@@ -8,12 +8,15 @@ from typing import Any, Generic, TypeVar
 
 import attrs
 
-from ascendcore import ops
+from ascendcore import config, ops
+from ascendcore.chips import Chip
 from ascendcore.diagnostics import Refusal
 from ascendcore.dialects.asc.objects import State
 from ascendcore.dialects.asc.scalar import PlainValue, at_run_time
 from ascendcore.frontend import Cell
 from ascendcore.ir import DType, Value, Values, dtypes, region
+from ascendcore.ir.dtypes import Space
+from ascendcore.ops.instructions.handles import POSITIONS, space_named
 
 T = TypeVar("T")
 
@@ -62,6 +65,9 @@ ATOMIC_TYPES = (dtypes.float32, dtypes.float16, dtypes.int32, dtypes.int16, dtyp
 
 @attrs.define
 class Core:
+    chip: Chip
+    banks: int = 1
+    """How many cores of a program have memories of their own."""
     pipe: Cell[Any] = attrs.field(factory=lambda: Cell(None, "pipe"))
     counts: Mode[bool] = attrs.field(factory=lambda: Mode("mask_mode", (False, True)))
     mask: Cell[State | None] = attrs.field(factory=lambda: Cell(None, "mask"))
@@ -72,10 +78,14 @@ class Core:
     address_types: dict[Value, DType] = attrs.field(factory=dict)
     """For the origin of each tensor that holds addresses, what they point at."""
 
+    def space(self, position: str) -> Space:
+        name = POSITIONS[position]
+        return space_named(name, self.chip, self.banks if name == "UB" else 1)
+
 
 @contextlib.contextmanager
 def fresh_core() -> Iterator[None]:
-    token = _current.set(Core())
+    token = _current.set(Core(config.settings().chip))
     try:
         yield
     finally:

@@ -4,6 +4,7 @@ import enum
 from typing import Any
 
 from ascendcore.diagnostics import Refusal
+from ascendcore.ops.instructions.handles import POSITIONS
 
 __all__ = [
     "CMPMODE", "CacheLine", "CacheMode", "CacheRwMode", "DataFormat", "DcciDst", "GatherMaskMode", "HardEvent",
@@ -57,12 +58,10 @@ def name_in(enumeration: Any, given: object) -> str:
     raise Refusal(f"expected a constant such as {example}, not {given!r}")
 
 
-def vector_position(given: object) -> str:
+def chip_position(given: object) -> str:
     name = name_in(TPosition, given)
-    if name in ("GM", "MAX"):
-        raise Refusal(f"{name} is not a position on the chip")
-    if not name.startswith("VEC"):
-        raise Refusal(f"{name} is one of the cube's memories, which PyAsc kernels cannot use here", code="unsupported")
+    if name not in POSITIONS:
+        raise Refusal(f"{name} is not a position on the chip", hint=f"use one of {', '.join(POSITIONS)}")
     return name
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import attrs
 
+from ascendcore import config
 from ascendcore.diagnostics import Refusal, unknown_name
 from ascendcore.dialects.asc.arguments import form_of, in_kernel
 from ascendcore.dialects.asc.config import KernelType
@@ -95,7 +96,7 @@ class JITFunction(Launcher):
         with fresh_core():
             kernel = trace()
         if has_automatic_tensors(kernel):
-            kernel = place_automatic_tensors(kernel)
+            kernel = place_automatic_tensors(kernel, config.settings().chip.ub)
             options = {**options, "insert_sync": options.get("insert_sync") is not False}
         return Built(attrs.evolve(_without_flags(kernel) if options.get("insert_sync") else kernel, options=options))
 

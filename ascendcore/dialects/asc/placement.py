@@ -9,22 +9,22 @@ from ascendcore.ir import Kernel, Op, Values
 from ascendcore.ir.builder import current
 from ascendcore.ir.rewrite import rewrite
 from ascendcore.ops.instructions import auto_tensor, init_buffer
+from ascendcore.ops.instructions.handles import BLOCK_BYTES
 from ascendcore.ops.instructions.numbers import Num, demand, num
-from ascendcore.ops.instructions.operands import BLOCK_BYTES, UB_BYTES
 
-_COLLIDE = f"the pipe's buffers and the automatic tensors need {{}} bytes, but the unified buffer has {UB_BYTES}"
+_COLLIDE = "the pipe's buffers and the automatic tensors need {} bytes, but the unified buffer has {}"
 
 
 def has_automatic_tensors(kernel: Kernel) -> bool:
     return any(op.spec is auto_tensor for op in kernel.body.walk())
 
 
-def place_automatic_tensors(kernel: Kernel) -> Kernel:
+def place_automatic_tensors(kernel: Kernel, room: int) -> Kernel:
     """Each has bytes of its own. Those whose size is known only at run time go below all the others."""
     every_op = list(kernel.body.walk())
     constants = {op.result: op.args["value"] for op in every_op if op.spec is ops.constant}
     escaping = {result for op in every_op for region in op.regions for result in region.results}
-    addresses, limit = {}, UB_BYTES
+    addresses, limit = {}, room
     for op in every_op:
         if op.spec is auto_tensor and op.args["size"] in constants:
             limit -= -(-max(0, constants[op.args["size"]]) * op.args["dtype"].size // BLOCK_BYTES) * BLOCK_BYTES
@@ -36,7 +36,7 @@ def place_automatic_tensors(kernel: Kernel) -> Kernel:
         return next((mark for mark in reversed(marks) if current().is_visible(mark.value)), num(default))
 
     def place(op: Op, args: Mapping[str, Any]) -> Values | None:
-        if op.spec is init_buffer:
+        if op.spec is init_buffer and args["space"].name == "UB":
             values = init_buffer(**{**args, "limit": max(limit, 0)})
             ends.append(Num(values[0]))
         elif op.spec is auto_tensor and op not in addresses:
@@ -45,12 +45,12 @@ def place_automatic_tensors(kernel: Kernel) -> Kernel:
                 raise Refusal(text, code="unsupported", hint="make it before them")
             length = (Num(args["size"]).max(0) * args["dtype"].size).ceil_div(BLOCK_BYTES) * BLOCK_BYTES
             tops.append(latest(tops, limit) - length)
-            values = auto_tensor(args["dtype"], tops[-1].value, args["size"])
+            values = auto_tensor(**{**args, "address": tops[-1].value})
         else:
-            return auto_tensor(args["dtype"], num(addresses[op]).value, args["size"]) if op in addresses else None
+            return auto_tensor(**{**args, "address": num(addresses[op]).value}) if op in addresses else None
         if tops and ends:
-            top, end = latest(tops, UB_BYTES), latest(ends, 0)
-            demand(end <= top, "ub-overflow", _COLLIDE, end + UB_BYTES - top, hint="use smaller tiles")
+            top, end = latest(tops, room), latest(ends, 0)
+            demand(end <= top, "ub-overflow", _COLLIDE, end + room - top, room, hint="use smaller tiles")
         return values
 
     return rewrite(kernel, place)

@@ -1,22 +1,24 @@
-"""The pipe that hands out the unified buffer, with its queues and plain buffers."""
+"""The pipe that hands out the on-chip memories, with its queues and plain buffers."""
 
 from typing import Any
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.asc.core import core
-from ascendcore.dialects.asc.enums import HardEvent, TPosition, name_in, pipes_of, vector_position
+from ascendcore.dialects.asc.enums import HardEvent, TPosition, chip_position, name_in, pipes_of
 from ascendcore.dialects.asc.objects import State, Unique, expect
 from ascendcore.dialects.asc.scalar import PlainValue, integer
 from ascendcore.dialects.asc.tensors import LocalTensor, local
 from ascendcore.dialects.asc.types import DataType, element_type
 from ascendcore.frontend import Cell
 from ascendcore.ir import DType, Value, Values, dtypes
+from ascendcore.ir.builder import current
 from ascendcore.ops import instructions
+from ascendcore.ops.instructions.handles import POSITIONS, LocalView
 
 __all__ = ["TBuf", "TPipe", "TQue", "TQueBind", "get_tpipe_ptr"]
 
-_LAYOUT, _TENSOR = 3, 4
+_LAYOUT, _TENSOR = 3, len(LocalView._fields)
 """How many values each takes."""
 
 
@@ -25,6 +27,7 @@ class _Memory(Unique):
 
     def __init__(self, positions: tuple[str, ...], depth: int | None) -> None:
         self._positions, values = positions, instructions.queue(positions, depth)
+        self._space = core().space(positions[0])
         self._layout, self._state = Cell(State(values[:_LAYOUT])), Cell(State(values[_LAYOUT:]))
 
     @property
@@ -34,10 +37,10 @@ class _Memory(Unique):
 
 class TBuf(_Memory):
     def __init__(self, pos: object = None) -> None:
-        super().__init__((vector_position(pos),), None)
+        super().__init__((chip_position(pos),), None)
 
     def _tensor(self, dtype: DataType, size: Value | None, start: Value | None) -> LocalTensor:
-        operand = instructions.buffer_tensor(self._operands[0], element_type(dtype), size, start)
+        operand = instructions.buffer_tensor(self._operands[0], element_type(dtype), size, start, self._space)
         return LocalTensor.at(self._positions[0], operand)
 
     def get(self, dtype: DataType, len: object = None, shape: Any = None) -> LocalTensor:
@@ -52,7 +55,7 @@ class TBuf(_Memory):
         return self.get(dtype)
 
     def free_tensor(self, tensor: LocalTensor) -> None:
-        local("tensor", tensor)
+        local("tensor", tensor, self._space.name)
 
 
 class TQueBind(_Memory):
@@ -61,15 +64,16 @@ class TQueBind(_Memory):
     def __init__(self, src: object = TPosition.VECIN, dst: object = TPosition.VECIN, depth: Any = 0, mask: int = 0):
         ends = dict.fromkeys(each for each in (src, dst) if name_in(TPosition, each) != "GM") or [src]
         self._depth = int(depth)
-        super().__init__(tuple(map(vector_position, ends)), self._depth)
+        positions = tuple(map(chip_position, ends))  # between two memories, the buffers lie in the second
+        super().__init__(tuple(each for each in positions if POSITIONS[each] == POSITIONS[positions[-1]]), self._depth)
 
     def _take(self, spec: Any, dtype: object) -> LocalTensor:
-        values = spec(self._positions, *self._operands, element_type(dtype))
+        values = spec(self._positions, *self._operands, element_type(dtype), self._space)
         self._state.set(State(values[_TENSOR:]))
         return LocalTensor.at(self._positions[0], values[:_TENSOR])
 
     def _give(self, spec: Any, tensor: object) -> None:
-        self._state.set(State(spec(self._positions, *self._operands, local("tensor", tensor))))
+        self._state.set(State(spec(self._positions, *self._operands, local("tensor", tensor, self._space.name))))
 
     def _in_place(self, given: object) -> LocalTensor | None:
         text = f"a queue of depth {self._depth} takes a {'dtype' if self._depth else 'tensor'} here, not {given!r}"
@@ -128,10 +132,18 @@ class TQue(TQueBind):
 class TPipe(Unique):
     def __init__(self) -> None:
         require(core().pipe.peek() is None, "a kernel has one TPipe", "find it with asc.get_tpipe_ptr()")
-        *handed_out, no_events = instructions.pipe()
-        self._handed_out, self._no_events = Cell(State(tuple(handed_out))), State((no_events,))
+        no_bytes, no_buffers, no_events = instructions.pipe()
+        self._buffers, self._no_events = Cell(State((no_buffers,))), State((no_events,))
+        self._bytes = {name: Cell(State((no_bytes,)), "bytes_used") for name in POSITIONS.values()}
         self._events = {pipes_of(event): Cell(self._no_events, "event_ids") for event in HardEvent}
         core().pipe.set(self)
+
+    def assigned_to(self, name: str) -> None:
+        current().name(self._used("UB")[0], name)
+        super().assigned_to(name)
+
+    def _used(self, memory: str) -> Values:
+        return *self._bytes[memory].get().values, *self._buffers.get().values
 
     def init_buffer(self, que: object = None, num: object = 0, len: object = 0, *, buf: object = None) -> None:
         """For a `TBuf`, `num` is its bytes."""
@@ -140,9 +152,9 @@ class TPipe(Unique):
         if isinstance(target, TBuf):
             require(not isinstance(len, PlainValue) and len == 0, "a TBuf has one size", "give its bytes as num")
         count, length = (None, integer(num)) if isinstance(target, TBuf) else (integer(num), integer(len))
-        layout, state = target._operands
-        values = iter(instructions.init_buffer(self._handed_out.get().values, layout, state, count, length))
-        for cell in (self._handed_out, target._layout, target._state):
+        space, (layout, state) = target._space, target._operands
+        values = iter(instructions.init_buffer(self._used(space.name), layout, state, count, length, space.size, space))
+        for cell in (self._bytes[space.name], self._buffers, target._layout, target._state):
             cell.set(State(tuple(next(values) for _ in cell.get().values)))
 
     def _event_id(self, action: str, event: object, given: Value | None = None) -> PlainValue:
@@ -161,7 +173,10 @@ class TPipe(Unique):
         self._event_id("release", event, integer(id))
 
     def _start_again(self, method: str) -> None:
-        self._handed_out.set(State(instructions.pipe_reset(self._handed_out.get().values, method)))
+        no_bytes, no_buffers = instructions.pipe_reset(self._used("UB"), method)
+        self._buffers.set(State((no_buffers,)))
+        for cell in self._bytes.values():
+            cell.set(State((no_bytes,)))
         for cell in self._events.values():
             if cell.peek() is not self._no_events:
                 cell.set(self._no_events)

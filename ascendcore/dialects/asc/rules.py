@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from ascendcore.diagnostics import Refusal, require
+from ascendcore.diagnostics import Refusal
 from ascendcore.dialects.asc import control
 from ascendcore.dialects.asc.arrays import Array
 from ascendcore.dialects.asc.objects import Undecided
@@ -31,12 +31,8 @@ class _Asc(Dialect):
     returns_early = False
 
     def admit(self, node: ast.expr | ast.stmt) -> None:
-        match node:
-            case ast.BoolOp(_, [_, _, _, *_]):
-                raise Refusal("`and` and `or` take two operands in PyAsc", hint="write (a and b) and c")
-            case ast.FunctionDef(_, ast.arguments(posonlyargs=leading, kwonlyargs=trailing, defaults=defaults)):
-                require(not defaults, "a jit function cannot have default values in PyAsc")
-                require(not (leading or trailing), "a jit function cannot have `/` or `*` parameters in PyAsc")
+        if isinstance(node, ast.BoolOp) and len(node.values) > 2:
+            raise Refusal("`and` and `or` take two operands in PyAsc", hint="write (a and b) and c")
 
     def is_mutable(self, thing: object) -> bool:
         return isinstance(thing, Array | Struct | Record | Undecided | list)

@@ -1,6 +1,7 @@
 """Flags, barriers and the scalar unit's cache."""
 
 from ascendcore.diagnostics import Refusal
+from ascendcore.dialects.asc.core import core
 from ascendcore.dialects.asc.enums import CacheLine, DcciDst, MemDsbT, PipeID, name_in, pipes_of
 from ascendcore.dialects.asc.objects import expect
 from ascendcore.dialects.asc.scalar import integer
@@ -11,11 +12,11 @@ __all__ = ["data_cache_clean_and_invalid", "data_sync_barrier", "pipe_barrier", 
 
 
 def set_flag(event: object, event_id: object = 0) -> None:
-    instructions.set_flag(*pipes_of(event), integer(event_id))
+    instructions.set_flag(*pipes_of(event), integer(event_id), core().banks)
 
 
 def wait_flag(event: object, event_id: object = 0) -> None:
-    instructions.wait_flag(*pipes_of(event), integer(event_id))
+    instructions.wait_flag(*pipes_of(event), integer(event_id), core().banks)
 
 
 def pipe_barrier(pipe: object) -> None:

@@ -10,7 +10,7 @@ from ascendcore.dialects.asc.tensors import GlobalAddress, anywhere
 from ascendcore.dialects.asc.types import int1, int16, int32, int64, uint64
 from ascendcore.ir import dtypes
 from ascendcore.ops import instructions
-from ascendcore.ops.instructions.operands import BLOCK_BYTES
+from ascendcore.ops.instructions.handles import BLOCK_BYTES
 
 __all__ = [
     "DEFAULT_C0_SIZE", "ONE_BLK_SIZE", "ascend_is_aic", "ascend_is_aiv", "dump_tensor", "get_block_idx",

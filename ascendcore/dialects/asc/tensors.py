@@ -9,7 +9,7 @@ from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.asc.arrays import ShapeInfo
 from ascendcore.dialects.asc.core import core
-from ascendcore.dialects.asc.enums import CacheMode, CacheRwMode, Hardware, TPosition, name_in, vector_position
+from ascendcore.dialects.asc.enums import CacheMode, CacheRwMode, Hardware, TPosition, chip_position, name_in
 from ascendcore.dialects.asc.objects import State, Unique, expect
 from ascendcore.dialects.asc.scalar import PlainValue, ceildiv, converted, integer
 from ascendcore.dialects.asc.types import DataType, element_type
@@ -17,7 +17,8 @@ from ascendcore.frontend import Cell, Traced
 from ascendcore.ir import DType, Value, Values, dtypes
 from ascendcore.ir.builder import current
 from ascendcore.ops import instructions
-from ascendcore.ops.instructions.operands import BLOCK_BYTES
+from ascendcore.ops.instructions.handles import BLOCK_BYTES, POSITIONS, LocalView, require_memory
+from ascendcore.ops.onchip import BIAS_TABLE
 
 __all__ = ["GlobalAddress", "GlobalTensor", "LocalMemAllocator", "LocalTensor", "LocalTensorAuto"]
 
@@ -62,8 +63,8 @@ class GlobalAddress(Traced):
 class _TensorState(State):
     def assigned_to(self, name: str) -> None:
         """A backend that has tensors keeps each in the value before its offset."""
-        *handle, _ = self.values[:-1] if len(self.values) == 3 else self.values[:3]
-        current().name(handle[-1], name)
+        operand = self.values[:-1]
+        current().name(LocalView(*operand).origin if instructions.is_local(operand) else operand[0], name)
 
 
 class BaseTensor(Traced):
@@ -87,7 +88,10 @@ class BaseTensor(Traced):
 
     def _state_of(self, values: Values) -> _TensorState:
         kind = "LocalTensor" if instructions.is_local(values[:-1]) else "GlobalTensor"
-        return _TensorState(values, f"{kind} of {instructions.element(values)}")
+        memory = instructions.memory_of(values[:-1])
+        return _TensorState(
+            values, f"{kind} of {instructions.element(values)}" + f" in {memory}" * (memory not in ("GM", "UB"))
+        )
 
     def _become(self, *values: Value) -> None:
         self._state.set(self._state_of(values))
@@ -184,8 +188,10 @@ class GlobalTensor(BaseTensor):
 
 class LocalTensor(BaseTensor):
     def __init__(self, dtype: DataType, pos: object = TPosition.VECIN, addr: object = 0, tile_size: object = 0) -> None:
-        position = vector_position(pos)
-        operand = instructions.local_tensor(element_type(dtype), position, integer(addr), integer(tile_size))
+        position = chip_position(pos)
+        operand = instructions.local_tensor(
+            element_type(dtype), position, integer(addr), integer(tile_size), core().space(position)
+        )
         super().__init__(*operand, _position(position))
 
     @staticmethod
@@ -193,12 +199,12 @@ class LocalTensor(BaseTensor):
         return LocalTensor.holding(*operand, _position(position))
 
     def _moved(self, start: Value) -> Values:
-        buffer, origin, offset, *rest = self._values
-        return buffer, origin, ops.apply("add", offset, start), *rest
+        view = LocalView(*self.operand)
+        return *view._replace(offset=ops.apply("add", view.offset, start)), self._values[-1]
 
     def get_size(self) -> PlainValue:
-        *_, offset, extent = self.operand
-        return _as(dtypes.int32, ops.apply("sub", extent, offset))
+        view = LocalView(*self.operand)
+        return _as(dtypes.int32, ops.apply("sub", view.extent, view.offset))
 
     def get_length(self) -> PlainValue:
         return _as(dtypes.uint32, (self.get_size() * self.dtype.sizeof()).value)
@@ -229,7 +235,7 @@ class LocalTensor(BaseTensor):
     def set_value(self, index: object, value: object) -> None:
         self._set(index, value)
         if isinstance(value, PlainValue) and (pointee := type_behind(value.value)):
-            core().address_types[self.operand[1]] = pointee
+            core().address_types[LocalView(*self.operand).origin] = pointee
 
     def get_user_tag(self) -> PlainValue:
         return PlainValue(instructions.get_user_tag(self.operand))
@@ -244,23 +250,26 @@ class LocalTensorAuto(LocalTensor):
     def __init__(self, dtype: DataType, shape: object) -> None:
         extents: Any = shape if isinstance(shape, tuple | list) else (shape,)
         size = math.prod(PlainValue(integer(extent)) for extent in extents)
-        operand = instructions.auto_tensor(element_type(dtype), integer(0), integer(size))
+        operand = instructions.auto_tensor(element_type(dtype), integer(0), integer(size), core().space("VECCALC"))
         BaseTensor.__init__(self, *operand, _position("VECCALC"))
         self.shape = None if any(isinstance(extent, PlainValue) for extent in extents) else tuple(extents)
 
 
 class LocalMemAllocator(Unique):
-    """Hands out the unified buffer from address 0."""
+    """Hands out one memory from address 0."""
 
     def __init__(self, hard: object = Hardware.UB) -> None:
-        if (memory := name_in(Hardware, hard)) != "UB":
-            raise Refusal(f"PyAsc kernels cannot use {memory} here", code="unsupported")
+        self._memory = name_in(Hardware, hard).replace("BIAS", BIAS_TABLE)
+        if self._memory not in POSITIONS.values():
+            raise Refusal(f"an allocator of {self._memory} is not built", code="unsupported")
         self._next = Cell(PlainValue(integer(0)))
 
     def get_cur_addr(self) -> PlainValue:
         return _as(dtypes.uint32, self._next.get().value)
 
     def alloc(self, pos: object, data_type: DataType, tile_size: object) -> LocalTensor:
+        position = chip_position(pos)
+        require(POSITIONS[position] == self._memory, f"this allocator hands out {self._memory}, which lacks {position}")
         start, length = self._next.get(), PlainValue(integer(tile_size)) * data_type.sizeof()
         self._next.set(start + ceildiv(length, BLOCK_BYTES) * BLOCK_BYTES)
         return LocalTensor(data_type, pos, start, tile_size)
@@ -273,9 +282,11 @@ def type_behind(address: Value) -> DType | None:
     return instructions.element(op.args["tensor"]) if op and op.spec is instructions.local_address else None
 
 
-def local(what: str, given: object) -> Values:
-    """The operand for an argument that must be in the unified buffer."""
-    return expect(what, given, LocalTensor).operand
+def local(what: str, given: object, *memories: str) -> Values:
+    """The operand for an argument that must be in one of these `memories`, or else in the unified buffer."""
+    operand = expect(what, given, LocalTensor).operand
+    require_memory(what, operand, *memories or ["UB"])
+    return operand
 
 
 def local_or_none(what: str, given: object) -> Values:

@@ -9,6 +9,7 @@ from ascendcore.dialects.asc.scalar import integer
 from ascendcore.dialects.asc.tensors import LocalTensor, local, local_or_none, type_behind
 from ascendcore.ir import DType, Values, dtypes
 from ascendcore.ops import instructions
+from ascendcore.ops.instructions import LocalView
 
 __all__ = ["trans_data_to_5hd", "transpose"]
 
@@ -27,7 +28,7 @@ def transpose(dst: object, src: object, shared_tmp_buffer: object = None, params
 def _side(what: str, given: object) -> tuple[DType | None, Values]:
     """The type of the elements, if it shows, and the addresses."""
     if not isinstance(given, list | tuple):
-        return core().address_types.get(local(what, given)[1]), local(what, given)
+        return core().address_types.get(LocalView(*local(what, given)).origin), local(what, given)
     addresses = [each.get_phy_addr() if isinstance(each, LocalTensor) else each for each in given]
     values = tuple(integer(each, dtypes.uint64) for each in addresses)
     types = {type_behind(each) for each in values} - {None}
@@ -42,4 +43,4 @@ def trans_data_to_5hd(dst_or_list: object, src_or_list: object, params: object) 
     require(source_type in (dtype, None), f"dst holds {dtype}, and src {source_type}")
     require(instructions.is_local(dst) == instructions.is_local(src), "dst and src must both be lists, or both tensors")
     fields = expect("params", params, TransDataTo5HDParams).ir_values
-    instructions.trans_data_to_5hd(dtype, dst, src, fields[:2], fields[2], fields[3:])
+    instructions.trans_data_to_5hd(dtype, dst, src, fields[:2], fields[2], fields[3:], core().space("VECCALC"))

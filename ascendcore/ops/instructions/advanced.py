@@ -9,16 +9,9 @@ from ascendcore.ir import DType, Value, Values, dtypes, op
 from ascendcore.ir.dtypes import float16, float32
 from ascendcore.ops.conversion import in_float32
 from ascendcore.ops.elementwise import apply, unary
+from ascendcore.ops.instructions.handles import BLOCK_BYTES, MAX_BYTES, Local, element, require_element, require_same
 from ascendcore.ops.instructions.numbers import Num, demand, grid, in_chunks, in_range
-from ascendcore.ops.instructions.operands import (
-    BLOCK_BYTES,
-    UB_BYTES,
-    Local,
-    Operand,
-    element,
-    require_element,
-    require_same,
-)
+from ascendcore.ops.instructions.operands import Operand
 from ascendcore.ops.instructions.repeats import Chunk, Form, Repeats
 from ascendcore.ops.instructions.rounding import convert
 from ascendcore.ops.instructions.sync import use_pipe
@@ -115,7 +108,7 @@ def softmax(dst: Local, sums: Local, maxima: Local, src: Local, work: Local, sha
 @softmax.default
 def _row_by_row(dst: Local, sums: Local, maxima: Local, src: Local, work: Local, shape: Values) -> None:
     use_pipe("V")
-    _, pitch, rows, columns = (in_range("each extent", extent, 0, UB_BYTES) for extent in shape)
+    _, pitch, rows, columns = (in_range("each extent", extent, 0, MAX_BYTES) for extent in shape)
     length, text = pitch * element(src).size, f"a row must be a multiple of {BLOCK_BYTES} bytes, not {{}}"
     demand((length % BLOCK_BYTES).eq(0), "misaligned", text, length, hint="pad it, and give the original shape too")
     target, source = (Operand.of(*named).checked(rows * pitch) for named in (("dst", dst), ("src", src)))

@@ -1,4 +1,4 @@
-"""Copies between global memory and the unified buffer, as rows with gaps between them."""
+"""Copies between global memory and the chip, as rows with gaps between them."""
 
 from collections.abc import Callable
 
@@ -7,22 +7,27 @@ import attrs
 from ascendcore.diagnostics import require
 from ascendcore.ir import TileType, Value, Values, dtypes, op
 from ascendcore.ops._rules import require_type
-from ascendcore.ops.instructions.numbers import Num, below, chunk_size, demand, grid, in_chunks, in_range, num
-from ascendcore.ops.instructions.operands import (
+from ascendcore.ops.instructions.handles import (
     BLOCK_BYTES,
-    UB_BYTES,
+    MAX_BYTES,
     Global,
     Local,
-    Operand,
     element,
     is_local,
+    memory_of,
     require_same,
 )
+from ascendcore.ops.instructions.numbers import Num, below, chunk_size, demand, grid, in_chunks, in_range, num
+from ascendcore.ops.instructions.operands import Operand
 from ascendcore.ops.instructions.repeats import MAX_STRIDE
 from ascendcore.ops.instructions.sync import use_pipe
 
 _MAX_ROWS, _MAX_GAP = 4095, dtypes.uint32.max
+_LONGEST_ROW = 2**20  # no memory holds more
 _USUAL_WIDTH, _USUAL_SIZE = 512, 4096
+
+ROUTES = {("GM", "UB"): "MTE2", ("UB", "GM"): "MTE3", ("UB", "UB"): "V", ("GM", "L1"): "MTE2", ("L1", "GM"): "MTE3"}
+"""The pipe of a copy from one memory to another."""
 
 
 @attrs.frozen
@@ -40,9 +45,9 @@ class _Rows:
 
 def _each_tile(count: Num, length: Num, visit: Callable[[Num, Num, Num], None]) -> None:
     """Calls `visit(row, column, live)` for tiles that cover the rows."""
-    length = length.min(UB_BYTES)
-    width = chunk_size(length, _USUAL_SIZE if count.known == 1 else _USUAL_WIDTH, UB_BYTES)
-    height = chunk_size(count, max(1, _USUAL_SIZE // width), UB_BYTES // width)
+    length = length.min(_LONGEST_ROW)
+    width = chunk_size(length, _USUAL_SIZE if count.known == 1 else _USUAL_WIDTH, MAX_BYTES)
+    height = chunk_size(count, max(1, _USUAL_SIZE // width), MAX_BYTES // width)
 
     def tile(top: Num, left: Num) -> None:
         row, column = grid(height, width) if height > 1 else (num(0), *grid(width))
@@ -61,12 +66,14 @@ def _move(target: _Rows, source: _Rows, count: Num, length: Num, combine: str | 
 
 def _check(dst: Values, src: Values, combine: str | None) -> None:
     require(is_local(dst) or is_local(src), "there is no copy from global memory to global memory")
+    route = memory_of(src), memory_of(dst)
+    require(route in ROUTES, "this copies nothing from {} to {}".format(*route), "use load_data or fixpipe")
     require(not (combine and is_local(dst)), "only a copy to global memory can be atomic")
     require_same(dst, src)
 
 
 def _enter_pipe(dst: Values, src: Values) -> None:
-    use_pipe("MTE3" if not is_local(dst) else "V" if is_local(src) else "MTE2")
+    use_pipe(ROUTES[memory_of(src), memory_of(dst)])
 
 
 @op(reads=("src",), writes=("dst",), observable=True)

@@ -2,16 +2,9 @@
 
 from ascendcore.ir import Value, Values, dtypes, op
 from ascendcore.ir.dtypes import float16, float32, int16, int32, uint16, uint32
+from ascendcore.ops.instructions.handles import BLOCK_BYTES, Local, element, require_element, require_same
 from ascendcore.ops.instructions.numbers import Like, Num, demand, grid, in_range, values
-from ascendcore.ops.instructions.operands import (
-    BLOCK_BYTES,
-    UB_BYTES,
-    Local,
-    Operand,
-    element,
-    require_element,
-    require_same,
-)
+from ascendcore.ops.instructions.operands import Operand
 from ascendcore.ops.instructions.repeats import BLOCKS, MAX_REPEATS, MAX_STRIDE, Chunk, Form, Repeats, lanes_in_repeat
 
 _ELEMENTS = (int16, uint16, float16, int32, uint32, float32)
@@ -46,8 +39,8 @@ class _Table:
         text = f"the offset {{}} is not a multiple of {unit}"
         demand(~live | (offsets & (unit - 1)).eq(0), "misaligned", text, offsets, hint="offsets count bytes")
         address = self._start + offsets.to(dtypes.int64)
-        inside = address.within(UB_BYTES - unit + 1)
-        text = f"the offset {{}} leads to byte {{}} of the unified buffer, which has {UB_BYTES}"
+        inside = address.within(self.operand.space.size - unit + 1)
+        text = f"the offset {{}} leads to byte {{}} of the unified buffer, which has {self.operand.space.size}"
         demand(~live | inside, "out-of-bounds", text, offsets, address)
         return address >> (self.operand.dtype.size.bit_length() - 1), live & inside
 
@@ -86,7 +79,7 @@ def _load_at_offsets(
     def move(chunk: Chunk) -> None:
         places, live = table.places(picks.load(chunk.index, chunk.live), chunk.live, dtype.size)
         _keep_clear(target.operand, written, places, live)
-        chunk.store(target, Operand.whole(dtype).load(places, live))
+        chunk.store(target, Operand.whole(dtype, table.operand.space).load(places, live))
 
     repeats.sweep(move)
 
@@ -107,7 +100,7 @@ def _store_at_offsets(
 
     def move(chunk: Chunk) -> None:
         places, live = table.places(picks.load(chunk.index, chunk.live), chunk.live, dtype.size)
-        Operand.whole(dtype).store(places, chunk.load(source), live)
+        Operand.whole(dtype, table.operand.space).store(places, chunk.load(source), live)
 
     repeats.sweep(move)
 
@@ -144,7 +137,7 @@ def _load_blocks(dst: Local, src: Local, offsets: Local, repeats: Value, strides
     def move(chunk: Chunk) -> None:
         starts, live = table.places(*_per_block(chunk, picks, whole), BLOCK_BYTES)
         _keep_clear(target.operand, blocks * target.operand.block, starts, live)
-        chunk.store(target, Operand.whole(element(dst)).load(starts + grid(*chunk.shape)[2], live))
+        chunk.store(target, Operand.whole(element(dst), table.operand.space).load(starts + grid(*chunk.shape)[2], live))
 
     whole.sweep(move)
 

@@ -5,19 +5,26 @@ header, with the rank in its low half, and its extents. The high half of the fir
 or else that of each header is its index. A list of rank 0 has one header and one spare word.
 """
 
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
-from ascendcore.ir import DType, TileType, Value, Values, dtypes, op
-from ascendcore.ops._rules import INDEX
+import attrs
+
+from ascendcore.ir import DType, Op, TileType, Value, Values, dtypes, op
+from ascendcore.ops._rules import BOOL, INDEX
+from ascendcore.ops.control import check
+from ascendcore.ops.instructions.handles import Global, element, global_type, require_element
 from ascendcore.ops.instructions.numbers import Like, Num, demand, grid, num, values
-from ascendcore.ops.instructions.operands import Global, Operand, element, require_element
+from ascendcore.ops.instructions.operands import Operand
 from ascendcore.ops.instructions.sync import use_pipe
-from ascendcore.ops.instructions.tensors import array_get, global_type
+from ascendcore.ops.instructions.tensors import array_get
 from ascendcore.ops.pointers import buffer_address, find_buffer
+
+T = TypeVar("T")
 
 UNCHECKED = 0xFFFFFFFF
 _WORD = 8
 _POINTERS_ONLY = 3 * _WORD
+_NO_AXIS = "there is no axis {} in a tensor of rank {}"
 
 
 class _List(NamedTuple):
@@ -27,16 +34,32 @@ class _List(NamedTuple):
     table: Num
 
 
-class _Descriptor(NamedTuple):
-    rank: Num
-    index_in_list: Num
-    address: Num
+class Descriptor(NamedTuple, Generic[T]):
+    """The int64 fields of a `desc`, as values of the IR or of a backend."""
+
+    rank: T
+    index_in_list: T
+    address: T
+
+
+def _misaligned(dtype: DType) -> str:
+    return f"the address {{:#x}} is not a multiple of {dtype.size}, as one of {dtype} must be"
+
+
+def descriptor_check(read: Op) -> Op:
+    """The `check` in the default of a descriptor's read, for a direct hook to make in its place.
+
+    Its values are the axis and the rank for `tensor_desc_get_shape`, and the address for the reads of the data.
+    """
+    is_axis = read.spec is tensor_desc_get_shape
+    code, text = ("out-of-bounds", _NO_AXIS) if is_axis else ("misaligned", _misaligned(read.args["dtype"]))
+    args = {"condition": Value(BOOL), "code": code, "text": text, "values": (), "hint": ""}
+    return attrs.evolve(read, spec=check, args=args, outputs=())
 
 
 def _resolve(address: Num, dtype: DType) -> Global:
     """The place in an argument that a byte address stands for."""
-    text = f"the address {{:#x}} is not a multiple of {dtype.size}, as one of {dtype} must be"
-    demand((address % dtype.size).eq(0), "misaligned", text, address)
+    demand((address % dtype.size).eq(0), "misaligned", _misaligned(dtype), address)
     buffer = find_buffer(address.value, dtype)
     return values(buffer, (address - buffer_address(buffer)) // dtype.size)
 
@@ -129,7 +152,7 @@ def _read_address(listed: Values, index: Value, dtype: DType) -> Global:
 @op(observable=True)
 def tensor_desc(dtype: DType) -> tuple[TileType, ...]:
     """A descriptor of rank 0, index 0 and no data."""
-    return (INDEX,) * len(_Descriptor._fields)
+    return (INDEX,) * len(Descriptor._fields)
 
 
 tensor_desc.default_rule = lambda dtype: values(0, 0, 0)
@@ -181,8 +204,8 @@ def tensor_desc_get_index(desc: Values) -> TileType:
     return TileType(dtypes.uint64)
 
 
-tensor_desc_get_dim.default_rule = lambda desc: _Descriptor(*map(Num, desc)).rank.to(dtypes.uint64).value
-tensor_desc_get_index.default_rule = lambda desc: _Descriptor(*map(Num, desc)).index_in_list.to(dtypes.uint64).value
+tensor_desc_get_dim.default_rule = lambda desc: Descriptor(*map(Num, desc)).rank.to(dtypes.uint64).value
+tensor_desc_get_index.default_rule = lambda desc: Descriptor(*map(Num, desc)).index_in_list.to(dtypes.uint64).value
 
 
 @op(reads=("shape",), observable=True)
@@ -193,8 +216,8 @@ def tensor_desc_get_shape(desc: Values, shape: Global, room: int, axis: Value) -
 
 @tensor_desc_get_shape.default
 def _read_extent(desc: Values, shape: Global, room: int, axis: Value) -> Value:
-    rank = _Descriptor(*map(Num, desc)).rank
-    demand(Num(axis).within(rank), "out-of-bounds", "there is no axis {} in a tensor of rank {}", axis, rank)
+    rank = Descriptor(*map(Num, desc)).rank
+    demand(Num(axis).within(rank), "out-of-bounds", _NO_AXIS, axis, rank)
     return (Num(array_get(shape, room, axis)).to(dtypes.int64) if shape else num(0)).value
 
 
@@ -204,7 +227,7 @@ def tensor_desc_get_data_ptr(desc: Values, dtype: DType) -> tuple[TileType, ...]
     return global_type(dtype)
 
 
-tensor_desc_get_data_ptr.default_rule = lambda desc, dtype: _resolve(_Descriptor(*map(Num, desc)).address, dtype)
+tensor_desc_get_data_ptr.default_rule = lambda desc, dtype: _resolve(Descriptor(*map(Num, desc)).address, dtype)
 
 
 @op(reads=("shape",), observable=True, by_address=True)
@@ -218,5 +241,5 @@ def _with_size(desc: Values, shape: Global, room: int, dtype: DType) -> Values:
     size = num(1)
     if shape:
         (axis,) = grid(room)
-        size = Operand.of("", shape).load(axis, axis < _Descriptor(*map(Num, desc)).rank, 1).reduce("mul")
+        size = Operand.of("", shape).load(axis, axis < Descriptor(*map(Num, desc)).rank, 1).reduce("mul")
     return values(*tensor_desc_get_data_ptr(desc, dtype), size.to(dtypes.int64))

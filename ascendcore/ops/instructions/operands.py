@@ -1,53 +1,38 @@
-"""Tensors as the operands of instructions, and the checked loads and stores that their defaults make."""
-
-from typing import TypeAlias
+"""The checked loads and stores that the defaults of instructions make."""
 
 import attrs
 
-from ascendcore.diagnostics import require
 from ascendcore.ir import DType, Value, Values, dtypes
+from ascendcore.ir.dtypes import Space
 from ascendcore.ops.atomics import atomic
+from ascendcore.ops.instructions.handles import BLOCK_BYTES, LocalView, element, space_of
 from ascendcore.ops.instructions.numbers import Like, Num, demand, num
-from ascendcore.ops.memory import load, pointee, store
-from ascendcore.ops.onchip import alloc
+from ascendcore.ops.memory import load, store
+from ascendcore.ops.onchip import BIAS_TABLE, SPACES, STACK, alloc
 from ascendcore.ops.pointers import retype
 from ascendcore.ops.shape import broadcast_together, known
+from ascendcore.ops.sync import core_index
 
-BLOCK_BYTES = 32
-UB_BYTES = 192 * 1024
-"""The unified buffer of the A2 and A3 chips, for which these instructions are."""
-UB_KEY, TAGS_KEY, FLAGS_KEY, FIRST_ARRAY_KEY = range(4)
-"""The keys for `alloc`."""
-
-Global: TypeAlias = Values
-"""A place in global memory: a buffer, and an int64 offset."""
-Local: TypeAlias = Values
-"""A view of a tensor in the unified buffer: a buffer, then as int64 counts of elements where the tensor starts,
-where in it the view starts, and the tensor's size. A size of 0 stands for the rest of the unified buffer."""
+_MEMORIES = (*SPACES, BIAS_TABLE)
+_KEYS = (*_MEMORIES, *(f"tags of {name}" for name in _MEMORIES), "flags")
+"""The place of each in this tuple is its key for `alloc`. Numbered allocations come after them."""
 
 
-def element(operand: Values) -> DType:
-    return pointee(operand[0])
+def allocated(key: str | int, dtype: DType, space: str, size: int, banks: int) -> tuple[Value, Num]:
+    """A buffer, and the offset in it of this core's `size` elements."""
+    buffer, base = alloc(_KEYS.index(key) if isinstance(key, str) else len(_KEYS) + key, dtype, space, size, banks)
+    return buffer, Num(base) + (Num(core_index()).to(dtypes.int64) + 1) * size if banks > 1 else Num(base)
 
 
-def is_local(operand: Values) -> bool:
-    return len(operand) == 4
+def on_stack(key: str | int, dtype: DType, size: int, banks: int) -> Values:
+    buffer, offset = allocated(key, dtype, STACK, size, banks)
+    return buffer, offset.value
 
 
-def require_element(what: str, operand: Values, allowed: tuple[DType, ...]) -> None:
-    names = "one of " * (len(allowed) > 1) + ", ".join(map(str, allowed))
-    require(element(operand) in allowed, f"{what} must hold {names}, not {element(operand)}")
-
-
-def require_same(*operands: Values) -> None:
-    names = dict.fromkeys(str(element(operand)) for operand in operands)
-    require(len(names) == 1, f"the tensors must have one dtype, not {' and '.join(names)}")
-
-
-def unified_buffer(dtype: DType) -> tuple[Value, Num]:
-    """This core's bytes as elements of `dtype`, and the offset of address 0."""
-    buffer, base = alloc(UB_KEY, dtypes.uint8, "UB", UB_BYTES, 1)
-    return retype(buffer, dtype), Num(base) // dtype.size
+def on_chip(space: Space, dtype: DType) -> tuple[Value, Num]:
+    """The bytes of a memory as elements of `dtype`, and the offset of address 0."""
+    buffer, base = allocated(space.name, dtypes.uint8, space.name, space.size, space.banks)
+    return retype(buffer, dtype, space), base // dtype.size
 
 
 @attrs.frozen
@@ -67,16 +52,21 @@ class Operand:
     @classmethod
     def of(cls, name: str, operand: Values) -> "Operand":
         dtype = element(operand)
-        if not is_local(operand):
+        if not (space := space_of(operand)):
             return cls(name, dtype, operand[0], num(0), Num(operand[1]), None)
-        origin, offset, extent = map(Num, operand[1:])
-        extent = extent.eq(0).where(UB_BYTES // dtype.size - origin, extent)
-        return cls(name, dtype, unified_buffer(dtype)[0], origin, offset, extent)
+        view = LocalView(*map(Num, operand))
+        extent = view.extent.eq(0).where(space.size // dtype.size - view.origin, view.extent)
+        return cls(name, dtype, on_chip(space, dtype)[0], view.origin, view.offset, extent)
 
     @classmethod
-    def whole(cls, dtype: DType) -> "Operand":
-        """The unified buffer, for callers that check their own addresses."""
-        return cls("", dtype, unified_buffer(dtype)[0], num(0), num(0), num(UB_BYTES // dtype.size), is_safe=True)
+    def whole(cls, dtype: DType, space: Space) -> "Operand":
+        """All of a memory, for callers that check their own addresses."""
+        return cls("", dtype, on_chip(space, dtype)[0], num(0), num(0), num(space.size // dtype.size), is_safe=True)
+
+    @property
+    def space(self) -> Space:
+        assert self.buffer.dtype.space is not None
+        return self.buffer.dtype.space
 
     @property
     def block(self) -> int:
@@ -89,7 +79,7 @@ class Operand:
     def retyped(self, dtype: DType) -> "Operand":
         assert self.extent is not None
         scaled = (each * self.dtype.size // dtype.size for each in (self.origin, self.offset, self.extent))
-        return Operand(self.name, dtype, unified_buffer(dtype)[0], *scaled)  # type: ignore[arg-type]
+        return Operand(self.name, dtype, on_chip(self.space, dtype)[0], *scaled)  # type: ignore[arg-type]
 
     def checked(self, reach: Like, alignment: int = BLOCK_BYTES) -> "Operand":
         """Reports a view that is not aligned, or does not hold places up to `reach`. A reach of 0 needs nothing."""
@@ -122,6 +112,6 @@ class Operand:
         inner, mask = self.offset + places, num(live)
         if self.extent is not None:
             mask = mask if self.is_safe else mask & inner.within(self.extent)
-            inner = unified_buffer(self.dtype)[1] + self.origin + inner
+            inner = on_chip(self.space, self.dtype)[1] + self.origin + inner
         offsets, lanes, data = broadcast_together(inner.value, mask.value, num(tile).to(self.dtype).value)
         return offsets, None if known(lanes) is True else lanes, data

@@ -4,8 +4,9 @@ from typing import Any
 
 from ascendcore.ir import Value, Values, dtypes, op
 from ascendcore.ops.host import host_call
+from ascendcore.ops.instructions.handles import Global, Local, element, memory_of
 from ascendcore.ops.instructions.numbers import Num, chunk_size, grid, in_chunks, in_range, values
-from ascendcore.ops.instructions.operands import Global, Local, Operand, element, is_local
+from ascendcore.ops.instructions.operands import Operand
 from ascendcore.ops.instructions.sync import pipe_barrier, use_pipe
 
 _CHUNK = 1024
@@ -30,7 +31,7 @@ def dump_tensor(tensor: Global | Local, label: Value, count: Value) -> None:
 def _print_elements(tensor: Global | Local, label: Value, count: Value) -> None:
     pipe_barrier("ALL")
     use_pipe("S")
-    total, memory = in_range("dump_size", count, 0, dtypes.int32.max), "UB" if is_local(tensor) else "GM"
+    total, memory = in_range("dump_size", count, 0, dtypes.int32.max), memory_of(tensor)
     source, size = Operand.of("the tensor", tensor).checked(total), chunk_size(total, _CHUNK, _CHUNK)
     form = "%f" if source.dtype.is_float else "%d"
 

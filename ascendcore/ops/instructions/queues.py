@@ -1,18 +1,34 @@
-"""The pipe that hands out the unified buffer, and its queues. Their state is int64 values: an op gives the next."""
+"""The pipe that hands out the on-chip memories, and its queues. Their state is int64 values: an op gives the next."""
 
 from typing import NamedTuple
 
 from ascendcore.diagnostics import require
 from ascendcore.ir import DType, TileType, Value, Values, op
+from ascendcore.ir.dtypes import Space
 from ascendcore.ops._rules import INDEX
+from ascendcore.ops.instructions.handles import (
+    BLOCK_BYTES,
+    UB,
+    Local,
+    LocalView,
+    element,
+    in_words,
+    local_type,
+)
 from ascendcore.ops.instructions.numbers import Num, demand, grid, in_range, num, values
-from ascendcore.ops.instructions.operands import BLOCK_BYTES, UB_BYTES, Local, element
 from ascendcore.ops.instructions.sync import EVENT_IDS, await_pipe, pipe_barrier, signal_pipe
-from ascendcore.ops.instructions.tensors import local_at, local_type
+from ascendcore.ops.instructions.tensors import local_at
 
 MAX_BUFFERS = 64
 
-_PIPES = {"VECIN": ("MTE2", "V"), "VECOUT": ("V", "MTE3"), "VECCALC": ("V", "V")}
+_PIPES = {
+    "VECIN": ("MTE2", "V"),
+    "VECOUT": ("V", "MTE3"),
+    "VECCALC": ("V", "V"),
+    **dict.fromkeys(("A1", "B1", "C1"), ("MTE2", "MTE1")),
+    **dict.fromkeys(("A2", "B2", "C2"), ("MTE1", "M")),
+    "CO1": ("M", "FIX"),
+}
 """The pipes that fill and that empty a buffer at each position."""
 
 
@@ -26,12 +42,13 @@ class _Layout(NamedTuple):
     def address(self, slot: Num) -> Num:
         return self.start + slot.clamp(0, self.buffers - 1) * self.length
 
-    def tensor(self, slot: Num, dtype: DType) -> Local:
-        return local_at(dtype, self.address(slot), self.length // dtype.size)
+    def tensor(self, slot: Num, dtype: DType, space: Space) -> Local:
+        return local_at(dtype, space, self.address(slot), self.length // dtype.size)
 
     def slot(self, tensor: Local, taken: Num) -> Num:
-        slot = (Num(tensor[1]) * element(tensor).size - self.start) // self.length
-        is_ours = slot.within(self.buffers) & self.address(slot).eq(Num(tensor[1]) * element(tensor).size)
+        address = Num(LocalView(*tensor).origin) * element(tensor).size
+        slot = (address - self.start) // self.length
+        is_ours = slot.within(self.buffers) & self.address(slot).eq(address)
         demand(is_ours, "bad-operand", "this tensor is not a buffer of this queue")
         demand(((taken >> slot) & 1).ne(0), "bad-operand", "this tensor has been freed")
         return slot
@@ -83,23 +100,25 @@ queue.default_rule = lambda **args: values(*(0 for _ in queue.type_rule(**args))
 
 @op(observable=True)
 def init_buffer(
-    pipe: Values, layout: Values, state: Values, buffers: Value | None, length: Value, limit: int = UB_BYTES
-) -> tuple[TileType, ...]:
+    pipe: Values, layout: Values, state: Values, buffers: Value | None, length: Value, limit: int = UB.size,
+    space: Space = UB,
+) -> tuple[TileType, ...]:  # fmt: skip
     """Gives a queue `buffers` of `length` bytes, or a plain buffer its one, rounded up to blocks and below `limit`.
 
-    Gives the pipe's bytes and buffers, and the queue's layout and state.
+    Gives the pipe's bytes in `space` and its buffers, and the queue's layout and state.
     """
     return _indices(len(pipe) + len(layout) + len(state))
 
 
 @init_buffer.default
 def _take_bytes(
-    pipe: Values, layout: Values, state: Values, buffers: Value | None, length: Value, limit: int = UB_BYTES
-) -> Values:
+    pipe: Values, layout: Values, state: Values, buffers: Value | None, length: Value, limit: int = UB.size,
+    space: Space = UB,
+) -> Values:  # fmt: skip
     (start, handed_out), count = map(Num, pipe), in_range("the number of buffers", buffers or 1, 1, MAX_BUFFERS)
     each = in_range("the length of a buffer", length, 1, 2**32 - 1).ceil_div(BLOCK_BYTES) * BLOCK_BYTES
     end, total = start + count * each, handed_out + count
-    text = f"the pipe's buffers need {{}} bytes with these {{}} of {{}}, but the unified buffer has {limit} for them"
+    text = f"the pipe's buffers need {{}} bytes with these {{}} of {{}}, but {in_words(space)} has {limit} for them"
     demand(end <= limit, "ub-overflow", text, end, count, each, hint="use smaller tiles, or fewer buffers")
     demand(total <= MAX_BUFFERS, "bad-operand", f"a pipe has at most {MAX_BUFFERS} buffers, not {{}}", total)
     each = each.min(num(limit // BLOCK_BYTES) // count * BLOCK_BYTES)  # if that is only a warning
@@ -107,13 +126,15 @@ def _take_bytes(
 
 
 @op(observable=True)
-def buffer_tensor(layout: Values, dtype: DType, size: Value | None, start: Value | None) -> tuple[TileType, ...]:
+def buffer_tensor(
+    layout: Values, dtype: DType, size: Value | None, start: Value | None, space: Space = UB
+) -> tuple[TileType, ...]:
     """A plain buffer as a tensor: all of it, or `size` elements from byte `start`."""
-    return local_type(dtype)
+    return local_type(dtype, space)
 
 
 @buffer_tensor.default
-def _part_of_buffer(layout: Values, dtype: DType, size: Value | None, start: Value | None) -> Local:
+def _part_of_buffer(layout: Values, dtype: DType, size: Value | None, start: Value | None, space: Space = UB) -> Local:
     where, skipped = _layout(layout), num(start or 0)
     demand(where.buffers > 0, "bad-operand", "this buffer has no memory", hint="call pipe.init_buffer first")
     text = f"buf_offset must be a multiple of {BLOCK_BYTES} bytes, not {{}}"
@@ -123,7 +144,7 @@ def _part_of_buffer(layout: Values, dtype: DType, size: Value | None, start: Val
     fits = (skipped >= 0) & (wanted >= 0) & (skipped + wanted <= where.length)
     demand(fits, "out-of-bounds", text, wanted, skipped, where.length)
     skipped = skipped.clamp(0, where.length) // BLOCK_BYTES * BLOCK_BYTES
-    return local_at(dtype, where.start + skipped, wanted.clamp(0, where.length - skipped) // dtype.size)
+    return local_at(dtype, space, where.start + skipped, wanted.clamp(0, where.length - skipped) // dtype.size)
 
 
 def _ends(positions: tuple[str, ...]) -> tuple[str, str]:
@@ -131,13 +152,15 @@ def _ends(positions: tuple[str, ...]) -> tuple[str, str]:
 
 
 @op(observable=True)
-def alloc_tensor(positions: tuple[str, ...], layout: Values, state: Values, dtype: DType) -> tuple[TileType, ...]:
+def alloc_tensor(
+    positions: tuple[str, ...], layout: Values, state: Values, dtype: DType, space: Space = UB
+) -> tuple[TileType, ...]:
     """Takes the next free buffer of a queue. Gives it as a tensor, and then the queue's state."""
-    return *local_type(dtype), *_indices(len(state))
+    return *local_type(dtype, space), *_indices(len(state))
 
 
 @alloc_tensor.default
-def _next_free(positions: tuple[str, ...], layout: Values, state: Values, dtype: DType) -> Values:
+def _next_free(positions: tuple[str, ...], layout: Values, state: Values, dtype: DType, space: Space = UB) -> Values:
     where, (taken, slot) = _layout(layout), map(Num, state[:2])
     if where.buffers.known == 1:
         slot = num(0)
@@ -149,7 +172,7 @@ def _next_free(positions: tuple[str, ...], layout: Values, state: Values, dtype:
     text, hint = "all {} buffers of this queue are taken", "call free_tensor, or give the queue more buffers"
     demand(((taken >> slot) & 1).eq(0), "bad-operand", text, where.buffers, hint=hint)
     await_pipe(*_ends(positions)[::-1], where.address(slot).value, False)
-    return values(*where.tensor(slot, dtype), taken | 1 << slot, (slot + 1) % where.buffers, *state[2:])
+    return values(*where.tensor(slot, dtype, space), taken | 1 << slot, (slot + 1) % where.buffers, *state[2:])
 
 
 @op(observable=True)
@@ -187,17 +210,19 @@ def _push(positions: tuple[str, ...], layout: Values, state: Values, tensor: Loc
 
 
 @op(observable=True)
-def deque(positions: tuple[str, ...], layout: Values, state: Values, dtype: DType) -> tuple[TileType, ...]:
+def deque(
+    positions: tuple[str, ...], layout: Values, state: Values, dtype: DType, space: Space = UB
+) -> tuple[TileType, ...]:
     """Takes the buffer at the front of a queue. Gives it as a tensor, and then the queue's state."""
-    return *local_type(dtype), *_indices(len(state))
+    return *local_type(dtype, space), *_indices(len(state))
 
 
 @deque.default
-def _pop(positions: tuple[str, ...], layout: Values, state: Values, dtype: DType) -> Values:
+def _pop(positions: tuple[str, ...], layout: Values, state: Values, dtype: DType, space: Space = UB) -> Values:
     where, (taken, cursor, count, front, *rest) = _layout(layout), map(Num, state)
     demand(count > 0, "bad-operand", "deque on an empty queue", hint="give each deque an enque before it")
     await_pipe(*_ends(positions), where.address(front).value, False)
-    return values(*where.tensor(front, dtype), taken, cursor, (count - 1).max(0), *rest, 0)
+    return values(*where.tensor(front, dtype, space), taken, cursor, (count - 1).max(0), *rest, 0)
 
 
 @op(observable=True)

@@ -6,8 +6,9 @@ from ascendcore.ir.dtypes import float16, float32
 from ascendcore.ops.conversion import bitcast
 from ascendcore.ops.creation import constant
 from ascendcore.ops.elementwise import apply
+from ascendcore.ops.instructions.handles import BLOCK_BYTES, Local, element, require_element, require_same
 from ascendcore.ops.instructions.numbers import Num, grid, in_range, num
-from ascendcore.ops.instructions.operands import BLOCK_BYTES, Local, Operand, element, require_element, require_same
+from ascendcore.ops.instructions.operands import Operand
 from ascendcore.ops.instructions.repeats import MAX_STRIDE, Chunk, Form, Repeats
 from ascendcore.ops.reduce import identity
 from ascendcore.ops.shape import reshape

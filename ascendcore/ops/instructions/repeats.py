@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 
 from ascendcore.ir import DType, Shape, Values, dtypes
+from ascendcore.ops.instructions.handles import BLOCK_BYTES, MAX_BYTES, Local
 from ascendcore.ops.instructions.numbers import (
     Like,
     Num,
@@ -23,7 +24,7 @@ from ascendcore.ops.instructions.numbers import (
     in_range,
     num,
 )
-from ascendcore.ops.instructions.operands import BLOCK_BYTES, UB_BYTES, Local, Operand
+from ascendcore.ops.instructions.operands import Operand
 from ascendcore.ops.instructions.sync import use_pipe
 from ascendcore.ops.shape import broadcast, reshape
 
@@ -123,8 +124,8 @@ class Repeats:
 
     def sweep(self, body: Callable[..., Any], *carried: Num, in_order: Like = False) -> Sequence[Num]:
         """Sets `carried = body(chunk, *carried)` for chunks of repeats, or for each one if they must run `in_order`."""
-        count, is_serial = self.count.min(UB_BYTES), num(in_order)
-        height = 1 if is_serial.known else chunk_size(count, _USUAL_REPEATS, UB_BYTES // self.width)
+        count, is_serial = self.count.min(MAX_BYTES), num(in_order)
+        height = 1 if is_serial.known else chunk_size(count, _USUAL_REPEATS, MAX_BYTES // self.width)
         step = is_serial.where(1, height)
 
         def trip(first: Num, *state: Num) -> Any:

@@ -7,16 +7,9 @@ from ascendcore.ir import TileType, Value, Values, dtypes, op
 from ascendcore.ir.dtypes import float16, float32, uint8
 from ascendcore.ops._rules import require_type
 from ascendcore.ops.elementwise import apply
+from ascendcore.ops.instructions.handles import BLOCK_BYTES, MAX_BYTES, Local, element, require_element, require_same
 from ascendcore.ops.instructions.numbers import Num, chunk_size, demand, grid, in_chunks, in_range, num, values
-from ascendcore.ops.instructions.operands import (
-    BLOCK_BYTES,
-    UB_BYTES,
-    Local,
-    Operand,
-    element,
-    require_element,
-    require_same,
-)
+from ascendcore.ops.instructions.operands import Operand
 from ascendcore.ops.instructions.repeats import MAX_STRIDE, Chunk, Form, Repeats, lanes_in_repeat
 from ascendcore.ops.instructions.sync import use_pipe
 from ascendcore.ops.scan import scan
@@ -131,7 +124,7 @@ def _compact(
 ) -> Value:
     use_pipe("V")
     block = BLOCK_BYTES // element(src).size
-    width = in_range("the mask", Num(counts).where(length, lanes_in_repeat(element(src))), 1, UB_BYTES)
+    width = in_range("the mask", Num(counts).where(length, lanes_in_repeat(element(src))), 1, MAX_BYTES)
     limits = {"src0_block_stride": uint8.max, "repeat_times": MAX_STRIDE}
     limits |= {"src0_repeat_stride": MAX_STRIDE, "src1_repeat_stride": uint8.max}
     block_stride, repeats, repeat_stride, bits_stride = (
@@ -150,7 +143,7 @@ def _compact(
 
     source, total = checked(Operand.of("src0", src), element_at), repeats * width
     choices = checked(Operand.of("src1_pattern", bits).retyped(uint8), byte_at) if bits else None
-    size = chunk_size(total, _USUAL_SIZE, UB_BYTES)
+    size = chunk_size(total, _USUAL_SIZE, MAX_BYTES)
 
     def keep(first: Num, kept: Num) -> list[Num]:
         index = first + grid(size)[0]

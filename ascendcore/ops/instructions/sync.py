@@ -6,9 +6,9 @@ for the device's text, and for checks.
 
 from ascendcore.ir import DType, Value, Values, dtypes, op
 from ascendcore.ops.creation import num_programs
+from ascendcore.ops.instructions.handles import Global, Local, require_element
 from ascendcore.ops.instructions.numbers import Num, demand, in_range
-from ascendcore.ops.instructions.operands import FLAGS_KEY, Global, Local, Operand, require_element
-from ascendcore.ops.onchip import STACK, alloc
+from ascendcore.ops.instructions.operands import Operand, on_stack
 from ascendcore.ops.sync import sync_block_all
 
 EVENT_IDS = 8
@@ -17,7 +17,7 @@ PIPES = ("S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX")
 
 @op(observable=True)
 def use_pipe(pipe: str) -> None:
-    """The loads and stores from here to the next `use_pipe` belong to the pipe "MTE2", "MTE3", "V" or "S"."""
+    """The loads and stores from here to the next `use_pipe` belong to this one of `PIPES`."""
 
 
 @op(observable=True)
@@ -30,9 +30,9 @@ def await_pipe(source: str, target: str, key: Value, is_flag: bool) -> None:
     """Holds `target` until the work that the matching `signal_pipe` marked is done. A new buffer has had no signal."""
 
 
-def _count_flag(source: str, target: str, event: Value, change: int) -> tuple[Value, Num]:
+def _count_flag(source: str, target: str, event: Value, change: int, banks: int) -> tuple[Value, Num]:
     """Adds `change` to how often a flag is set. Gives its id, and that count."""
-    counts = Operand.of("", alloc(FLAGS_KEY, dtypes.int64, STACK, len(PIPES) ** 2 * EVENT_IDS, 1))
+    counts = Operand.of("", on_stack("flags", dtypes.int64, len(PIPES) ** 2 * EVENT_IDS, banks))
     number = in_range("an event id", event, 0, EVENT_IDS - 1)
     place = number + (PIPES.index(source) * len(PIPES) + PIPES.index(target)) * EVENT_IDS
     count = counts.load(place) + change
@@ -41,23 +41,23 @@ def _count_flag(source: str, target: str, event: Value, change: int) -> tuple[Va
 
 
 @op(observable=True)
-def set_flag(source: str, target: str, event: Value) -> None:
-    """Sets flag `event`, 0 to 7, once the pipe `source` has done its work."""
+def set_flag(source: str, target: str, event: Value, banks: int = 1) -> None:
+    """Sets flag `event`, 0 to 7, once the pipe `source` has done its work. `banks` is as in a `Space`."""
 
 
 @set_flag.default
-def _signal(source: str, target: str, event: Value) -> None:
-    signal_pipe(source, target, _count_flag(source, target, event, 1)[0], True)
+def _signal(source: str, target: str, event: Value, banks: int = 1) -> None:
+    signal_pipe(source, target, _count_flag(source, target, event, 1, banks)[0], True)
 
 
 @op(observable=True)
-def wait_flag(source: str, target: str, event: Value) -> None:
+def wait_flag(source: str, target: str, event: Value, banks: int = 1) -> None:
     """Holds the pipe `target` until that flag is set, and clears it. With no set before it, this is a `deadlock`."""
 
 
 @wait_flag.default
-def _await(source: str, target: str, event: Value) -> None:
-    number, left = _count_flag(source, target, event, -1)
+def _await(source: str, target: str, event: Value, banks: int = 1) -> None:
+    number, left = _count_flag(source, target, event, -1, banks)
     text = f"pipe {target} waits for flag {{}} of {source}_{target}, which nothing has set"
     demand(left >= 0, "deadlock", text, number, hint="put a set_flag with the same event and id before each wait_flag")
     await_pipe(source, target, number, True)

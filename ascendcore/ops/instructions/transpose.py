@@ -2,17 +2,18 @@
 
 from ascendcore.diagnostics import require
 from ascendcore.ir import DType, Value, Values, dtypes, op
-from ascendcore.ops.instructions.numbers import Num, chunk_size, demand, grid, in_chunks, in_range, num, values
-from ascendcore.ops.instructions.operands import (
+from ascendcore.ir.dtypes import Space
+from ascendcore.ops.instructions.handles import (
     BLOCK_BYTES,
-    UB_BYTES,
+    UB,
     Local,
-    Operand,
     element,
     is_local,
     require_element,
     require_same,
 )
+from ascendcore.ops.instructions.numbers import Num, chunk_size, demand, grid, in_chunks, in_range, num, values
+from ascendcore.ops.instructions.operands import Operand
 from ascendcore.ops.instructions.repeats import MAX_REPEATS, MAX_STRIDE, Chunk, Form, Repeats
 from ascendcore.ops.instructions.sync import use_pipe
 from ascendcore.ops.shape import permute, reshape
@@ -58,7 +59,9 @@ def _swap_axes(dst: Local, src: Local, work: Local, layout: str | None, sizes: V
 
 
 @op(observable=True)
-def trans_data_to_5hd(dtype: DType, dst: Values, src: Values, halves: Values, repeats: Value, strides: Values) -> None:
+def trans_data_to_5hd(
+    dtype: DType, dst: Values, src: Values, halves: Values, repeats: Value, strides: Values, space: Space = UB
+) -> None:
     """Transposes 16 blocks of the unified buffer into 16 others, in each repeat.
 
     `dst` and `src` are each 16 byte addresses, or a tensor of them. Elements of 8 bits use half of each block: the
@@ -83,16 +86,19 @@ def _addresses(name: str, side: Values) -> Num:
 
 
 @trans_data_to_5hd.default
-def _transpose_blocks(dtype: DType, dst: Values, src: Values, halves: Values, repeats: Value, strides: Values) -> None:
+def _transpose_blocks(
+    dtype: DType, dst: Values, src: Values, halves: Values, repeats: Value, strides: Values, space: Space = UB
+) -> None:
     count, width = in_range("repeat_times", repeats, 0, MAX_REPEATS), min(SIDE, BLOCK_BYTES // dtype.size)
-    height, memory, sides = chunk_size(count, SIDE, MAX_REPEATS), Operand.whole(dtype), []
+    height, memory, sides = chunk_size(count, SIDE, MAX_REPEATS), Operand.whole(dtype, space), []
     for name, side, is_high, given in zip(("dst", "src"), (dst, src), halves, strides, strict=True):
         starts, step = _addresses(name, side), in_range(f"{name}_rep_stride", given, 0, MAX_STRIDE) * BLOCK_BYTES
         text = f"the address {{}} in {name} is not a multiple of {BLOCK_BYTES}"
         demand((starts % BLOCK_BYTES).eq(0), "misaligned", text, starts)
         starts += count.eq(1).where(step, 0)
-        ends, text = starts + (count - 1) * step + BLOCK_BYTES, f"{name} reaches byte {{}} of the unified buffer"
-        demand(count.eq(0) | (starts >= 0) & (ends <= UB_BYTES), "out-of-bounds", f"{text}, which has {UB_BYTES}", ends)
+        ends = starts + (count - 1) * step + BLOCK_BYTES
+        text = f"{name} reaches byte {{}} of the unified buffer, which has {space.size}"
+        demand(count.eq(0) | (starts >= 0) & (ends <= space.size), "out-of-bounds", text, ends)
         starts += (Num(is_high) & (dtype.size == 1)).where(SIDE, 0)
         sides.append((Num(reshape(starts.value, (SIDE, 1))) // dtype.size, step // dtype.size))
     use_pipe("V")
@@ -100,7 +106,7 @@ def _transpose_blocks(dtype: DType, dst: Values, src: Values, halves: Values, re
     def move(first: Num) -> None:
         repeat, _, place = grid(height, SIDE, width)
         target, source = (starts + (first + repeat) * step + place for starts, step in sides)
-        live, size = first + repeat < count, UB_BYTES // dtype.size
+        live, size = first + repeat < count, space.size // dtype.size
         blocks = permute(memory.load(source, live & source.within(size)).value, (0, 2, 1))
         memory.store(target, reshape(blocks, (height, SIDE, width)), live & target.within(size))
 

@@ -10,8 +10,8 @@ from ascendcore.ir import DType, Kind, Shape, TileType, Value, Values, dtypes, o
 from ascendcore.ir.dtypes import float16, float32, int8, int16, int32, uint8, uint16, uint32
 from ascendcore.ops._rules import require_type
 from ascendcore.ops.elementwise import unary
-from ascendcore.ops.instructions.numbers import Num, in_chunks, in_range, num, values
-from ascendcore.ops.instructions.operands import BLOCK_BYTES, Local, element, require_same
+from ascendcore.ops.instructions.handles import BLOCK_BYTES, Local, LocalView, element, require_same
+from ascendcore.ops.instructions.numbers import Num, in_chunks, in_range, num
 from ascendcore.ops.instructions.repeats import BLOCKS, MAX_REPEATS, MAX_STRIDE, Chunk, Form, Repeats, Strided
 from ascendcore.ops.instructions.rounding import convert, require_conversion
 
@@ -175,7 +175,8 @@ def _copy_long_repeats(dst: Local, src: Local, lanes: Values, strides: Values) -
 
         def side(name: str, tensor: Local, block_stride: Value, repeat_stride: Value) -> Strided:
             start = repeat * in_range(f"the repeat stride of {name}", repeat_stride, 0, most_repeats) * block
-            view = values(*tensor[:2], start + tensor[2], tensor[3])
+            view = LocalView(*tensor)
+            view = view._replace(offset=(start + view.offset).value)
             steps = block_stride, Num(block_stride) * BLOCKS
             return run.strided(name, view, steps, (most_blocks, most_blocks * BLOCKS))
 

@@ -26,6 +26,7 @@ _FAMILIES = (
     "scan",
     "pointers",
     "host",
+    "lists",
 )
 
 

@@ -36,7 +36,7 @@ _HOMES = {
 
 _FAMILIES = (
     "creation shape elementwise conversion reduce linalg indexing memory control atomics sort sync onchip scan "
-    "pointers host tensors"
+    "pointers host tensors lists"
 ).split()
 
 

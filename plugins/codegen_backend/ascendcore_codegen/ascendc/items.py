@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from ascendcore.ir import DType, Kind, Number, dtypes
+from ascendcore.ops.instructions import LocalView
 from ascendcore_codegen.cpp.syntax import Expr, call, infix, prefix
 
 _NAMES = {dtypes.bool_: "bool", dtypes.float16: "half", dtypes.float32: "float", dtypes.float64: "double"}
@@ -80,12 +81,21 @@ def widened(expr: Expr) -> Item:
     return Item(static_cast(dtypes.int64, expr), type_name(dtypes.int64), expr)
 
 
+def _split(tensor: Items) -> tuple[Item, Item]:
+    """The variable and the index. A tensor on chip keeps its variable as its origin, and nothing as its buffer."""
+    if tensor[0] is NOTHING:
+        local = LocalView(*tensor)
+        return local.origin, local.offset
+    whole, offset = tensor
+    return whole, offset
+
+
 def handle(tensor: Items) -> Item:
-    return tensor[1] if len(tensor) == 4 else tensor[0]
+    return _split(tensor)[0]
 
 
 def view(tensor: Items) -> str:
-    offset = tensor[2] if len(tensor) == 4 else tensor[1]
+    offset = _split(tensor)[1]
     whole = handle(tensor).expr.tighter_than(1)
     return whole if offset.known == 0 else f"{whole}[{offset}]"
 
