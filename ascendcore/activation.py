@@ -7,16 +7,19 @@ import importlib.machinery
 import importlib.metadata
 import importlib.util
 import os
+import pkgutil
 import re
 import sys
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import attrs
+
 from ascendcore import config
 from ascendcore.diagnostics import AscendcoreError
 from ascendcore.dialects.asc import modules as asc
-from ascendcore.dialects.modules import NotBuilt
+from ascendcore.dialects.modules import OPEN, STUB, ModuleContents, NotBuilt, stubs
 from ascendcore.dialects.pypto import modules as pypto
 from ascendcore.dialects.triton import modules as triton
 from ascendcore.npu import modules as torch_npu
@@ -42,29 +45,73 @@ class _Distribution(importlib.metadata.Distribution):
         raise FileNotFoundError(f"ascendcore stands in for {self._name}, which has no files")
 
 
-class _Finder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+def _contents(path: str) -> ModuleContents | None:
+    """What we offer under an import path."""
+    if path in MODULES:
+        return MODULES[path]
+    if path in stubs:
+        return STUB
+    parent = sys.modules.get(path.rpartition(".")[0])
+    loader = getattr(parent, "__loader__", None)
+    if isinstance(loader, _Loader) and loader.contents.is_open:
+        return attrs.evolve(OPEN, reason=loader.contents.reason)
+    return None
+
+
+@attrs.frozen
+class _Loader(importlib.abc.Loader):
+    contents: ModuleContents
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        path, contents = module.__name__, self.contents
+        names: dict[str, Any] = {name: NotBuilt(f"{path}.{name}") for name in contents.not_built.split()}
+        for source in map(importlib.import_module, contents.sources):
+            names |= {name: getattr(source, name) for name in source.__all__}
+        vars(module).update(names, __getattr__=functools.partial(self._other_name, module, names.get("__getattr__")))
+        for child in MODULES:  # as in the real packages, importing one gives its submodules too
+            if child.rpartition(".")[0] == path and not (contents.is_open or MODULES[child].is_open):
+                importlib.import_module(child)
+        if contents.on_import:
+            pkgutil.resolve_name(contents.on_import)()
+
+    def _other_name(self, module: types.ModuleType, own: Callable[[str], object] | None, name: str) -> object:
+        path = f"{module.__name__}.{name}"
+        if path in MODULES:
+            return importlib.import_module(path)
+        if self.contents.is_open and not name.startswith("__"):
+            return vars(module).setdefault(name, NotBuilt(path, self.contents.reason))
+        if own:
+            return vars(module).setdefault(name, own(name))
+        raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}", name=name, obj=module)
+
+
+def _spec(path: str, contents: ModuleContents) -> importlib.machinery.ModuleSpec:
+    return importlib.machinery.ModuleSpec(path, _Loader(contents), is_package=True)
+
+
+class _LastResort(importlib.abc.MetaPathFinder):
+    """It comes after Python's own finders, so it hides nothing that is installed."""
+
+    def find_spec(self, fullname: str, path: object, target: object = None) -> importlib.machinery.ModuleSpec | None:
+        if fullname in torch_npu.IF_ABSENT:
+            return _spec(fullname, OPEN)
+        is_above_a_stub = any(name.startswith(f"{fullname}.") for name in stubs if not name.endswith(".so"))
+        return _spec(fullname, ModuleContents()) if is_above_a_stub else None
+
+
+class _Finder(importlib.abc.MetaPathFinder):
     def __init__(self) -> None:
         self._is_finding_torch = False
 
     def find_spec(self, fullname: str, path: object, target: object = None) -> importlib.machinery.ModuleSpec | None:
-        if fullname in MODULES:
-            return importlib.machinery.ModuleSpec(fullname, self, is_package=True)
+        if contents := _contents(fullname):
+            return _spec(fullname, contents)
         return self._torch_spec() if fullname == "torch" and not self._is_finding_torch else None
 
     def find_distributions(self, context: Any) -> Iterator[_Distribution]:
         """Only for a search by name, so that lists of what is installed stay true."""
         if (name := re.sub(r"[-_.]+", "-", context.name or "").lower()) in _DISTRIBUTIONS:
             yield _Distribution(name)
-
-    def exec_module(self, module: types.ModuleType) -> None:
-        path, stand_in = module.__name__, MODULES[module.__name__]
-        names: dict[str, object] = {name: NotBuilt(f"{path}.{name}") for name in stand_in.not_built.split()}
-        for source in map(importlib.import_module, stand_in.sources):
-            names |= {name: getattr(source, name) for name in source.__all__}
-        vars(module).update(names)
-        for child in MODULES:  # as in the real packages, importing one gives its submodules too
-            if child.rpartition(".")[0] == path:
-                importlib.import_module(child)
 
     def _torch_spec(self) -> importlib.machinery.ModuleSpec | None:
         """torch's own, with the device added once it has loaded."""
@@ -90,11 +137,15 @@ def _add_npu() -> None:
 
 def activate() -> None:
     """From now on, `triton`, `asc`, `pypto` and `torch_npu` are ours in this process, installed or not."""
-    if any(isinstance(finder, _Finder) for finder in sys.meta_path):
-        return
+    if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
+        _install_finders()
+    stubs.update(config.settings().stub)
+
+
+def _install_finders() -> None:
     for name in sorted(MODULES.keys() & sys.modules.keys()):
         raise AscendcoreError(f"another {name!r} is already imported; restart, and call ascendcore.activate() first")
-    sys.meta_path.insert(0, _Finder())
+    sys.meta_path[:] = [_Finder(), *sys.meta_path, _LastResort()]
     if "torch" in sys.modules:
         _add_npu()
 

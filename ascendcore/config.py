@@ -6,6 +6,7 @@ import functools
 import json
 import os
 import pathlib
+import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar, cast
@@ -21,6 +22,7 @@ from ascendcore.discovery.setting import Setting
 T = TypeVar("T")
 
 _MAX_THREADS = 1024
+_STUB = re.compile(r"\w+(\.\w+)*|[^/]+\.so")
 _INHERITED = "_ASCENDCORE_FLAGS"  # a spawned process inherits nothing but the environment
 
 
@@ -40,6 +42,10 @@ class Settings:
     """Where each key that the user set was set."""
     toolchain: str | None = None
     """The version of Triton-Ascend that kernels are judged for. None stands for both."""
+    stub: tuple[str, ...] = ()
+    """The modules, shared libraries and namespaces of `torch.ops` that are stubbed."""
+    float64_products: bool = True
+    """Whether torch's half-precision products on `npu` are summed in float64, or else in float32."""
     _values: Mapping[str, Any] = attrs.field(factory=dict)
 
     def __getitem__(self, setting: Setting[T]) -> T:
@@ -64,6 +70,8 @@ class Settings:
     def _changes(self, key: str, value: object) -> dict[str, Any]:
         if key in _LEVEL_KEYS:
             return {"levels": {**self.levels, **_levels(_LEVEL_KEYS[key], value)}}
+        if key == "stub":
+            return {"stub": (*self.stub, *_stubs(value))}
         setting = _CORE_SETTINGS.get(key) or plugin_set().settings.get(key)
         if setting is None:  # its plugin is not installed
             return {}
@@ -87,6 +95,15 @@ def _threads(count: object) -> int:
     if type(count) is not int or not 0 <= count <= _MAX_THREADS:
         raise ValueError(f"expected a whole number from 1 to {_MAX_THREADS}, or 0 for every CPU, not {count!r}")
     return count
+
+
+def _stubs(names: object) -> list[str]:
+    if not isinstance(names, list | tuple):
+        raise ValueError(f'expected a list of names, such as ["my_package._C", "libmy_ops.so"], not {names!r}')
+    for name in names:
+        if not (isinstance(name, str) and _STUB.fullmatch(name)):
+            raise ValueError(f"{name!r} is not the name of a module, or of a shared library without its folder")
+    return list(names)
 
 
 def _one_of(first: str, second: str, choice: object) -> object:
@@ -115,16 +132,17 @@ def _levels(level: Level, codes: object) -> dict[str, Level]:
     return dict.fromkeys(codes, level)
 
 
-_PARSERS: dict[str, Callable[[object], object]] = {
+_PARSERS: dict[str, Callable[[object], object] | None] = {
     "backend": _backend,
     "chip": _chip,
     "threads": _threads,
     "autotune": functools.partial(_one_of, "first", "all"),
     "toolchain": functools.partial(_one_of, "3.2", "latest"),
+    "float64_products": None,
 }
 _CORE_SETTINGS = {key: Setting(key, getattr(Settings(), key), parse) for key, parse in _PARSERS.items()}
 _LEVEL_KEYS = {"warn": Level.WARNING, "error": Level.ERROR, "ignore": Level.IGNORED}
-KEYS = (*_CORE_SETTINGS, *_LEVEL_KEYS)
+KEYS = (*_CORE_SETTINGS, *_LEVEL_KEYS, "stub")
 """The core's own."""
 
 _FILES = {"ascendcore.toml": (), "pyproject.toml": ("tool", "ascendcore")}

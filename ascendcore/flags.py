@@ -7,6 +7,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "chip": {"metavar": "NAME", "help": "the chip to stand in for (default: Ascend910B1)"},
     "autotune": {"metavar": "first|all", "help": "with `all`, run every config of a tuned kernel and compare them"},
     "toolchain": {"metavar": "3.2|latest", "help": "the Triton-Ascend to judge kernels for (default: both)"},
+    "stub": {"metavar": "NAME", "action": "append", "help": "stub a module, a library NAME.so or torch.ops.NAME"},
     "warn": {"metavar": "CODE", "action": "append", "help": "report CODE and go on"},
     "error": {"metavar": "CODE", "action": "append", "help": "stop at CODE"},
     "ignore": {"metavar": "CODE", "action": "append", "help": "say nothing about CODE"},

@@ -1,14 +1,16 @@
 """Takes a kernel that a dialect has built to the chosen backend, and runs it there."""
 
 import contextlib
+import contextvars
+import functools
 import os
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TypeAlias
 
 import attrs
 
 from ascendcore import config
-from ascendcore.backend import Buffer, Call, Executable, Launch, raising
+from ascendcore.backend import Buffer, Call, Executable, Launch, count, raising
 from ascendcore.backend.buffers import NO_MEMORY_HINT, reachable_by_address
 from ascendcore.chips import MAX_PROGRAMS
 from ascendcore.diagnostics import AscendcoreError, Diagnostic, Level, Refusal
@@ -20,6 +22,12 @@ Grid: TypeAlias = tuple[int, int, int]
 
 _MAX_REFUSED_PROGRAMS = 16 * MAX_PROGRAMS
 """After `grid-limit`, a run that collects its findings goes on with a launch of at most this many."""
+
+LAUNCHES = "ascendcore launches"
+"""Begins the key that counts a kernel's launches. Its file and its name follow."""
+
+deferred: contextvars.ContextVar[list[Callable[[], object]] | None] = contextvars.ContextVar("deferred", default=None)
+"""While a graph is being captured, launches are added to this list and not run."""
 
 
 def chosen_backend(settings: config.Settings) -> Binding:
@@ -54,6 +62,9 @@ class Plan:
         listed: Sequence[Buffer] = (), call: Call | None = None,
     ) -> None:  # fmt: skip
         """`listed` are further buffers, whose addresses the arguments hold."""
+        if (later := deferred.get()) is not None:
+            later.append(functools.partial(self.launch, grid, arguments, settings, listed, call))
+            return
         buffers: list[Buffer] = []
         numbers: list[Number] = []
         for argument in arguments:
@@ -77,6 +88,7 @@ class Plan:
         if not is_skipped:
             executable = self._executable(request)
             if programs:
+                count(LAUNCHES, kernel.location.file, kernel.name)
                 executable(request)
 
     def _faults_under(self, settings: config.Settings) -> tuple[list[Diagnostic], list[Diagnostic]]:

@@ -13,7 +13,7 @@ from typing import Any
 
 from ascendcore.activation import MODULES, activate
 from ascendcore.chips import CHIPS
-from ascendcore.dialects.modules import NotBuilt, StandIn
+from ascendcore.dialects.modules import ModuleContents, NotBuilt
 from ascendcore.discovery import hookspecs
 from ascendcore.ir import Kind, OpSpec
 from ascendcore.ops import core_ops, elementwise
@@ -34,14 +34,14 @@ def _wrapped(text: str) -> str:
 
 def names() -> Iterator[str]:
     """What each module of each dialect offers. Modules with the same contents are listed together."""
-    paths: dict[StandIn, list[str]] = {}
-    for path, stand_in in MODULES.items():
-        if stand_in != StandIn():
-            paths.setdefault(stand_in, []).append(path)
-    for stand_in, (path, *aliases) in paths.items():
+    paths: dict[ModuleContents, list[str]] = {}
+    for path, contents in MODULES.items():
+        if contents.sources or contents.not_built:
+            paths.setdefault(contents, []).append(path)
+    for contents, (path, *aliases) in paths.items():
         module = vars(importlib.import_module(path))
-        offered = {name for source in stand_in.sources for name in importlib.import_module(source).__all__}
-        public = sorted({name for name in (*offered, *stand_in.not_built.split()) if name[0] != "_"}, key=_by_letter)
+        offered = {name for source in contents.sources for name in importlib.import_module(source).__all__}
+        public = sorted({name for name in (*offered, *contents.not_built.split()) if name[0] != "_"}, key=_by_letter)
         missing = [name for name in public if isinstance(module[name], NotBuilt)]
         groups = {"Also at": aliases, "Names": [name for name in public if name not in missing], "Unsupported": missing}
         if public:

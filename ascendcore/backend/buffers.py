@@ -9,16 +9,18 @@ from typing import Any
 
 import attrs
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from ascendcore.diagnostics import Refusal, require
+from ascendcore.backend.unwritten import ALLOCATED_AT, holds_pattern
+from ascendcore.diagnostics import Location, Refusal, require
 from ascendcore.ir import DType, dtypes
 
 _NOT_BUILT = ("float8",)
 _FIRST_UNREAL_ADDRESS = 2**60
 _ALIGNMENT = 512
 NO_MEMORY_HINT = "allocate it on the CPU; a meta tensor can only be analysed"
+BLOCKED_FORMAT = "_ascendcore_blocked_format"
+"""The attribute of a torch storage whose elements the device would keep in blocks, in another order than here."""
 
 _exposed: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
@@ -52,6 +54,8 @@ class Buffer:
     writable: bool
     owner: object
     """The array or tensor, which keeps the memory alive."""
+    allocated_at: Location | None = None
+    """The call of `torch.empty` that gave the storage, if that was on `npu` and for a backend that `sees_unwritten`."""
 
     @property
     def bytes(self) -> range:
@@ -91,6 +95,15 @@ class Buffer:
         data = self.bytes.start, not self.writable
         interface = {"version": 3, "typestr": "|u1", "shape": (len(self.bytes),), "data": data}
         return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=self.owner)).view(self.dtype.numpy)
+
+    def unwritten(self, offsets: NDArray[Any] | None = None) -> NDArray[np.bool_]:
+        """Whether nothing has written the elements at `offsets`, or else each of `storage()`, since `allocated_at`.
+
+        A narrow element counts as written once any of its four aligned bytes is.
+        """
+        if self.allocated_at is None:
+            return np.zeros(self.stop - self.start if offsets is None else np.shape(offsets), bool)
+        return holds_pattern(self.storage(), None if offsets is None else np.asarray(offsets, np.int64) - self.start)
 
 
 class StandIn(abc.ABC):
@@ -157,9 +170,17 @@ def _from_array(name: str, array: NDArray[Any]) -> Buffer:
         root = link if isinstance(link, np.ndarray) else root
         link = getattr(link, "base", None)
     is_its_own_span = not root.size or (root is array and array.flags.forc)
-    low, high = (address, address + root.nbytes) if is_its_own_span else byte_bounds(root)
+    low, high = (address, address + root.nbytes) if is_its_own_span else _byte_bounds(root)
     start, stop = -((address - low) // dtype.size), (high - address) // dtype.size
     return Buffer(name, dtype, address, start, stop, array.flags.writeable, array)
+
+
+def _byte_bounds(array: NDArray[Any]) -> tuple[int, int]:
+    """NumPy's own function for this has no import path that 1.26 and 2 share."""
+    first = array.__array_interface__["data"][0]
+    reaches = [(extent - 1) * stride for extent, stride in zip(array.shape, array.strides, strict=True)]
+    backward = sum(each for each in reaches if each < 0)
+    return first + backward, first + sum(reaches) - backward + array.itemsize
 
 
 def _from_tensor(name: str, tensor: Any) -> Buffer:
@@ -178,9 +199,13 @@ def _from_tensor(name: str, tensor: Any) -> Buffer:
     if origin is None:
         text = f"argument {name!r} has no memory of its own"
         raise Refusal(text, hint="launch outside torch's tracing and transforms")
+    if blocked := getattr(storage, BLOCKED_FORMAT, None):
+        text = f"argument {name!r} is in the format {blocked}, and ascendcore does not lay memory out in it"
+        raise Refusal(text, code="unsupported", hint=f"pass torch_npu.npu_format_cast({name}, torch_npu.Format.ND)")
     if origin % dtype.size:
         raise Refusal(f"argument {name!r} is not aligned", hint=f"pass {name}.clone()")
-    return Buffer(name, dtype, origin + first * dtype.size, -first, size // dtype.size - first, True, tensor)
+    address, stop = origin + first * dtype.size, size // dtype.size - first
+    return Buffer(name, dtype, address, -first, stop, True, tensor, getattr(storage, ALLOCATED_AT, None))
 
 
 def _real_address(storage: Any, size: int) -> int | None:

@@ -40,6 +40,8 @@ class Backend:
     """The ops whose hooks announce no events. Once anyone listens, they are left to their defaults."""
     errors: tuple[str, ...] = ()
     """The warnings that are errors on this backend, unless the user gives them a level."""
+    sees_unwritten: bool = False
+    """Whether it asks `Buffer.unwritten`. If so, `torch.empty` on `npu` marks its memory, which takes time."""
     gaps: Mapping[str, str] = attrs.field(factory=dict)
     """Why it fails some conformance cases, by a pattern for "OP" or "OP: CASE"."""
     passes: tuple[Pass, ...] | None = None
@@ -62,6 +64,7 @@ def inherit(base: Backend, backend: Backend) -> Backend:
         passes=base.passes if backend.passes is None else backend.passes,
         mismatch=backend.mismatch or base.mismatch,
         checks_hooks=backend.checks_hooks or base.checks_hooks,
+        sees_unwritten=base.sees_unwritten or backend.sees_unwritten,
     )
 
 

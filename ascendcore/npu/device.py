@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import sys
 import time
 import types
 from typing import Any, Self
@@ -11,29 +10,37 @@ import torch
 
 from ascendcore.config import settings
 from ascendcore.diagnostics import AscendcoreError
-from ascendcore.dialects.modules import NotBuilt
-from ascendcore.npu import amp
 from ascendcore.npu.generator import NpuGenerator
 
 __all__ = [
-    "Event", "NPUGraph", "Stream", "amp", "config", "conv", "current_device", "current_stream", "default_generators",
-    "default_stream", "device", "device_count", "device_of", "empty_cache", "get_amp_supported_dtype",
-    "get_device_capability", "get_device_name", "get_device_properties", "get_rng_state", "get_rng_state_all", "graph",
-    "init", "initial_seed", "ipc_collect", "is_available", "is_bf16_supported", "is_current_stream_capturing",
-    "is_initialized", "manual_seed", "manual_seed_all", "matmul", "max_memory_allocated", "max_memory_reserved",
-    "mem_get_info", "memory_allocated", "memory_reserved", "memory_stats", "reset_accumulated_memory_stats",
-    "reset_max_memory_allocated", "reset_peak_memory_stats", "set_compile_mode", "set_device", "set_option",
-    "set_rng_state", "set_rng_state_all", "set_stream", "stream", "synchronize", "utils",
+    "Event", "Stream", "StreamContext", "_is_in_bad_fork", "config", "conv", "current_device", "current_stream",
+    "default_generators", "default_stream", "device", "device_count", "device_of", "empty_cache",
+    "get_amp_supported_dtype", "get_autocast_dtype", "get_device_capability", "get_device_name",
+    "get_device_properties", "get_mm_bmm_format_nd", "get_rng_state", "get_rng_state_all", "get_soc_version", "init",
+    "initial_seed", "ipc_collect", "is_autocast_enabled", "is_available", "is_bf16_supported", "is_initialized",
+    "is_jit_compile_false", "is_support_inf_nan", "manual_seed", "manual_seed_all", "matmul", "max_memory_allocated",
+    "max_memory_reserved", "mem_get_info", "memory_allocated", "memory_reserved", "memory_stats",
+    "reset_accumulated_memory_stats", "reset_max_memory_allocated", "reset_peak_memory_stats", "seed", "seed_all",
+    "set_compile_mode", "set_device", "set_mm_bmm_format_nd", "set_op_timeout_ms", "set_option", "set_rng_state",
+    "set_rng_state_all", "set_stream", "stream", "synchronize",
 ]  # fmt: skip
 
 _NOMINAL_MEMORY = 64 << 30
+_SOC_VERSIONS = {
+    f"Ascend{model}": first + place
+    for first, models in {
+        220: "910B1 910B2 910B2C 910B3 910B4 910B4-1",
+        240: "310B1 310B2 310B3 310B4",
+        250: "910_9391 910_9392 910_9381 910_9382 910_9372 910_9362",
+    }.items()
+    for place, model in enumerate(models.split())
+}
+_A5_VERSION = 260
 
-utils = sys.modules[__name__]
-matmul = types.SimpleNamespace(allow_hf32=False)
+matmul = types.SimpleNamespace(allow_hf32=False, format_nd=True)
 conv = types.SimpleNamespace(allow_hf32=False)
 config = types.SimpleNamespace(allow_internal_format=False)
 default_generators = (NpuGenerator(),)
-NPUGraph, graph = (NotBuilt(f"torch.npu.{name}", hint="launch the kernels directly") for name in ("NPUGraph", "graph"))
 
 
 def index_of(which: Any) -> int:
@@ -49,6 +56,7 @@ def _nothing(*_: object, **__: object) -> None:
 
 init = synchronize = empty_cache = ipc_collect = set_compile_mode = set_option = set_stream = _nothing
 reset_peak_memory_stats = reset_max_memory_allocated = reset_accumulated_memory_stats = _nothing
+set_op_timeout_ms = _nothing
 get_device_capability = _nothing  # an NPU has none
 
 
@@ -63,14 +71,11 @@ def is_available() -> bool:
     return True
 
 
-is_initialized = is_bf16_supported = is_available
+is_initialized = is_bf16_supported = is_support_inf_nan = is_jit_compile_false = is_available
 
 
-def is_current_stream_capturing() -> bool:
+def _is_in_bad_fork() -> bool:
     return False
-
-
-_is_in_bad_fork = is_current_stream_capturing
 
 
 def device_count() -> int:
@@ -94,6 +99,11 @@ def get_device_name(device: object = None) -> str:
     return settings().chip.name
 
 
+def get_soc_version() -> int:
+    chip = settings().chip
+    return _A5_VERSION if chip.family == "A5" else _SOC_VERSIONS[chip.name]
+
+
 def get_device_properties(device: object = None) -> types.SimpleNamespace:
     chip = settings().chip
     cores = {"cube_core_num": chip.cube_cores, "vector_core_num": chip.vector_cores}
@@ -114,13 +124,33 @@ def get_amp_supported_dtype() -> list[Any]:
     return [torch.float16, torch.bfloat16]
 
 
+def is_autocast_enabled() -> bool:
+    return bool(torch.is_autocast_enabled("npu"))
+
+
+def get_autocast_dtype() -> Any:
+    return torch.get_autocast_dtype("npu")
+
+
+def set_mm_bmm_format_nd(is_nd: bool = True) -> None:
+    matmul.format_nd = is_nd
+
+
+def get_mm_bmm_format_nd() -> bool:
+    return bool(matmul.format_nd)
+
+
 def manual_seed(seed: int) -> None:
     """Unless a call names a generator, torch's own functions draw from the CPU's."""
     torch.default_generator.manual_seed(int(seed))
     default_generators[0].manual_seed(seed)
 
 
-manual_seed_all = manual_seed
+def seed() -> None:
+    manual_seed(torch.default_generator.seed())
+
+
+manual_seed_all, seed_all = manual_seed, seed
 initial_seed = default_generators[0].initial_seed
 
 
@@ -187,3 +217,6 @@ default_stream = current_stream
 
 def stream(stream: object) -> contextlib.nullcontext[None]:
     return contextlib.nullcontext()
+
+
+StreamContext = stream

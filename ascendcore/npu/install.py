@@ -1,6 +1,7 @@
 """Adds the device to torch. The mode does most of it; the rest is for what never reaches a mode."""
 
 import functools
+import importlib
 import os
 import threading
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import Any
 
 import torch
 
-from ascendcore.npu import device, library
+from ascendcore.npu import device, library, products
 from ascendcore.npu.generator import Generator
 from ascendcore.npu.marks import NPU, names_npu
 from ascendcore.npu.mode import NpuMode, called_back
@@ -26,7 +27,7 @@ _BEFORE_THE_CPU = 5  # torch asks its handlers of storages in order of priority
 
 def install() -> None:
     torch.utils.rename_privateuse1_backend("npu")
-    torch._register_device_module("npu", device)
+    torch._register_device_module("npu", importlib.import_module("torch_npu.npu"))
     torch.Tensor.npu = lambda self, device=None, non_blocking=False, **options: self.to(device or "npu", **options)
     torch.Tensor.is_npu = property(lambda self: self.device.type == "npu")
     torch.nn.Module.npu = lambda self, device=None: self.to(device or "npu")
@@ -44,6 +45,9 @@ def install() -> None:
         _wrap(torch.autograd.function.BackwardCFunction, name, called_back)
     _wrap(torch.autograd.graph.saved_tensors_hooks, "__init__", _pack_in_mode)
     library.reserve_key()
+    products.register()
+    _wrap(torch._ops._OpNamespace, "__getattr__", library.find_op)
+    _wrap(torch._ops._Ops, "load_library", library.load_library)
     _wrap(torch.library.Library, "impl", library.register)
     _wrap(threading.Thread, "start", _start_in_mode)
     NpuMode().__enter__()
@@ -74,7 +78,7 @@ def _loaded_to(storage: Any, location: str) -> Any:
 def _autocast_on_cpu(
     original: Any, self: object, device_type: str, dtype: Any = None, *args: Any, **kwargs: Any
 ) -> None:
-    if device_type == "npu":
+    if names_npu(device_type):
         device_type, dtype = "cpu", dtype or torch.float16
     original(self, device_type, dtype, *args, **kwargs)
 

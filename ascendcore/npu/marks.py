@@ -7,6 +7,9 @@ import torch
 
 NPU, PINNED = "_ascendcore_npu", "_ascendcore_pinned"
 
+device_types = ["npu"]
+"""The names that mean this device. `transfer_to_npu` adds "cuda"."""
+
 
 def tensors_in(things: Any) -> Iterator[Any]:
     for thing in things:
@@ -35,4 +38,6 @@ def mark(tensor: Any, label: str = NPU) -> Any:
 
 def names_npu(device: Any) -> bool:
     """A bare index means the accelerator."""
-    return type(device) is int or (isinstance(device, str | torch.device) and str(device).startswith("npu"))
+    if isinstance(device, str | torch.device):
+        return str(device).partition(":")[0] in device_types
+    return type(device) is int

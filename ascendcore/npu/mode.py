@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils import _device as default_device
 
 from ascendcore.backend.buffers import expose
-from ascendcore.npu import device
+from ascendcore.npu import allocation, device
 from ascendcore.npu.generator import NpuGenerator
 from ascendcore.npu.marks import PINNED, is_marked, mark, names_npu, storage_of, tensors_in
 
@@ -43,7 +43,8 @@ def _to(tensor: Any, *args: Any, **kwargs: Any) -> Any:
         device.index_of(target)
         args, kwargs = (args, {**kwargs, "device": "cpu"}) if "device" in kwargs else (("cpu", *args[1:]), kwargs)
     stays = is_marked(tensor) and not isinstance(target, str | torch.device)
-    return _moved(tensor, stays or names_npu(target), tensor.to(*args, **kwargs))
+    converted = _dispatched(tensor.to, args, kwargs, [tensor] if stays else None)
+    return _moved(tensor, stays or names_npu(target), converted)
 
 
 def _data_ptr(tensor: Any) -> int:
@@ -66,17 +67,6 @@ _SPECIAL: dict[object, Callable[..., Any]] = {
 }
 _MAY_ALIAS = (torch.as_tensor, torch.asarray)
 _ONLY_PARSES = (torch.device, torch._C._nn._parse_to)
-_PRODUCTS = (torch.matmul, torch.mm, torch.bmm, Tensor.matmul, Tensor.mm, Tensor.bmm, Tensor.__matmul__)
-
-
-def _in_any_order(product: Any, lhs: Any, rhs: Any) -> Any:
-    """On the device, torch's products of narrow floats have the same bits as a kernel's, and programs rely on it.
-
-    A sum in float64 all but hides its order, which on a CPU differs between libraries. `multiply_tensors` has one too.
-    """
-    if lhs.dtype is rhs.dtype and lhs.dtype in (torch.float16, torch.bfloat16):
-        return product(lhs.double(), rhs.double()).float().to(lhs.dtype)
-    return product(lhs, rhs)
 
 
 class NpuMode(TorchFunctionMode):
@@ -110,9 +100,9 @@ def _call(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         kwargs["pin_memory"] = False
     if isinstance(kwargs.get("generator"), NpuGenerator):
         kwargs["generator"] = kwargs["generator"].next_stream()
-    if on_npu and len(inputs) == len(args) == 2 and not kwargs and func in _PRODUCTS:
-        func = functools.partial(_in_any_order, func)
     result = _dispatched(func, args, kwargs, inputs if on_npu else None)
+    if on_npu and func in allocation.EMPTY and kwargs.get("out") is None:
+        allocation.mark_unwritten(result)
     if func in _MAY_ALIAS and on_npu != any(map(is_marked, inputs)):
         result = result.clone()
     return marked(result, inputs) if on_npu else mark(result, PINNED) if pinned else result
@@ -133,3 +123,9 @@ def called_back(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> A
         marked((*args, *kwargs.values()), inputs)
     with NpuMode():
         return function(*args, **kwargs)
+
+
+def by_the_vendor(operator: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Runs what is one operator on the device. The ops inside it are the CPU's, so no override changes its result."""
+    with torch._C.DisableTorchFunction(), torch.autocast("cpu", enabled=False):
+        return marked(_dispatched(operator, args, kwargs, None), list(tensors_in((*args, *kwargs.values()))))

@@ -68,6 +68,10 @@ class Registry:
         backend = self.lineage(name).get(name)
         return list(backend.errors) if backend else []
 
+    def sees_unwritten(self, name: str) -> bool:
+        backend = self.lineage(name).get(name)
+        return backend is not None and backend.sees_unwritten
+
     def binding(self, name: str) -> Binding:
         key = name, _checks_every_hook.get()
         if key not in self._bindings:

@@ -134,10 +134,8 @@ def test_devices_streams_events_and_the_profiler():
 
 
 def test_a_vendor_operator_says_that_it_is_missing():
-    with pytest.raises(ascendcore.AscendcoreError, match="npu_rms_norm is one of the vendor's operators"):
-        torch_npu.npu_rms_norm(torch.ones(1))
-    with pytest.raises(ascendcore.AscendcoreError, match="NPUGraph is valid on the device"):
-        torch.npu.NPUGraph()
+    with pytest.raises(ascendcore.AscendcoreError, match="npu_gelu is one of the vendor's operators"):
+        torch_npu.npu_gelu(torch.ones(1))
 
 
 @pytest.mark.parametrize("reentrant", [False, True])

@@ -2,7 +2,7 @@
 
 import functools
 
-from ascendcore.dialects.modules import StandIn, from_package
+from ascendcore.dialects.modules import ModuleContents, from_package
 
 _ours = functools.partial(from_package, __package__)
 
@@ -58,7 +58,7 @@ _FILES = {
 }
 """The modules that stand for their whole package."""
 
-MODULES: dict[str, StandIn] = {
+MODULES: dict[str, ModuleContents] = {
     "asc": _ours(f"{_LANGUAGE} jit", f"{_LANGUAGE_NOT_BUILT} CodegenOptions CompileOptions LaunchOptions"),
     "asc.language": _ours(_LANGUAGE, _LANGUAGE_NOT_BUILT),
     **{f"{parent}.{name}": part for parent in ("asc", "asc.language") for name, part in _PARTS.items()},

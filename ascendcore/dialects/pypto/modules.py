@@ -2,7 +2,7 @@
 
 import functools
 
-from ascendcore.dialects.modules import StandIn, from_package
+from ascendcore.dialects.modules import ModuleContents, from_package
 
 _OPERATIONS = """
     argmax argmin argsort axpy_ ceil_div cumprod cumsum gathermask gcd index_add index_add_ lrelu mrgsort pad prelu
@@ -37,7 +37,7 @@ METHODS_NOT_BUILT = frozenset(
 _ours = functools.partial(from_package, __package__)
 
 
-MODULES: dict[str, StandIn] = {
+MODULES: dict[str, ModuleContents] = {
     "pypto": _ours("types symbolic options functions control jit", _OPERATIONS + _FUNCTIONS),
     "pypto.distributed": _ours("", _DISTRIBUTED),
     "pypto.error": _ours("", "FeError ParserError PassError PyptoError PyptoRtError VerifyError"),

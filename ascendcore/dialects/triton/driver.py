@@ -9,7 +9,7 @@ import attrs
 from ascendcore import config
 from ascendcore.dialects.triton.testing import do_bench
 
-__all__ = ["GPUTarget", "NPUUtils", "active", "driver", "get_ascend_arch_from_env"]
+__all__ = ["GPUTarget", "NPUDriver", "NPUUtils", "active", "driver", "get_ascend_arch_from_env"]
 
 
 @attrs.frozen
@@ -38,8 +38,12 @@ class NPUUtils:
         }
 
 
-class _Driver:
+class NPUDriver:
     utils = NPUUtils()
+
+    @classmethod
+    def is_active(cls) -> bool:
+        return True
 
     def get_current_target(self) -> GPUTarget:
         return GPUTarget("npu", self.utils.get_arch(), 0)
@@ -63,6 +67,6 @@ class _Driver:
         return do_bench
 
 
-active = _Driver()
+active = NPUDriver()
 driver = types.SimpleNamespace(active=active)
 get_ascend_arch_from_env = active.utils.get_arch
