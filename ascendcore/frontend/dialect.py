@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import attrs
 
-from ascendcore.ir import Region, Value, Values
+from ascendcore.ir import OpSpec, Region, Value, Values
 from ascendcore.ir.builder import current
 
 
@@ -84,6 +84,10 @@ class Dialect(abc.ABC):
     @abc.abstractmethod
     def unwrap(self, thing: object) -> object:
         """A global, an attribute or a result, without any wrapper that marks it as a compile-time value."""
+
+    @abc.abstractmethod
+    def call_op(self, spec: OpSpec[..., Any], arguments: Mapping[str, object]) -> object:
+        """Builds an op that a kernel calls, such as a plugin's. Arguments and results are the dialect's objects."""
 
     @abc.abstractmethod
     def attribute(self, thing: object, name: str) -> object: ...

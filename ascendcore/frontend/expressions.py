@@ -12,9 +12,10 @@ from ascendcore.frontend.debugging import Template, break_at_run_time, print_at_
 from ascendcore.frontend.dialect import Dialect, RuntimeRange, Traced
 from ascendcore.frontend.guards import guards
 from ascendcore.frontend.merge import Fork
+from ascendcore.frontend.op_calls import as_function
 from ascendcore.frontend.source import Source
 from ascendcore.frontend.structure import Unavailable, flatten, map_traced
-from ascendcore.ir import Value
+from ascendcore.ir import OpSpec, Value
 from ascendcore.ir.builder import current
 
 MAX_UNROLLED_TRIPS = 65536
@@ -54,12 +55,23 @@ class Inlined:
     """A function whose source the front end reads when it is called."""
 
 
+def _limit_trips(trips: int) -> None:
+    if trips > MAX_UNROLLED_TRIPS:
+        text = f"a compile-time loop can have at most {MAX_UNROLLED_TRIPS} trips"
+        raise Refusal(text, code="unsupported", hint="use a run-time loop")
+
+
+def unrolled_range(*bounds: int) -> range:
+    """Refused at once if it is too long, since a built-in such as `list` would run through it unchecked."""
+    trips = range(*bounds)
+    _limit_trips(len(trips[: MAX_UNROLLED_TRIPS + 1]))
+    return trips
+
+
 def limited(items: Iterable[object]) -> Iterator[object]:
     """The items of a compile-time loop."""
     for count, item in enumerate(items):
-        if max(count + 1, operator.length_hint(items)) > MAX_UNROLLED_TRIPS:
-            text = f"a compile-time loop can have at most {MAX_UNROLLED_TRIPS} trips"
-            raise Refusal(text, code="unsupported", hint="use a run-time loop")
+        _limit_trips(max(count + 1, operator.length_hint(items)))
         if next(current().trips) > MAX_TRIPS_IN_ALL:
             text = f"the compile-time loops of a kernel can have at most {MAX_TRIPS_IN_ALL} trips in all"
             raise Refusal(text, code="unsupported", hint="use a run-time loop")
@@ -103,7 +115,8 @@ class Expressions:
         if node is None:
             return None
         with self.at(node):
-            return self.dialect.unwrap(self._evaluate(node))
+            thing = self.dialect.unwrap(self._evaluate(node))
+        return as_function(thing, self.dialect) if isinstance(thing, OpSpec) else thing
 
     def decide(self, node: ast.expr) -> bool | Value:
         """A condition: a bool if it is known at compile time."""

@@ -95,4 +95,4 @@ class Fork:
 
 def _stand_ins(values: Values) -> Values:
     """Values of the same types that can be used on the other side of their branch."""
-    return tuple(v if current().is_visible(v) else ops.full(0, v.dtype, v.type.extents) for v in values)
+    return tuple(v if current().is_visible(v) else ops.full(0, v.dtype, v.shape) for v in values)

@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import attrs
 
-from ascendcore.diagnostics import Diagnostic, Location, Refusal
+from ascendcore.diagnostics import Diagnostic, Location
 from ascendcore.ir.dtypes import DType
-from ascendcore.ir.terms import Term
 from ascendcore.ir.traits import Trait
 
 if TYPE_CHECKING:
     from ascendcore.ir.opspec import OpSpec
 
-Extent: TypeAlias = int | Term
+Extent: TypeAlias = int
 Shape: TypeAlias = tuple[int, ...]
 
 
@@ -25,18 +24,14 @@ class TileType:
     """A tile of elements. A scalar is a tile of rank 0."""
 
     dtype: DType
-    extents: tuple[Extent, ...] = ()
+    extents: Shape = ()
 
     def __str__(self) -> str:
         return f"{self.dtype}[{', '.join(map(str, self.extents))}]" if self.extents else str(self.dtype)
 
     @property
     def shape(self) -> Shape:
-        """The extents, for code that needs them to be constants."""
-        shape = tuple(extent for extent in self.extents if isinstance(extent, int))
-        if len(shape) < len(self.extents):
-            raise Refusal(f"a tile of constant shape is needed here, not {self}", code="unsupported")
-        return shape
+        return self.extents
 
     def of(self, dtype: DType) -> "TileType":
         return TileType(dtype, self.extents)
@@ -54,7 +49,7 @@ class Value:
 
     @property
     def shape(self) -> Shape:
-        return self.type.shape
+        return self.type.extents
 
     @property
     def rank(self) -> int:

@@ -4,7 +4,9 @@ import importlib
 from typing import Any
 
 from ascendcore.ir import OpSpec
+from ascendcore.ops.arithmetic import Num
 from ascendcore.ops.atomics import atomic, atomic_cas
+from ascendcore.ops.composite import div_toward_zero, fma, ldexp, logb, mul_high, nextafter, round_half_away
 from ascendcore.ops.control import branch, carried_params, check, for_loop, while_loop
 from ascendcore.ops.conversion import bitcast, cast, cast_saturating, cast_toward_zero
 from ascendcore.ops.creation import constant, iota, num_programs, program_id
@@ -31,6 +33,7 @@ from ascendcore.ops.reduce import arg_reduce, histogram, identity, reduce, reduc
 from ascendcore.ops.scan import scan, scan_with
 from ascendcore.ops.shape import broadcast, broadcast_together, full, known, lanes, permute, reshape, uniform
 from ascendcore.ops.sort import sort
+from ascendcore.ops.special import bessel_i0, erfc, erfinv, gamma, lgamma
 from ascendcore.ops.sync import (
     core_index,
     give_turn,
@@ -54,15 +57,16 @@ def core_ops() -> list[OpSpec[..., Any]]:
 
 
 __all__ = [
-    "CACHE_MODES", "all_of", "alloc", "apply", "arg_reduce", "atomic", "atomic_cas", "binary", "bitcast",
-    "branch", "broadcast", "broadcast_together", "buffer_address", "carried_params", "cast", "cast_saturating",
-    "cast_toward_zero", "check", "compare", "compile_hint", "concatenate", "constant", "copy", "core_index", "core_ops",
-    "debug_barrier", "dot", "each_element", "extract_scalar", "extract_slice", "find_buffer", "fixpipe", "flip",
-    "for_loop", "full", "gather_out_to_ub", "give_turn", "histogram", "host_call", "identity", "index_out_cast",
-    "index_put", "index_select", "index_select_simd", "insert_slice", "iota", "known", "lanes",
-    "last_offsets", "load", "load_window", "multiply_tensors", "num_programs", "pause", "permute", "program_id",
-    "receive", "reduce", "reduce_elements", "reduce_with", "reshape", "retype", "scan", "scan_with",
-    "scatter_ub_to_out", "scope", "select", "send", "sort", "store", "store_window", "sub_vec_id", "subview",
-    "sync_block_all", "sync_block_set", "sync_block_wait", "take", "take_along", "take_turn", "tensor_view",
+    "CACHE_MODES", "Num", "all_of", "alloc", "apply", "arg_reduce", "atomic", "atomic_cas", "bessel_i0", "binary",
+    "bitcast", "branch", "broadcast", "broadcast_together", "buffer_address", "carried_params", "cast",
+    "cast_saturating", "cast_toward_zero", "check", "compare", "compile_hint", "concatenate", "constant", "copy",
+    "core_index", "core_ops", "debug_barrier", "div_toward_zero", "dot", "each_element", "erfc", "erfinv",
+    "extract_scalar", "extract_slice", "find_buffer", "fixpipe", "flip", "fma", "for_loop", "full", "gamma",
+    "gather_out_to_ub", "give_turn", "histogram", "host_call", "identity", "index_out_cast", "index_put",
+    "index_select", "index_select_simd", "insert_slice", "iota", "known", "lanes", "last_offsets", "ldexp", "lgamma",
+    "load", "load_window", "logb", "mul_high", "multiply_tensors", "nextafter", "num_programs", "pause", "permute",
+    "program_id", "receive", "reduce", "reduce_elements", "reduce_with", "reshape", "retype", "round_half_away", "scan",
+    "scan_with", "scatter_ub_to_out", "scope", "select", "send", "sort", "store", "store_window", "sub_vec_id",
+    "subview", "sync_block_all", "sync_block_set", "sync_block_wait", "take", "take_along", "take_turn", "tensor_view",
     "to_buffer", "to_tensor", "unary", "uniform", "where", "while_loop", "within",
 ]  # fmt: skip

@@ -7,6 +7,13 @@ BOOL = TileType(dtypes.bool_)
 INDEX = TileType(dtypes.int64)
 
 
+def one_type(what: str, kinds: Kind, first: Value, *others: Value) -> TileType:
+    """The type that these operands must share."""
+    require_kind(what, first, kinds)
+    require_type(f"each operand of {what}", first.type, *others)
+    return first.type
+
+
 def require_kind(what: str, value: Value, kinds: Kind) -> None:
     require(value.dtype.kind in kinds, f"{what} is not defined for {value.dtype}")
 
@@ -23,5 +30,5 @@ def require_axis(axis: int, tile: Value) -> None:
 
 def without_axis(tile: Value, axis: int) -> TileType:
     require_axis(axis, tile)
-    extents = tile.type.extents
+    extents = tile.shape
     return TileType(tile.dtype, extents[:axis] + extents[axis + 1 :])

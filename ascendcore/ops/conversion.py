@@ -26,9 +26,9 @@ def _fold_cast(tile: Value, dtype: DType) -> Value | None:
     if tile.dtype is dtype:
         return tile
     if (value := known(tile)) is not None:
-        return full(value, dtype, tile.type.extents)
+        return full(value, dtype, tile.shape)
     scalar = uniform(tile)
-    return broadcast(cast(scalar, dtype), tile.type.extents) if scalar and tile.rank else None
+    return broadcast(cast(scalar, dtype), tile.shape) if scalar and tile.rank else None
 
 
 def in_float32(tile: Value) -> Value:

@@ -1,7 +1,7 @@
 """Values that come from nothing: constants, lane numbers and the program's place in the grid."""
 
 from ascendcore.diagnostics import require
-from ascendcore.ir import DType, Extent, Number, TileType, Value, dtypes, op
+from ascendcore.ir import DType, Number, TileType, Value, dtypes, op
 
 
 @op()
@@ -17,7 +17,7 @@ def _convert(value: Number, dtype: DType) -> Value | None:
 
 
 @op()
-def iota(extent: Extent) -> TileType:
+def iota(extent: int) -> TileType:
     """The int32 tile `0, 1, ..., extent - 1`."""
     return TileType(dtypes.int32, (extent,))
 

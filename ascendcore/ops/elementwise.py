@@ -2,7 +2,7 @@
 
 from ascendcore.diagnostics import Refusal, unknown_name
 from ascendcore.ir import Kind, Number, TileType, Trait, Value, dtypes, op, terms
-from ascendcore.ops._rules import require_kind, require_type
+from ascendcore.ops._rules import one_type, require_type
 from ascendcore.ops.creation import constant
 from ascendcore.ops.shape import broadcast_together, full, known
 
@@ -27,8 +27,7 @@ COMPARE: dict[str, Kind] = dict.fromkeys(terms.COMPARISONS, Kind.DATA)
 def _require_function(fn: str, table: dict[str, Kind], operand: Value, *others: Value) -> None:
     if fn not in table:
         raise Refusal(unknown_name("function", fn, table))
-    require_kind(fn, operand, table[fn])
-    require_type(f"each operand of {fn}", operand.type, *others)
+    one_type(fn, table[fn], operand, *others)
 
 
 @op(traits=Trait.ELEMENTWISE)
@@ -43,7 +42,7 @@ def _fold_unary(fn: str, tile: Value) -> Value | None:
     value = known(tile)
     if value is None or fn != "not":
         return None
-    return full(tile.dtype.wrap(~int(value)), tile.dtype, tile.type.extents)
+    return full(tile.dtype.wrap(~int(value)), tile.dtype, tile.shape)
 
 
 @op(traits=Trait.ELEMENTWISE)
@@ -78,7 +77,7 @@ def _fold_integers(fn: str, lhs: Value, rhs: Value) -> Value | None:
         return None
     match as_term(lhs).apply(fn, as_term(rhs)):
         case terms.Constant(dtype, value):
-            return full(value, dtype, lhs.type.extents)
+            return full(value, dtype, lhs.shape)
         case terms.Symbol(key=Value() as operand):
             return operand
     return None

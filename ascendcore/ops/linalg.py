@@ -30,9 +30,9 @@ def dot(lhs: Value, rhs: Value, acc: Value | None = None) -> TileType:
     require(lhs.dtype is rhs.dtype, f"dot needs operands of one dtype, not {lhs.dtype} and {rhs.dtype}")
     require(lhs.dtype in _ACCUMULATORS, f"dot is not defined for {lhs.dtype}")
     require(lhs.rank == rhs.rank in (2, 3), f"dot needs two 2-D or two 3-D tiles, not {lhs.type} and {rhs.type}")
-    *batch, rows, depth = lhs.type.extents
-    require(rhs.type.extents[:-1] == (*batch, depth), f"{lhs.type} cannot be multiplied by {rhs.type}")
-    product = TileType(_ACCUMULATORS[lhs.dtype], (*batch, rows, rhs.type.extents[-1]))
+    *batch, rows, depth = lhs.shape
+    require(rhs.shape[:-1] == (*batch, depth), f"{lhs.type} cannot be multiplied by {rhs.type}")
+    product = TileType(_ACCUMULATORS[lhs.dtype], (*batch, rows, rhs.shape[-1]))
     require_type("the accumulator", product, acc)
     return product
 

@@ -12,7 +12,7 @@ def pointee(buffer: Value) -> DType:
 
 
 def accessed_type(buffer: Value, offsets: Value, mask: Value | None) -> TileType:
-    require(buffer.type.extents in ((), offsets.type.extents), "there must be one buffer, or one for each lane")
+    require(buffer.shape in ((), offsets.shape), "there must be one buffer, or one for each lane")
     require_type("the offsets", offsets.type.of(dtypes.int64), offsets)
     require_type("the mask", offsets.type.of(dtypes.bool_), mask)
     return offsets.type.of(pointee(buffer))

@@ -27,7 +27,7 @@ def reduce_with(tiles: Values, axis: int, combine: Region) -> tuple[TileType, ..
 
     `combine(*earlier, *later)` must be associative: lanes keep their order, but may be grouped in any way.
     """
-    require(len({tile.type.extents for tile in tiles}) == 1, "tiles that are reduced together must have one shape")
+    require(len({tile.shape for tile in tiles}) == 1, "tiles that are reduced together must have one shape")
     scalars = [TileType(tile.dtype) for tile in tiles]
     given = [result.type for result in combine.results]
     names = [", ".join(map(str, types)) for types in (scalars, given)]

@@ -4,23 +4,23 @@ import itertools
 import math
 
 from ascendcore.diagnostics import require
-from ascendcore.ir import DType, Extent, Number, Shape, TileType, Trait, Value, op
+from ascendcore.ir import DType, Number, Shape, TileType, Trait, Value, op
 from ascendcore.ir.builder import current
 from ascendcore.ops.creation import constant, iota
 
 
 @op(traits=Trait.VIEW)
-def broadcast(tile: Value, shape: tuple[Extent, ...]) -> TileType:
+def broadcast(tile: Value, shape: Shape) -> TileType:
     """`tile` repeated along new leading axes, and along its axes of extent 1, to fill `shape`."""
-    pairs = zip(reversed(tile.type.extents), reversed(shape), strict=False)
+    pairs = zip(reversed(tile.shape), reversed(shape), strict=False)
     fits = tile.rank <= len(shape) and all(have in (1, want) for have, want in pairs)
     require(fits, f"{tile.type} cannot be broadcast to the shape {list(shape)}")
     return TileType(tile.dtype, shape)
 
 
 @broadcast.fold
-def _fold_broadcast(tile: Value, shape: tuple[Extent, ...]) -> Value | None:
-    if tile.type.extents == shape:
+def _fold_broadcast(tile: Value, shape: Shape) -> Value | None:
+    if tile.shape == shape:
         return tile
     source = current().definition(tile)
     return broadcast(source.args["tile"], shape) if source and source.spec is broadcast else None
@@ -47,7 +47,7 @@ def _fold_reshape(tile: Value, shape: Shape) -> Value | None:
 def permute(tile: Value, order: tuple[int, ...]) -> TileType:
     """`tile` with its axes reordered: axis `k` of the result is axis `order[k]` of `tile`."""
     require(sorted(order) == list(range(tile.rank)), f"{list(order)} is not an order of the axes of {tile.type}")
-    return TileType(tile.dtype, tuple(tile.type.extents[axis] for axis in order))
+    return TileType(tile.dtype, tuple(tile.shape[axis] for axis in order))
 
 
 @permute.fold
@@ -70,7 +70,7 @@ def known(tile: Value) -> Number | None:
     return source.args["value"] if source and source.spec is constant else None
 
 
-def full(value: Number, dtype: DType, shape: tuple[Extent, ...] = ()) -> Value:
+def full(value: Number, dtype: DType, shape: Shape = ()) -> Value:
     return broadcast(constant(value, dtype), shape)
 
 
@@ -85,10 +85,10 @@ def lanes(shape: Shape, axis: int) -> Value:
 
 
 def broadcast_together(*tiles: Value) -> list[Value]:
-    shape: list[Extent] = []
-    for extents in itertools.zip_longest(*(reversed(tile.type.extents) for tile in tiles), fillvalue=1):
+    shape: list[int] = []
+    for extents in itertools.zip_longest(*(reversed(tile.shape) for tile in tiles), fillvalue=1):
         wide = set(extents) - {1}
-        shapes = " and ".join(str(list(tile.type.extents)) for tile in tiles)
+        shapes = " and ".join(str(list(tile.shape)) for tile in tiles)
         require(len(wide) <= 1, f"the shapes {shapes} cannot be broadcast together")
         shape.insert(0, wide.pop() if wide else 1)
     return [broadcast(tile, tuple(shape)) for tile in tiles]

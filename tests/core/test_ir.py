@@ -6,8 +6,8 @@ import pytest
 import triton
 import triton.language as tl
 
-from ascendcore import ops, plugins
-from ascendcore.ir import TileType, dtypes, terms
+from ascendcore import plugins
+from ascendcore.ir import dtypes, terms
 
 
 @triton.jit
@@ -57,12 +57,6 @@ def test_terms_fold_and_wrap():
     assert n * 1 + 0 is n
     assert (n * 0).is_constant(0)
     assert str(n.apply("lt", 4).select(n, big).cast(dtypes.int64)) == "int64(select(lt(n, 4), n, 2147483647))"
-
-
-def test_an_extent_may_be_a_term():
-    rows = terms.Symbol(dtypes.int64, "rows")
-    assert str(ops.iota.type_rule(rows + 1)) == "int32[add(rows, 1)]"
-    assert TileType(dtypes.int8, (rows + 1, 4)) == TileType(dtypes.int8, (rows + 1, 4))
 
 
 def test_every_op_states_its_meaning():

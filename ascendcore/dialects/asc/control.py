@@ -6,6 +6,7 @@ from ascendcore import ops
 from ascendcore.diagnostics import require
 from ascendcore.dialects.asc.scalar import PlainValue, converted
 from ascendcore.frontend import RuntimeRange
+from ascendcore.frontend.expressions import unrolled_range
 from ascendcore.ir import dtypes
 from ascendcore.ir.builder import current
 
@@ -24,7 +25,7 @@ def range(*args: object) -> RuntimeRange:
 
 
 def static_range(*args: int) -> builtins.range:
-    return builtins.range(*args)
+    return unrolled_range(*args)
 
 
 def static_assert(test: object, message: str | None = None) -> None:

@@ -7,6 +7,7 @@ from ascendcore.diagnostics import Refusal
 from ascendcore.dialects.asc import control
 from ascendcore.dialects.asc.arrays import Array
 from ascendcore.dialects.asc.objects import Undecided
+from ascendcore.dialects.asc.op_calls import call_op
 from ascendcore.dialects.asc.params import Record
 from ascendcore.dialects.asc.queues import TBuf, TPipe, TQueBind
 from ascendcore.dialects.asc.scalar import PlainValue, at_run_time, converted, is_number, own_type, truth
@@ -29,6 +30,7 @@ _METHODS_NOT_BUILT: dict[Any, tuple[str, ...]] = {
 class _Asc(Dialect):
     replacements = {id(range): control.range}  # noqa: RUF012
     returns_early = False
+    call_op = staticmethod(call_op)
 
     def admit(self, node: ast.expr | ast.stmt) -> None:
         if isinstance(node, ast.BoolOp) and len(node.values) > 2:

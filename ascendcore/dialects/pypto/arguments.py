@@ -9,7 +9,7 @@ from ascendcore.backend import Buffer
 from ascendcore.backend.buffers import as_buffer
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.pypto import sizes, types
-from ascendcore.dialects.pypto.arrays import Array, Memory
+from ascendcore.dialects.pypto.arrays import Array, StridedMemory
 from ascendcore.dialects.pypto.scope import scope
 from ascendcore.dialects.pypto.symbolic import SymbolicScalar
 from ascendcore.dialects.pypto.tensor import Tensor
@@ -44,7 +44,7 @@ class TensorForm:
         if not self.is_contiguous:
             text = f"argument {self.name!r} is not contiguous, which the device's launcher refuses"
             current().note("device-differs", text, f"pass {self.name}.contiguous()")
-        return Tensor.argument(self.name, Array(self.dtype, shape, shape, Memory(buffer, 0, strides)), self.home)
+        return Tensor.argument(self.name, Array(self.dtype, shape, shape, StridedMemory(buffer, 0, strides)), self.home)
 
     def _axis(self, axis: int, param: Value) -> SymbolicScalar:
         extent = SymbolicScalar.of(param, f"RUNTIME_GetInputShapeDim(ARG_{self.name},{axis})")

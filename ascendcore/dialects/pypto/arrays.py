@@ -28,7 +28,7 @@ _MAX_COST = 48
 
 
 @attrs.frozen(eq=False)
-class Memory:
+class StridedMemory:
     buffer: Value
     base: Size
     strides: Sizes
@@ -77,8 +77,8 @@ class Array:
         return sizes.all_same(self.valid, self.shape)
 
     @property
-    def memory(self) -> Memory | None:
-        return self.element if isinstance(self.element, Memory) else None
+    def memory(self) -> StridedMemory | None:
+        return self.element if isinstance(self.element, StridedMemory) else None
 
     @property
     def is_packed(self) -> bool:
@@ -88,7 +88,7 @@ class Array:
 
 
 def allocate(dtype: DType, shape: Sizes, valid: Sizes | None = None) -> Array:
-    memory = Memory(*scope().allocate(dtype, sizes.product(shape)), sizes.row_major(shape))
+    memory = StridedMemory(*scope().allocate(dtype, sizes.product(shape)), sizes.row_major(shape))
     return Array(dtype, shape, valid or shape, memory)
 
 
@@ -117,11 +117,11 @@ def each(source: Array, action: Callable[[Values], object]) -> None:
     )
 
 
-def write(source: Array, target: Memory) -> None:
+def write(source: Array, target: StridedMemory) -> None:
     each(source, lambda position: ops.store(target.buffer, target.offset(position), source.element(position, None)))
 
 
-def memory_of(array: Array) -> Memory:
+def memory_of(array: Array) -> StridedMemory:
     assert array.memory
     return array.memory
 
@@ -137,7 +137,7 @@ def packed(array: Array) -> Array:
     return array if array.is_packed else copied(array)
 
 
-def shifted(memory: Memory, offsets: Sizes) -> Memory:
+def shifted(memory: StridedMemory, offsets: Sizes) -> StridedMemory:
     steps = (sizes.product(pair) for pair in zip(offsets, memory.strides, strict=True) if not sizes.same(pair[0], 0))
     return attrs.evolve(memory, base=sum(steps, memory.base))
 

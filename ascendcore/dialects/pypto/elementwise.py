@@ -1,7 +1,6 @@
 """Operations that compute each element from the same element of their operands."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,8 +15,6 @@ from ascendcore.dialects.pypto.sizes import Sizes
 from ascendcore.dialects.pypto.symbolic import SymbolicScalar, lowered
 from ascendcore.dialects.pypto.types import CastMode, SaturationMode
 from ascendcore.ir import DType, Value, Values, dtypes
-
-_CONTINUED_FROM, _CONTINUED_TERMS = 4, 12
 
 
 def require_array(thing: object, what: str = "the input") -> Array:
@@ -93,18 +90,6 @@ def _mixed(fn: Callable[..., Value], *operands: Any, rounds_numbers: bool = True
     return mapped(combine, *arrays)
 
 
-def _erfc(x: Value) -> Value:
-    """Far out, `1 - erf` has no digits left, and a continued fraction needs few terms."""
-    require(x.dtype.is_float, f"erfc is not defined for {x.dtype}")
-    wide = fraction = ops.cast(x, dtypes.float64)
-    for k in range(_CONTINUED_TERMS, 0, -1):
-        fraction = ops.apply("add", wide, ops.apply("div", k / 2, fraction))
-    gauss = ops.unary("exp", ops.apply("mul", ops.apply("mul", wide, wide), -1))
-    tail = ops.apply("div", gauss, ops.apply("mul", fraction, math.sqrt(math.pi)))
-    near = ops.apply("sub", 1, ops.unary("erf", wide))
-    return ops.cast(ops.where(ops.apply("gt", wide, _CONTINUED_FROM), tail, near), x.dtype)
-
-
 def _sigmoid(x: Value) -> Value:
     return ops.apply("div", 1, ops.apply("add", ops.unary("exp", ops.apply("mul", x, -1)), 1))
 
@@ -126,7 +111,7 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
     **{name: functools.partial(ops.unary, name) for name in _AS_IN_IR.split()},
     **{name: _whole(name) for name in ("ceil", "floor", "trunc")},
     "exp2": lambda x: ops.unary("exp2", ops.cast(x, dtypes.float32) if x.dtype.is_int else x),
-    "erfc": _erfc,
+    "erfc": ops.erfc,
     "neg": lambda x: ops.apply("mul", x, -1),
     "reciprocal": lambda x: ops.apply("div", 1.0, x),
     "relu": lambda x: ops.apply("max", x, 0),
@@ -206,15 +191,9 @@ def cast_to(input: Array, dtype: DType) -> Array:
     return input if input.dtype is dtype else mapped(lambda x: ops.cast(x, dtype), input)
 
 
-def _half_away(x: Value) -> Value:
-    whole = ops.unary("trunc", x)
-    is_far = ops.apply("ge", ops.unary("abs", ops.binary("sub", x, whole)), 0.5)
-    return ops.where(is_far, ops.binary("add", whole, ops.apply("copysign", 1.0, x)), whole)
-
-
 _TO_WHOLE: dict[CastMode, Callable[[Value], Value]] = {
     CastMode.CAST_RINT: _whole("rint"),
-    CastMode.CAST_ROUND: _half_away,
+    CastMode.CAST_ROUND: ops.round_half_away,
     CastMode.CAST_FLOOR: _whole("floor"),
     CastMode.CAST_CEIL: _whole("ceil"),
     CastMode.CAST_TRUNC: _whole("trunc"),

@@ -8,6 +8,7 @@ import numpy as np
 from ascendcore import ops, scalars
 from ascendcore.diagnostics import Refusal
 from ascendcore.dialects.modules import NotBuilt
+from ascendcore.dialects.pypto.op_calls import call_op
 from ascendcore.dialects.pypto.scope import scope
 from ascendcore.dialects.pypto.symbolic import SymbolicScalar, combine, keys, lowered, truth
 from ascendcore.frontend import Dialect, Traced
@@ -32,6 +33,7 @@ def _named_axis(symbol: Symbol) -> Term:
 
 class _PyPTO(Dialect):
     is_plain_python = True
+    call_op = staticmethod(call_op)
     replacements = {  # noqa: RUF012
         id(print): print,  # while the kernel is built, as on the device
         id(breakpoint): NotBuilt("breakpoint()", "would show the tensors of a PyPTO kernel", "move one to an argument"),

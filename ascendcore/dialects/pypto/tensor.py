@@ -351,3 +351,7 @@ def require_tensor(thing: object, what: str) -> Tensor:
     if not isinstance(thing, Tensor):
         raise Refusal(f"{what} must be a Tensor, not {thing!r}")
     return thing
+
+
+def array_to_write(tensor: Tensor) -> Array:
+    return tensor._writable()

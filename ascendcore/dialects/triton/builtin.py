@@ -2,12 +2,13 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ascendcore.dialects.triton.tensor import static, tensor, to_tensor
 from ascendcore.dialects.triton.types import dtype
-from ascendcore.ir import OpSpec, Value
+from ascendcore.frontend.op_calls import results_as, takes_value
+from ascendcore.ir import OpSpec
 
 __all__ = ["builtin", "is_builtin"]
 
@@ -24,21 +25,21 @@ def is_builtin(fn: object) -> bool:
     return bool(getattr(fn, "is_builtin", False))
 
 
-def call_op(spec: OpSpec[..., Any], /, *args: object, **kwargs: object) -> object:
-    """An op as a function of tensors. It gets a pointer as its buffer and its offsets."""
-    given = spec.signature.bind(*args, **kwargs).arguments
-    declared = {name: spec.signature.parameters[name].annotation for name in given}
-    results = spec(**{name: _operand(name, thing, declared[name]) for name, thing in given.items()})
-    return tensor.of(results) if isinstance(results, Value) else tuple(map(tensor.of, results)) or None
+def call_op(spec: OpSpec[..., Any], arguments: Mapping[str, object]) -> object:
+    """A pointer arrives as its buffer and its offsets."""
+
+    def argument(name: str, thing: object) -> object:
+        if takes_value(spec, name):
+            return to_tensor(thing).numbers
+        is_number = spec.signature.parameters[name].annotation in (int, float, bool, "int", "float", "bool")
+        return static(thing, name) if is_number else _in_ir(thing)
+
+    return results_as(tensor.of, spec(**{name: argument(name, thing) for name, thing in arguments.items()}))
 
 
-def _operand(name: str, thing: object, annotation: object) -> object:
-    if annotation in (Value, "Value"):
-        return to_tensor(thing).numbers
-    if annotation in (int, float, bool, "int", "float", "bool"):
-        return static(thing, name)
+def _in_ir(thing: object) -> object:
     if isinstance(thing, tuple):
-        return tuple(_operand(name, member, None) for member in thing)
+        return tuple(map(_in_ir, thing))
     if isinstance(thing, tensor):
         return (thing.buffer, thing.value) if thing.buffer else thing.value
     return thing.ir if isinstance(thing, dtype) else thing

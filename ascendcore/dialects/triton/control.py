@@ -8,6 +8,7 @@ from ascendcore.diagnostics import require
 from ascendcore.dialects.triton import promotion
 from ascendcore.dialects.triton.tensor import static, static_int, tensor, to_tensor, truth
 from ascendcore.frontend import RuntimeRange
+from ascendcore.frontend.expressions import unrolled_range
 from ascendcore.ir import dtypes
 
 __all__ = [
@@ -47,7 +48,7 @@ def range(
 
 
 def static_range(arg1: object, arg2: object = None, step: object = None) -> builtins.range:
-    return builtins.range(*(static_int(bound, "each bound of static_range") for bound in _bounds(arg1, arg2, step)))
+    return unrolled_range(*(static_int(bound, "each bound of static_range") for bound in _bounds(arg1, arg2, step)))
 
 
 def static_assert(cond: object, msg: str = "") -> None:

@@ -1,4 +1,4 @@
-"""Ascend's libdevice, apart from the special functions. Each keeps the float type that it is given."""
+"""Ascend's libdevice. Each function keeps the float type that it is given."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,9 +9,10 @@ from ascendcore.dialects.triton import types
 from ascendcore.dialects.triton.conversion import cast
 from ascendcore.dialects.triton.elementwise import where
 from ascendcore.dialects.triton.indexing import insert_slice
-from ascendcore.dialects.triton.math import abs, cos, exp, exp2, fdiv, floor, log, log2, of_floats, sin, tanh
+from ascendcore.dialects.triton.math import abs, cos, exp, fdiv, log, log2, of_floats, sin, tanh
 from ascendcore.dialects.triton.tensor import promoted, tensor, to_tensor
 from ascendcore.ir import dtypes
+from ascendcore.ops.conversion import in_float32
 
 __all__ = [
     "acos",
@@ -23,7 +24,9 @@ __all__ = [
     "cbrt",
     "copysign",
     "cosh",
+    "cyl_bessel_i0",
     "div_rz",
+    "erfinv",
     "expm1",
     "fast_cosf",
     "fast_dividef",
@@ -37,12 +40,14 @@ __all__ = [
     "fast_tanhf",
     "float_as_int",
     "fmod",
+    "gamma",
     "hypot",
     "ilogb",
     "int_as_float",
     "isinf",
     "isnan",
     "ldexp",
+    "lgamma",
     "llrint",
     "log1p",
     "log10",
@@ -57,12 +62,17 @@ __all__ = [
     "signbit",
     "sinh",
     "tan",
+    "tgamma",
     "trunc",
 ]  # fmt: skip
 
 tan, asin, acos, atan, sinh, cosh = map(of_floats, ("tan", "asin", "acos", "atan", "sinh", "cosh"))
 asinh, acosh, atanh, expm1, log1p, log10 = map(of_floats, ("asinh", "acosh", "atanh", "expm1", "log1p", "log10"))
 cbrt, trunc, rint = map(of_floats, ("cbrt", "trunc", "rint"))
+round, ilogb = of_floats("round", ops.round_half_away), of_floats("ilogb", ops.logb)  # the device's ilogb is a float
+erfinv, lgamma = of_floats("erfinv", ops.erfinv), of_floats("lgamma", ops.lgamma)
+gamma = tgamma = of_floats("gamma", ops.gamma)
+cyl_bessel_i0 = of_floats("cyl_bessel_i0", ops.bessel_i0)
 nearbyint, fast_dividef, fast_expf, fast_logf, fast_log2f, fast_log10f = rint, fdiv, exp, log, log2, log10
 fast_sinf, fast_cosf, fast_tanf, fast_tanhf = sin, cos, tan, tanh
 
@@ -103,7 +113,7 @@ def isnan(x: object) -> tensor:
 
 
 def isinf(x: object) -> tensor:
-    return tensor.of(ops.apply("eq", ops.cast(abs(floats(x)).value, dtypes.float64), math.inf))
+    return tensor.of(ops.apply("eq", in_float32(abs(floats(x)).value), math.inf))
 
 
 def signbit(x: object) -> tensor:
@@ -122,42 +132,21 @@ def llrint(x: object) -> tensor:
     return cast(rint(x), types.int64)
 
 
-def round(x: object) -> tensor:
-    """Halves go away from zero."""
-    whole = trunc(x)
-    return where(abs(floats(x) - whole) >= 0.5, whole + copysign(1.0, whole), whole)
-
-
 def nextafter(x: object, y: object) -> tensor:
-    start, goal = _pair(x, y)
-    bits = _bits(start)
-    stepped = cast(where((start < goal) == (start > 0), bits + 1, bits - 1), start.dtype, bitcast=True)
-    least = cast(bits * 0 + 1, start.dtype, bitcast=True)
-    moved = where(start == goal, goal, where(start == 0, copysign(least, goal), stepped))
-    return where(isnan(start) | isnan(goal), start + goal, moved)
-
-
-def ilogb(x: object) -> tensor:
-    """The exponent, as a float like the device's."""
-    size = cast(abs(floats(x)), types.float64)
-    guess = floor(log2(size))
-    return cast(where(exp2(guess) > size, guess - 1, guess), floats(x).dtype)
+    return tensor.of(ops.nextafter(*ops.broadcast_together(*(side.value for side in _pair(x, y)))))
 
 
 def ldexp(x: object, exponent: object) -> tensor:
     require(to_tensor(exponent).dtype.is_int(), f"the exponent must be an integer, not {to_tensor(exponent).dtype}")
-    limit = 2100  # enough to cross all of float64, in three steps that each fit it
-    total = tensor.of(ops.apply("min", ops.apply("max", cast(exponent, types.int64).value, -limit), limit))
-    third, scaled = total // 3, cast(floats(x), types.float64)
-    for step in (third, third, total - 2 * third):
-        scaled = scaled * cast(step + 1023 << 52, types.float64, bitcast=True)
-    return cast(scaled, floats(x).dtype)
+    power = to_tensor(exponent).value
+    power = power if power.dtype.is_int else ops.cast(power, dtypes.int32)
+    return tensor.of(ops.ldexp(*ops.broadcast_together(floats(x).value, power)))
 
 
 def div_rz(x: object, y: object) -> tensor:
     a, b = _pair(x, y)
     require(a.dtype.is_fp32(), f"div_rz is for fp32, not {a.dtype}")
-    return cast(cast(a, types.float64) / b, types.float32, "rtz")
+    return tensor.of(ops.div_toward_zero(*ops.broadcast_together(a.value, b.value)))
 
 
 def set_element(tile: tensor, indices: Sequence[object], values: object) -> tensor:

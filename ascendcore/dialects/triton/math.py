@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ascendcore import ops
 from ascendcore.diagnostics import require
 from ascendcore.dialects.triton.tensor import operand, promoted, tensor, to_tensor
-from ascendcore.ir import Kind, Value, dtypes
+from ascendcore.ir import Kind, Value
 
 __all__ = [
     "abs", "cdiv", "ceil", "cos", "div_rn", "erf", "exp", "exp2", "fdiv", "floor", "fma", "log", "log2", "rsqrt", "sin",
@@ -13,11 +13,13 @@ __all__ = [
 ]  # fmt: skip
 
 
-def of_floats(fn: str) -> Callable[[object], tensor]:
+def of_floats(fn: str, build: Callable[[Value], Value] | None = None) -> Callable[[object], tensor]:
+    """Triton's function `fn`, which is `build`, or else `unary` of that name."""
+
     def function(x: object) -> tensor:
         tile = to_tensor(x)
         require(tile.dtype.is_floating(), f"{fn} is for floats, not {tile.dtype}", "convert it with .to(tl.float32)")
-        return tensor.of(ops.unary(fn, tile.value))
+        return tensor.of(build(tile.value) if build else ops.unary(fn, tile.value))
 
     function.__name__ = function.__qualname__ = fn
     return function
@@ -63,22 +65,11 @@ def fma(x: object, y: object, z: object) -> tensor:
     a, b = promoted(to_tensor(x), to_tensor(y))
     a, c = promoted(tensor.of(a), to_tensor(z))
     require(a.dtype.is_float, f"fma is for floats, not {a.dtype}")
-    wide_a, wide_b, wide_c = (ops.cast(ops.cast(tile, a.dtype), dtypes.float64) for tile in (a, b, c))
-    return tensor.of(ops.cast(ops.apply("add", ops.apply("mul", wide_a, wide_b), wide_c), a.dtype))
+    return tensor.of(ops.fma(*ops.broadcast_together(a, ops.cast(b, a.dtype), c)))
 
 
 def umulhi(x: object, y: object) -> tensor:
     """The high half of the product of two 32-bit or two 64-bit integers, taken as unsigned."""
     a, b = promoted(x, y)
     require(a.dtype.is_int and a.dtype.bits >= 32, f"umulhi is for 32-bit and 64-bit integers, not {a.dtype}")
-
-    def halves(tile: Value) -> tuple[tensor, tensor]:
-        wide = tensor.of(ops.cast(ops.cast(tile, dtypes.integer(tile.dtype.bits, signed=False)), dtypes.uint64))
-        return wide >> 32, wide & 0xFFFFFFFF
-
-    (a_high, a_low), (b_high, b_low) = halves(a), halves(b)
-    high = a_low * b_low >> 32
-    if a.dtype.bits == 64:
-        middle = a_high * b_low + high
-        high = a_high * b_high + (middle >> 32) + (a_low * b_high + (middle & 0xFFFFFFFF) >> 32)
-    return tensor.of(ops.cast(high.value, a.dtype))
+    return tensor.of(ops.mul_high(*ops.broadcast_together(a, b)))

@@ -25,7 +25,7 @@ _INTERNALS = """
     dispatch is_builtin must_use_result slice_type sort_impl tensor_descriptor_base tensor_descriptor_base_type
 """
 _CORE = _ours(_LANGUAGE_SOURCES, _LANGUAGE_NOT_BUILT + _INTERNALS)
-_LIBDEVICE_SOURCES = f"math libdevice special {_EXTENSION}"
+_LIBDEVICE_SOURCES = f"math libdevice {_EXTENSION}"
 _LIBDEVICE = _ours(_LIBDEVICE_SOURCES)
 _ROUNDED = """
     add double2float double2int double2ll double2uint double2ull float2int float2ll float2uint float2ull fma int2float

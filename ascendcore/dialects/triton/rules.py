@@ -27,7 +27,7 @@ from ascendcore.dialects.triton.blocks import BlockPointer
 from ascendcore.dialects.triton.builtin import call_op
 from ascendcore.dialects.triton.tensor import static, tensor, to_tensor, truth
 from ascendcore.frontend import Dialect, Traced
-from ascendcore.ir import OpSpec, Value
+from ascendcore.ir import Value
 
 _METHODS: dict[str, Callable[..., object]] = {
     **{
@@ -65,11 +65,11 @@ class _Triton(Dialect):
         id(float): lambda thing: float(static(thing, "the argument of float()")),
     }
 
+    call_op = staticmethod(call_op)
+
     def unwrap(self, thing: object) -> object:
         # Triton's lists are tuples. One that changed under a run-time `if` could not be merged.
         thing = types.unwrap(thing)
-        if isinstance(thing, OpSpec):
-            return functools.partial(call_op, thing)
         return tuple(thing) if isinstance(thing, list) else thing
 
     def attribute(self, thing: object, name: str) -> object:

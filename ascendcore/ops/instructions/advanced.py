@@ -16,6 +16,7 @@ from ascendcore.ops.instructions.repeats import Chunk, Form, Repeats
 from ascendcore.ops.instructions.rounding import convert
 from ascendcore.ops.instructions.sync import use_pipe
 from ascendcore.ops.shape import full, reshape
+from ascendcore.ops.special import erfc
 
 _HEIGHT, _WIDTH = 8, 256
 _FLOATS = (float16, float32)
@@ -35,7 +36,7 @@ MATH: dict[str, Callable[..., Num]] = {
     **{fn: functools.partial(_of, fn) for fn in _AS_IN_C},
     "round": functools.partial(_of, "rint"),
     "frac": lambda x: x - _of("trunc", x),
-    "erfc": lambda x: 1 - _of("erf", x.to(dtypes.float64)),
+    "erfc": lambda x: Num(erfc(x.value)),
     "sign": _sign,
     "power": lambda x, y: Num(apply("pow", x.value, y.value)),
     "xor": lambda x, y: Num(apply("xor", x.value, y.value)),

@@ -1,81 +1,17 @@
-"""Values with Python's operators, for the address arithmetic of which most instructions consist."""
+"""Helpers for the address arithmetic of which most instructions consist."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
-import attrs
-
-from ascendcore.ir import DType, Number, Runs, TileType, Value, dtypes, region
+from ascendcore.ir import Runs, TileType, Value, dtypes, region
+from ascendcore.ops.arithmetic import Like, Num, num
 from ascendcore.ops.control import check, for_loop
-from ascendcore.ops.conversion import cast
-from ascendcore.ops.creation import constant
-from ascendcore.ops.elementwise import apply, unary, where
 from ascendcore.ops.indexing import positions
-from ascendcore.ops.reduce import reduce
-from ascendcore.ops.shape import broadcast_together, known
+from ascendcore.ops.shape import broadcast_together
 
-Like: TypeAlias = "Num | Value | Number"
-
-
-def _bare(thing: Like) -> Value | Number:
-    return thing.value if isinstance(thing, Num) else thing
-
-
-def _operator(fn: str, *, reflected: bool = False) -> Callable[["Num", Like], "Num"]:
-    def method(self: "Num", other: Like) -> "Num":
-        return Num(apply(fn, _bare(other), self.value) if reflected else apply(fn, self.value, _bare(other)))
-
-    return method
-
-
-@attrs.define(frozen=True, eq=False, order=False)
-class Num:
-    """The operators are those of `binary` and `compare`, with shapes broadcast. So `//` rounds toward zero."""
-
-    value: Value
-
-    __add__, __sub__, __mul__, __floordiv__, __mod__ = map(_operator, ("add", "sub", "mul", "div", "rem"))
-    __and__, __or__, __lshift__, __rshift__, min, max = map(_operator, ("and", "or", "shl", "shr", "min", "max"))
-    __lt__, __le__, __gt__, __ge__, eq, ne = map(_operator, ("lt", "le", "gt", "ge", "eq", "ne"))
-    __rsub__, __rlshift__ = _operator("sub", reflected=True), _operator("shl", reflected=True)
-
-    def __invert__(self) -> "Num":
-        return Num(unary("not", self.value))
-
-    def __bool__(self) -> bool:
-        raise TypeError("a Num is known only at run time")
-
-    @property
-    def known(self) -> int | None:
-        value = known(self.value)
-        return None if value is None else int(value)
-
-    def to(self, dtype: DType) -> "Num":
-        return Num(cast(self.value, dtype))
-
-    def where(self, if_true: Like, if_false: Like) -> "Num":
-        first, second = _bare(if_true), _bare(if_false)
-        return Num(where(self.value, first if isinstance(second, Value) else num(first).value, second))
-
-    def within(self, extent: Like) -> "Num":
-        return (self >= 0) & (self < extent)
-
-    def clamp(self, low: Like, high: Like) -> "Num":
-        return self.min(high).max(low)
-
-    def ceil_div(self, divisor: int) -> "Num":
-        return (self + (divisor - 1)) // divisor
-
-    def reduce(self, fn: str, axis: int = 0) -> "Num":
-        return Num(reduce(fn, self.value, axis))
-
-
-def num(thing: Like) -> Num:
-    """A Python int becomes an int64."""
-    bare = _bare(thing)
-    if isinstance(bare, Value):
-        return Num(bare)
-    return Num(constant(bare, dtypes.bool_ if type(bare) is bool else dtypes.int64))
+__all__ = [
+    "Like", "Num", "below", "chunk_size", "demand", "grid", "highest_bit", "in_chunks", "in_range", "num", "values",
+]  # fmt: skip
 
 
 def values(*things: Like) -> tuple[Value, ...]:

@@ -2,8 +2,9 @@
 
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.ir import DType, Value, dtypes
+from ascendcore.ops.composite import round_half_away
 from ascendcore.ops.conversion import bitcast, cast, cast_saturating, in_float32
-from ascendcore.ops.elementwise import apply, unary
+from ascendcore.ops.elementwise import unary
 from ascendcore.ops.instructions.numbers import Num
 
 _DIRECTED = ("rint", "floor", "ceil", "round", "trunc")
@@ -37,21 +38,13 @@ def convert(tile: Value, dtype: DType, mode: str = "none") -> Value:
     """`mode` "none" is "rint", and "round" takes ties away from zero."""
     mode = "rint" if mode == "none" else mode
     if tile.dtype.is_float and (dtype.is_int or dtype is tile.dtype):
-        tile = _to_whole(in_float32(tile), mode)
+        tile = round_half_away(in_float32(tile)) if mode == "round" else unary(mode, in_float32(tile))
     if dtype.is_int:
         return cast_saturating(tile, dtype)
     if dtype is dtypes.float16 and tile.dtype is dtypes.float32:
         is_finite = Num(unary("abs", tile)) < float("inf")
         tile = is_finite.where(Num(tile).clamp(-_HALF_MAX, _HALF_MAX), tile).value
     return cast(tile, dtype) if mode == "rint" or dtype is tile.dtype else _to_neighbour(tile, dtype, mode)
-
-
-def _to_whole(tile: Value, mode: str) -> Value:
-    if mode != "round":
-        return unary(mode, tile)
-    whole = Num(unary("trunc", tile))
-    is_up = Num(unary("abs", (Num(tile) - whole).value)) >= 0.5
-    return is_up.where(whole + apply("copysign", 1, tile), whole).value
 
 
 def _to_neighbour(tile: Value, dtype: DType, mode: str) -> Value:

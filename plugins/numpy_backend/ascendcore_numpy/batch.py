@@ -28,7 +28,7 @@ hook = implements("numpy")
 
 
 @attrs.frozen
-class Memory:
+class BoundBuffer:
     buffer: Buffer
     stable: bool
     """The kernel leaves it alone, so a load may be a view of it."""
@@ -41,7 +41,7 @@ class Run:
 
     launch: Launch
     stable: list[bool]
-    memories: dict[tuple[int, DType | None], Memory]
+    memories: dict[tuple[int, DType | None], BoundBuffer]
     """By handle and element type. On-chip buffers have negative handles, and stand under None as allocated."""
     private: frozenset[Value]
     """The values whose arrays their reader may overwrite."""
@@ -50,12 +50,12 @@ class Run:
     core: Core | None = None
     """In a kernel whose cores wait for each other, a batch is one core of one program."""
 
-    def memory(self, handle: int, element: DType) -> Memory:
+    def memory(self, handle: int, element: DType) -> BoundBuffer:
         if (handle, element) not in self.memories:
             is_argument = handle >= 0
             whole = self.launch.buffers[handle] if is_argument else self.memories[handle, None].buffer
             buffer = whole.retyped(element)
-            self.memories[handle, element] = Memory(buffer, is_argument and self.stable[handle], buffer.storage())
+            self.memories[handle, element] = BoundBuffer(buffer, is_argument and self.stable[handle], buffer.storage())
         return self.memories[handle, element]
 
 
@@ -109,7 +109,7 @@ def is_dead(ctx: Ctx, operand: Value) -> bool:
     return operand in ctx.state.run.private and not ctx.walker.is_watched
 
 
-def accessed(ctx: Ctx, handle: int) -> Memory:
+def accessed(ctx: Ctx, handle: int) -> BoundBuffer:
     """The memory behind one handle of the op's `buffer`."""
     return ctx.state.run.memory(handle, ctx.op.args["buffer"].dtype.pointee)
 

@@ -2,7 +2,7 @@ import numpy as np
 
 from ascendcore.backend import Buffer
 from ascendcore.ir import DType
-from ascendcore_numpy.batch import Arrays, Ctx, Memory, hook
+from ascendcore_numpy.batch import Arrays, BoundBuffer, Ctx, hook
 
 
 @hook
@@ -16,5 +16,5 @@ def alloc(ctx: Ctx, key: int, dtype: DType, space: str, size: int, banks: int) -
     buffer = Buffer(space, dtype, storage.ctypes.data, 0, len(storage), writable=True, owner=storage)
     for stale in [entry for entry in run.memories if entry[0] == ~key]:  # the batch before had its own
         del run.memories[stale]
-    run.memories[~key, None] = Memory(buffer, stable=False, storage=storage)
+    run.memories[~key, None] = BoundBuffer(buffer, stable=False, storage=storage)
     return np.array([~key], np.int32), np.arange(programs) * each
