@@ -5,11 +5,12 @@
 import functools
 import importlib
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
 from ascendcore_symbolic import switch
+from ascendcore_symbolic.exclusive import exclusive
 
 if TYPE_CHECKING:
     from argparse import ArgumentParser
@@ -40,16 +41,19 @@ _FAMILIES = (
 ).split()
 
 
+@exclusive()  # a fork in the middle of an import would leave the module locked in the child
+def _module(name: str) -> Any:
+    return importlib.import_module(f"{__name__}.{name}")
+
+
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(_module(_HOMES[name]), name)
 
 
 def _compile(walker: "Walker") -> "Executable":
-    from ascendcore_symbolic import report  # noqa: PLC0415
-
-    return functools.partial(report.run, walker)
+    return functools.partial(_module("report").run, walker)
 
 
 @_hookimpl
@@ -68,9 +72,7 @@ def ascendcore_op_modules(backend: str) -> list[object]:
 
 @_hookimpl
 def ascendcore_commands(add_command: Callable[..., "ArgumentParser"]) -> None:
-    from ascendcore_symbolic import command  # noqa: PLC0415
-
-    command.add_to(add_command)
+    _module("command").add_to(add_command)
 
 
 @_hookimpl
@@ -78,16 +80,10 @@ def ascendcore_launching(kernel: "Kernel", launch: "Launch") -> bool:
     if (captured := switch.captured.get()) is not None:
         captured.append((kernel, launch))
         return True
-    if not switch.is_on():
-        return False
-    from ascendcore_symbolic.prover.launches import prove_launch  # noqa: PLC0415
-
-    return prove_launch(kernel, launch)
+    return switch.is_on() and _module("prover.launches").prove_launch(kernel, launch)
 
 
 @_hookimpl
 def ascendcore_tuning(kernels: Callable[[], Mapping[str, "Kernel"]], settings: "Settings") -> None:
     if switch.is_on() or switch.captured.get() is not None:
-        from ascendcore_symbolic.prover.launches import judge_configs  # noqa: PLC0415
-
-        judge_configs(kernels(), settings)
+        _module("prover.launches").judge_configs(kernels(), settings)

@@ -14,11 +14,12 @@ from ascendcore.ir import Op, Shape
 from ascendcore.ir.terms import Symbol, Term
 from ascendcore_symbolic import tracer
 from ascendcore_symbolic.algebra import exact, greatest, is_lane, lane, least, less, minus, plus, sources
+from ascendcore_symbolic.exclusive import exclusive
 from ascendcore_symbolic.extremes import Extremes, inequalities
 from ascendcore_symbolic.intervals import Intervals
 from ascendcore_symbolic.polynomials import ONE, as_term, expanded, text
 from ascendcore_symbolic.scene import Memory, Scene
-from ascendcore_symbolic.solver import Clock, OutOfTime, Problem, one_at_a_time
+from ascendcore_symbolic.solver import Clock, OutOfTime, Problem
 from ascendcore_symbolic.walk import walk
 
 _collectors: contextvars.ContextVar[list["Report"] | None] = contextvars.ContextVar("collectors", default=None)
@@ -135,7 +136,7 @@ def reports() -> Iterator[list[Report]]:
 
 
 def run(walker: Walker, launch: Launch) -> None:
-    with one_at_a_time:
+    with exclusive():
         report = _Reporter(walker, launch).report()
     if (found := _collectors.get()) is None:
         print(report)

@@ -1,7 +1,7 @@
-"""Integers that stand for many.
+"""Symbolic integers, for concolic execution of the code that launches a kernel.
 
-A size goes through the host's code and the dialect as an int would. Wherever that code needs to know something
-about it, it answers as in one trial launch, and notes the answer. So the launch holds for all sizes that answer alike.
+Arithmetic on a size builds a term. Any other use, such as a comparison, an index or `str`, gets the value that the
+term has in the current `Trial`, which records it as a path condition. `prover.cases` then tries the other values.
 """
 
 import contextlib
@@ -17,11 +17,12 @@ import attrs
 import numpy as np
 
 from ascendcore import AscendcoreError
-from ascendcore.diagnostics import Refusal
+from ascendcore.diagnostics import Location, Refusal
 from ascendcore.ir import dtypes, is_building
-from ascendcore.ir.terms import Symbol, Term
+from ascendcore.ir.terms import Call, Symbol, Term
 from ascendcore_symbolic import algebra
 from ascendcore_symbolic.algebra import EXACT, exact, minus, plus, select, times
+from ascendcore_symbolic.callers import user_caller
 from ascendcore_symbolic.intervals import Interval, Intervals
 from ascendcore_symbolic.polynomials import text
 
@@ -47,7 +48,7 @@ def variable(symbol: Symbol) -> Variable:
 
 
 def variables(*terms: Term) -> tuple[Symbol, ...]:
-    """In the order in which they were made."""
+    """The sizes in these terms, in order of creation."""
     found = {symbol for term in terms for symbol in term.symbols() if isinstance(symbol.key, Variable)}
     return tuple(sorted(found, key=lambda symbol: variable(symbol).serial))
 
@@ -62,11 +63,20 @@ def interval(term: Term) -> Interval:
 
 @attrs.define
 class Trial:
+    """One run of a launching function, with a value for each size."""
+
     values: dict[Symbol, int]
     """A size that is not here has its least value."""
+    is_replay: bool = False
+    """The function gets plain ints in place of sizes."""
     answers: dict[Term, int] = attrs.field(factory=dict)
+    """The path conditions: each term whose value was needed, with that value."""
     storages: dict[object, int] = attrs.field(factory=dict)
-    """A number for each one that a launch was given."""
+    """A number for each `tensor` that was passed to a kernel."""
+    formatted: dict[Term, Location] = attrs.field(factory=dict)
+    """Where the user's code turned a term into text."""
+    unfollowed: list[tuple[Location, str]] = attrs.field(factory=list)
+    """Where and why this run may differ from one with real arguments."""
 
     def value(self, term: Term) -> int:
         values: dict[Term, Term] = {
@@ -76,7 +86,7 @@ class Trial:
 
     @property
     def facts(self) -> list[Term]:
-        """They hold for exactly the sizes that would have given the same answers."""
+        """The conditions under which other sizes take the same path."""
         return [algebra.equal(term, value) for term, value in self.answers.items()]
 
     @contextlib.contextmanager
@@ -97,89 +107,142 @@ def current_trial(what: object) -> Trial:
     return trial
 
 
+def note_unfollowed(location: Location | None, reason: str) -> None:
+    """Makes the current case `unproved`, if there is a line of the user's to blame."""
+    if location and (trial := _trial.get()):
+        trial.unfollowed.append((location, reason))
+
+
 def term_of(number: Any) -> Term:
     return number.term if isinstance(number, Size) else exact(operator.index(number))
 
 
-def _floor_quotient(lhs: Term, rhs: Term) -> Term:
-    if not Size(rhs):
-        raise ZeroDivisionError("integer division or modulo by zero")
-    is_plain = interval(lhs)[0] >= 0 and interval(rhs)[0] > 0
-    return algebra.quotient(lhs, rhs) if is_plain else algebra.floor_quotient(lhs, rhs)
+def condition_of(term: Term) -> Term:
+    """A term as a condition of `assume`. There `~` negates a comparison, as in NumPy, also under `&`, `|` and `^`."""
+
+    def logical(term: Term) -> Term | None:
+        term = algebra.unwidened(term)
+        if term.dtype is dtypes.bool_ or not isinstance(term, Call):
+            return term if term.dtype is dtypes.bool_ else None
+        if term.fn == "sub" and term.operands[0].is_constant(-1) and (inverted := logical(term.operands[1])):
+            return algebra.negation(inverted)
+        lhs, rhs = map(logical, term.operands) if term.fn in ("and", "or", "xor") else (None, None)
+        return algebra.call(term.fn, lhs, rhs) if lhs and rhs else None
+
+    return logical(term) or algebra.cast(term, dtypes.bool_)
 
 
-def _modulo(lhs: Term, rhs: Term) -> Term:
-    is_plain = interval(lhs)[0] >= 0 and interval(rhs)[0] > 0
-    return algebra.remainder(lhs, rhs) if is_plain else minus(lhs, times(_floor_quotient(lhs, rhs), rhs))
+# The next functions give None for operands that Python treats specially. Python then does the operation itself.
 
 
-def _shift(fn: str, lhs: Term, rhs: Term) -> Term:
-    if not 0 <= Size(rhs) < 64:
-        raise ValueError("a size can be shifted by 0 to 63 bits")
-    return algebra.call(fn, exact(lhs), exact(rhs))
+def _floor_quotient(lhs: Term, rhs: Term) -> Term | None:
+    if interval(lhs)[0] >= 0 and interval(rhs)[0] > 0:
+        return algebra.quotient(lhs, rhs)
+    return algebra.floor_quotient(lhs, rhs) if Size(rhs) else None
 
 
-def _power(base: Term, exponent: Term) -> Term:
+def _modulo(lhs: Term, rhs: Term) -> Term | None:
+    if interval(lhs)[0] >= 0 and interval(rhs)[0] > 0:
+        return algebra.remainder(lhs, rhs)
+    return minus(lhs, times(algebra.floor_quotient(lhs, rhs), rhs)) if Size(rhs) else None
+
+
+def _shift(fn: str, lhs: Term, rhs: Term) -> Term | None:
+    return algebra.call(fn, exact(lhs), exact(rhs)) if 0 <= Size(rhs) < 64 else None
+
+
+def _power(base: Term, exponent: Term) -> Term | None:
     if base.is_constant(2):
         return _shift("shl", exact(1), exponent)
-    if (count := operator.index(Size(exponent))) < 0:
-        raise ValueError("a size cannot be raised to a negative integer; make the power a float")
-    return functools.reduce(times, [base] * count, exact(1))
+    count = operator.index(Size(exponent))
+    fits = count >= 0 and count * _bits(base) <= EXACT.bits // 2
+    return functools.reduce(times, [base] * count, exact(1)) if fits else None
 
 
 def _bitwise(fn: str, lhs: Term, rhs: Term) -> Term:
     return algebra.call(fn, lhs, rhs) if lhs.dtype is rhs.dtype else algebra.call(fn, exact(lhs), exact(rhs))
 
 
-Operator: TypeAlias = Callable[["Size", Any], "Size"]
+def _bits(term: Term) -> int:
+    return max(abs(end).bit_length() for end in interval(term))
 
 
-def _operators(combine: Callable[[Term, Term], Term] | None, inexact: Any = None) -> tuple[Operator, Operator]:
-    """With a size on the left, and on the right. `inexact` does it in floats, for which the size must be known."""
+def _terms(*numbers: object) -> list[Term] | None:
+    """None unless all are integers on which no operation wraps. NumPy's narrow integers do wrap."""
+    if not all(isinstance(each, Size | int | np.int64) for each in numbers):
+        return None
+    terms = [algebra.TRUE if each is True else algebra.FALSE if each is False else term_of(each) for each in numbers]
+    return terms if max(map(_bits, terms)) < EXACT.bits // 2 else None
 
-    def apply(lhs: Any, rhs: Any) -> Any:
-        if combine and isinstance(lhs, numbers.Integral) and isinstance(rhs, numbers.Integral):
-            return Size(combine(term_of(lhs), term_of(rhs)))
-        if inexact and isinstance(lhs, numbers.Real) and isinstance(rhs, numbers.Real):
-            return inexact(*(each.item() if isinstance(each, Size) else each for each in (lhs, rhs)))
-        return NotImplemented
 
-    return apply, lambda rhs, lhs: apply(lhs, rhs)
+def _plain(value: object) -> Any:
+    return value.item() if isinstance(value, Size) else value
+
+
+Operator: TypeAlias = Callable[..., "Size"]
+
+
+def _operators(function: Callable[..., Any], symbolic: Callable[[Term, Term], Term | None] | None) -> list[Operator]:
+    """The method for a binary operator, and the reflected one. Where `symbolic` does not apply, `function` does."""
+
+    def apply(lhs: object, rhs: object, *modulus: object) -> Any:
+        if not all(isinstance(each, numbers.Number | np.generic | np.ndarray) for each in (lhs, rhs)):
+            return NotImplemented
+        if symbolic and not modulus and (terms := _terms(lhs, rhs)) and (term := symbolic(*terms)):
+            # In a trial a comparison is a real bool, since `is True` cannot be intercepted.
+            return bool(Size(term)) if term.dtype is dtypes.bool_ and _trial.get() else Size(term)
+        return function(*map(_plain, (lhs, rhs, *modulus)))
+
+    return [apply, lambda rhs, lhs: apply(lhs, rhs)]
+
+
+def _on_value(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A method that needs the size's value."""
+    return lambda self, *args, **kwargs: function(self.item(), *args, **kwargs)
 
 
 @numbers.Integral.register
 class Size:
-    """An integer that ranges over many values. Arithmetic and comparisons give further sizes."""
+    """A symbolic integer, with the operators, methods and attributes of `int`."""
+
+    __array_priority__ = 100  # so that NumPy leaves `numpy_value * size` to the reflected methods here
 
     def __init__(self, term: Term) -> None:
         self.term = term
 
-    __add__, __radd__ = _operators(plus, operator.add)
-    __sub__, __rsub__ = _operators(minus, operator.sub)
-    __mul__, __rmul__ = _operators(times, operator.mul)
-    __truediv__, __rtruediv__ = _operators(None, operator.truediv)
-    __pow__, __rpow__ = _operators(_power, operator.pow)
-    __floordiv__, __rfloordiv__ = _operators(_floor_quotient, operator.floordiv)
-    __mod__, __rmod__ = _operators(_modulo, operator.mod)
-    __lshift__, __rlshift__ = _operators(functools.partial(_shift, "shl"))
-    __rshift__, __rrshift__ = _operators(functools.partial(_shift, "shr"))
-    __and__, __rand__ = _operators(functools.partial(_bitwise, "and"))
-    __or__, __ror__ = _operators(functools.partial(_bitwise, "or"))
-    __xor__, __rxor__ = _operators(functools.partial(_bitwise, "xor"))
-    __lt__, __gt__ = _operators(algebra.less, operator.lt)
-    __le__, __ge__ = _operators(algebra.at_most, operator.le)
-    __eq__ = _operators(algebra.equal, operator.eq)[0]  # type: ignore[assignment]
-    __ne__ = _operators(algebra.differs, operator.ne)[0]  # type: ignore[assignment]
+    __add__, __radd__ = _operators(operator.add, plus)
+    __sub__, __rsub__ = _operators(operator.sub, minus)
+    __mul__, __rmul__ = _operators(operator.mul, times)
+    __truediv__, __rtruediv__ = _operators(operator.truediv, None)
+    __pow__, __rpow__ = _operators(pow, _power)
+    __floordiv__, __rfloordiv__ = _operators(operator.floordiv, _floor_quotient)
+    __mod__, __rmod__ = _operators(operator.mod, _modulo)
+    __lshift__, __rlshift__ = _operators(operator.lshift, functools.partial(_shift, "shl"))
+    __rshift__, __rrshift__ = _operators(operator.rshift, functools.partial(_shift, "shr"))
+    __and__, __rand__ = _operators(operator.and_, functools.partial(_bitwise, "and"))
+    __or__, __ror__ = _operators(operator.or_, functools.partial(_bitwise, "or"))
+    __xor__, __rxor__ = _operators(operator.xor, functools.partial(_bitwise, "xor"))
+    __lt__, __gt__ = _operators(operator.lt, algebra.less)
+    __le__, __ge__ = _operators(operator.le, algebra.at_most)
+    __eq__ = _operators(operator.eq, algebra.equal)[0]  # type: ignore[assignment]
+    __ne__ = _operators(operator.ne, algebra.differs)[0]  # type: ignore[assignment]
+    __hash__ = _on_value(hash)
+    __sizeof__ = _on_value(int.__sizeof__)
+    bit_count = _on_value(int.bit_count)
+    to_bytes = _on_value(int.to_bytes)
 
     def __pos__(self) -> "Size":
         return Size(exact(self.term))
+
+    __trunc__ = __floor__ = __ceil__ = conjugate = __pos__
+    real = numerator = property(__pos__)
+    imag, denominator = 0, 1
 
     def __neg__(self) -> "Size":
         return Size(minus(0, self.term))
 
     def __invert__(self) -> "Size":
-        """Of a comparison, its opposite, as in NumPy."""
-        return Size(algebra.negation(self.term) if self.term.dtype is dtypes.bool_ else minus(-1, self.term))
+        return Size(minus(-1, self.term))
 
     def __divmod__(self, other: "int | Size") -> tuple["Size", "Size"]:
         return self // other, self % other
@@ -189,6 +252,16 @@ class Size:
 
     def __abs__(self) -> "Size":
         return Size(algebra.magnitude(self.term))
+
+    def __round__(self, digits: int = 0) -> "Size":
+        """A tie goes to the even multiple."""
+        if (unit := 10 ** max(0, -operator.index(digits))) == 1:
+            return +self
+        rounded: Size = (self + (unit // 2 - 1) + self // unit % 2) // unit * unit
+        return rounded
+
+    def as_integer_ratio(self) -> tuple["Size", int]:
+        return +self, 1
 
     def bit_length(self) -> "Size":
         size, length = abs(self).term, exact(0)
@@ -200,7 +273,7 @@ class Size:
         least, greatest = interval(self.term)
         if least == greatest:
             return least
-        if is_building():  # the kernel would be kept, and used for other values
+        if is_building():  # the kernel would be cached, and used for other values
             raise Refusal(f"the size {text(self.term)} is not an argument of its own", hint="pass it as one")
         trial = current_trial(self)
         return trial.answers.setdefault(self.term, trial.value(self.term))
@@ -209,15 +282,33 @@ class Size:
         return bool(operator.index(Size(algebra.cast(self.term, dtypes.bool_))))
 
     def item(self) -> int:
-        """As a constant, and as a bool if it is a comparison."""
+        """The value as an int, or as a bool if this is a comparison."""
         return bool(self) if self.term.dtype is dtypes.bool_ else operator.index(self)
 
-    def __hash__(self) -> int:
-        return hash(operator.index(self))
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """What `isinstance` and `match` see: an int in a launching function, and a size everywhere else."""
+        if _trial.get() and user_caller():
+            return bool if self.term.dtype is dtypes.bool_ else int
+        return Size
 
-    def __repr__(self) -> str:
-        trial = _trial.get()
-        return str(trial.value(self.term)) if trial else text(self.term)
+    def __format__(self, spec: str = "") -> str:
+        if (trial := _trial.get()) is None:
+            return format(text(self.term), spec)
+        if location := user_caller():
+            trial.formatted.setdefault(self.term, location)
+            return format(self.item(), spec)
+        return format(trial.value(self.term), spec)  # for a message of ascendcore, which decides nothing
+
+    __repr__ = __format__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (type(value := self.item()), (value,)) if _trial.get() else (Size, (self.term,))
+
+    def __deepcopy__(self, memo: object = None) -> "Size":
+        return self
+
+    __copy__ = __deepcopy__
 
 
 def size(name: str, least: int, greatest: int) -> Size:
@@ -227,4 +318,6 @@ def size(name: str, least: int, greatest: int) -> Size:
     are_integers = all(isinstance(each, int | np.integer) for each in (least, greatest))
     if not (are_integers and -_LARGEST <= least <= greatest <= _LARGEST):
         raise AscendcoreError(f"size {name!r} needs a least and then a greatest int64, not {least!r} and {greatest!r}")
+    if (trial := _trial.get()) and trial.is_replay:
+        return {str(each): value for each, value in trial.values.items()}.get(name, int(least))  # type: ignore[return-value]
     return Size(Symbol(EXACT, Variable(name, int(least), int(greatest))))

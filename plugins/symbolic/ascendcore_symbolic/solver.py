@@ -4,8 +4,8 @@ import contextlib
 import copy
 import functools
 import itertools
-import threading
 import time
+import weakref
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -13,6 +13,7 @@ import z3
 
 from ascendcore.ir.terms import Term
 from ascendcore_symbolic.encoding import Encoding
+from ascendcore_symbolic.exclusive import poll_interrupt
 from ascendcore_symbolic.intervals import Intervals
 from ascendcore_symbolic.products import Formula
 
@@ -20,9 +21,6 @@ SECONDS_PER_QUESTION = 5.0
 SECONDS_PER_LAUNCH = 30.0
 _FIRST_TRY = 0.15
 _LINEAR_SHARE = 3
-
-one_at_a_time = threading.RLock()
-"""Held around all use of z3, whose objects belong to one context for the whole process."""
 
 
 class OutOfTime(Exception):
@@ -44,6 +42,7 @@ class Clock:
 
     @property
     def has_run_out(self) -> bool:
+        poll_interrupt()
         return time.thread_time() >= self._end
 
     def check(self) -> None:
@@ -60,7 +59,7 @@ class Clock:
 
 
 class Problem:
-    """Its methods raise `OutOfTime` rather than guess."""
+    """A satisfiability query. Use it only under `exclusive`. Its methods raise `OutOfTime` rather than guess."""
 
     def __init__(self, facts: Sequence[Term], clock: Clock, fitting: Container[Term] = ()) -> None:
         self.facts = facts
@@ -119,6 +118,8 @@ class Problem:
     @functools.cached_property
     def _encoding(self) -> Encoding:
         encoding = Encoding(self.intervals)
+        # It is a reference cycle. The garbage collector would free its z3 objects later, in any thread.
+        weakref.finalize(self, vars(encoding).clear)
         encoding.constraints += [encoding[fact] for fact in self.facts]
         return encoding
 
@@ -153,6 +154,7 @@ class Problem:
 
 
 def _check(formula: Formula, attempt: int, seconds: float) -> tuple[Any, Any]:
+    poll_interrupt()
     solver = z3.Solver() if attempt % 3 == 2 else z3.SimpleSolver()
     solver.set(timeout=max(1, int(seconds * 1000)), random_seed=attempt, ctrl_c=False)
     solver.add(z3.simplify(formula, som=attempt % 2 == 0))

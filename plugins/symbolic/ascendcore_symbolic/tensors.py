@@ -1,10 +1,10 @@
-"""Tensors whose shapes and strides are sizes."""
+"""Symbolic tensors: their shapes and strides may be sizes, and they have no elements."""
 
 import functools
 import math
 import numbers
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import attrs
 import numpy as np
@@ -16,7 +16,9 @@ from ascendcore.ir import DType, dtypes
 from ascendcore.ir.terms import Term
 from ascendcore_symbolic import algebra
 from ascendcore_symbolic.algebra import exact, minus, plus, select, times
-from ascendcore_symbolic.sizes import Size, current_trial, interval, term_of
+from ascendcore_symbolic.callers import user_caller
+from ascendcore_symbolic.polynomials import text
+from ascendcore_symbolic.sizes import Size, current_trial, interval, note_unfollowed, term_of
 
 MAX_TENSOR_BYTES = 2**52
 _FIRST_ADDRESS = 2**62
@@ -24,16 +26,20 @@ _FIRST_ADDRESS = 2**62
 Integer: TypeAlias = int | Size
 
 
-@attrs.frozen(eq=False)
+def _needs_elements(what: str) -> AscendcoreError:
+    return AscendcoreError(f"{what} needs elements, and a tensor() has none; pass its result in")
+
+
+@attrs.frozen(eq=False, repr=False)
 class Tensor(StandIn):
-    """It has the attributes of a torch tensor that a launch needs, and no elements."""
+    """Has those attributes of a torch tensor that a launch needs."""
 
     shape: tuple[Integer, ...]
     dtype: Any
     _strides: tuple[Integer, ...]
     _values: tuple[Integer, Integer] | None
     _base: "Tensor | None" = None
-    """The one whose storage this is a view of."""
+    """For a view, the tensor that owns the storage."""
 
     @property
     def ndim(self) -> int:
@@ -67,7 +73,7 @@ class Tensor(StandIn):
 
     @property
     def span(self) -> Term:
-        """How many elements its storage has: just enough."""
+        """The number of elements in its storage."""
         if self._base:
             return self._base.span
         shape, strides = list(map(term_of, self.shape)), list(map(term_of, self._strides))
@@ -91,19 +97,60 @@ class Tensor(StandIn):
 
     @classmethod
     def __torch_function__(cls, function: Any, types: object, args: Any = (), kwargs: Any = None) -> "Tensor":
-        """A launching function mostly makes its output like an input."""
+        """Supports the functions with which a launching function usually allocates its output."""
         if function.__name__ not in ("empty_like", "zeros_like", "ones_like", "full_like") or not args:
-            raise AscendcoreError(f"{function.__name__} needs elements, and a tensor() has none; pass its result in")
+            raise _needs_elements(function.__name__)
         like = args[0]
         if not like.is_contiguous():
             raise AscendcoreError(f"{function.__name__} is followed only for a contiguous tensor(); pass its result in")
-        return tensor(*like.shape, dtype=(kwargs or {}).get("dtype") or like.dtype)
+        return tensor(*like.shape, dtype=(kwargs or {}).get("dtype") or like.dtype, strides=like.stride())
 
     def is_contiguous(self) -> bool:
-        return all(a == b or n == 1 for n, a, b in zip(self.shape, self._strides, _dense(self.shape), strict=True))
+        axes = zip(self.shape, self._strides, _dense(self.shape), strict=True)
+        return all(stride == dense or extent == 1 for extent, stride, dense in axes) or 0 in self.shape
 
     def __setitem__(self, place: object, value: object) -> None:
         """A tuner may clear it."""
+        if self._values:
+            note_unfollowed(user_caller(), "it writes to a tensor() whose `values` are given")
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_"):  # `hasattr` hides the error, and a real tensor may have the attribute
+            note_unfollowed(user_caller(), f"a tensor() has no attribute {name!r}")
+        raise AttributeError(f"a tensor() has no attribute {name!r}")
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """It must not pose as a torch tensor: torch's C++ would believe that, and crash."""
+        return np.ndarray if _is_numpy(self.dtype) and user_caller() else Tensor
+
+    def __repr__(self) -> str:
+        note_unfollowed(user_caller(), "the text of a tensor depends on its elements")
+        return f"tensor({', '.join(text(term_of(each)) for each in self.shape)})"
+
+    def __bool__(self) -> bool:
+        if user_caller():
+            raise _needs_elements("bool()")
+        return True
+
+    def __eq__(self, other: object) -> bool:
+        if user_caller() and isinstance(other, numbers.Number | Tensor):
+            raise _needs_elements("a comparison")
+        return self is other
+
+    __hash__ = object.__hash__
+
+    def __array__(self, *args: object, **kwargs: object) -> NoReturn:
+        raise _needs_elements("NumPy")
+
+    def on_meta(self, torch: Any) -> Any:
+        """The torch tensor that this stands for, once its sizes are ints. One with a NumPy dtype stands for none."""
+        if _is_numpy(self.dtype):
+            return self
+        if self._base is not None:
+            return self._base.as_strided(self.shape, self._strides)  # which has been converted already
+        dtype = getattr(torch, _element(self.dtype).name)
+        return torch.empty_strided(self.shape, self._strides, dtype=dtype, device="meta")
 
 
 def _extents(given: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -112,7 +159,7 @@ def _extents(given: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 def _fitted(asked: tuple[Any, ...], before: tuple[Integer, ...]) -> tuple[Integer, ...]:
-    """The shape that is asked for, with its -1 worked out."""
+    """The requested shape, with the extent in place of a -1."""
     if not all(isinstance(each, numbers.Integral) for each in asked):
         raise AscendcoreError(f"a view of a tensor() takes integers or sizes, not {asked!r}")
     known, old, new = [each for each in asked if each >= 0], list(map(term_of, before)), []
@@ -132,9 +179,12 @@ def _dense(shape: Sequence[Any]) -> tuple[Integer, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
+def _is_numpy(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) or (isinstance(dtype, type) and issubclass(dtype, np.generic))
+
+
 def _element(dtype: Any) -> DType:
-    is_numpy = isinstance(dtype, type) and issubclass(dtype, np.generic)
-    name = dtype.__name__ if is_numpy else str(dtype).removeprefix("torch.")
+    name = np.dtype(dtype).name if _is_numpy(dtype) else str(dtype).removeprefix("torch.")
     if name not in dtypes.BY_NAME:
         raise AscendcoreError(unknown_name("dtype", name, dtypes.BY_NAME))
     return dtypes.BY_NAME[name]

@@ -34,6 +34,7 @@ from ascendcore_symbolic.algebra import (
     unknown,
     within,
 )
+from ascendcore_symbolic.exclusive import poll_interrupt
 from ascendcore_symbolic.scene import Memory, Scene
 from ascendcore_symbolic.solver import Clock
 
@@ -179,6 +180,7 @@ class Tracer:
         return *(within(lane(axis), 0, extent) for axis, extent in enumerate(shape)), *self._facts
 
     def record(self, kind: Callable[..., Step], op: Op, shape: Shape = (), *fields: object) -> None:
+        poll_interrupt()
         place = self.facts(shape), self.loops, self.core or VECTOR, self.registers, len(self.steps)
         self.steps.append(kind(op, shape, *place, *fields))
 

@@ -10,10 +10,10 @@ from ascendcore import KernelError, ops
 from ascendcore.backend import Launch, Settings, Walker, report
 from ascendcore.estimate import memory_faults, tuning_faults
 from ascendcore.ir import Kernel
+from ascendcore_symbolic.exclusive import exclusive
 from ascendcore_symbolic.prover.judge import judge, lowered, refused
 from ascendcore_symbolic.prover.verdicts import Answer, Verdict, merged
 from ascendcore_symbolic.scene import Scene
-from ascendcore_symbolic.solver import one_at_a_time
 from ascendcore_symbolic.switch import has_no_backend, tally
 
 _LAUNCHES_KEPT = 256
@@ -34,7 +34,7 @@ def prove_launch(kernel: Kernel, launch: Launch) -> bool:
     for fault in memory_faults(kernel, launch.settings.chip):
         launch.report(fault)
     is_left_out = not launch.has_memory or has_no_backend(launch.settings)
-    with one_at_a_time:
+    with exclusive():
         try:
             verdicts = _verdicts(kernel, launch, will_run=not is_left_out and launch.settings.backend != "symbolic")
         except KernelError as error:

@@ -10,16 +10,16 @@ import attrs
 
 from ascendcore import AscendcoreError, KernelError
 from ascendcore.diagnostics import FATAL, Diagnostic, Level
-from ascendcore.ir import dtypes
-from ascendcore.ir.terms import Term
-from ascendcore_symbolic.algebra import cast
-from ascendcore_symbolic.prover.cases import Case, explore, tried
+from ascendcore.ir.terms import Symbol, Term
+from ascendcore_symbolic.exclusive import exclusive, keeping_interrupts
+from ascendcore_symbolic.prover.cases import explore
 from ascendcore_symbolic.prover.judge import judge, lowered, refused
+from ascendcore_symbolic.prover.runs import Run, run
 from ascendcore_symbolic.prover.search import doubt, sizes_note
 from ascendcore_symbolic.prover.verdicts import Answer, Objection, Verdict, merged
 from ascendcore_symbolic.scene import Scene, tensors_fit, terms_of
-from ascendcore_symbolic.sizes import Size, ranges, term_of, variables
-from ascendcore_symbolic.solver import Clock, OutOfTime, Problem, one_at_a_time
+from ascendcore_symbolic.sizes import Size, Trial, condition_of, ranges, term_of, variables
+from ascendcore_symbolic.solver import Clock, OutOfTime, Problem
 
 __tracebackhide__ = True
 
@@ -75,29 +75,37 @@ def prove(kernel: Any, grid: object, /, *args: object, assume: Sequence[Size] | 
     conditions = assume if isinstance(assume, Sequence) else [assume]
     if not all(isinstance(each, numbers.Integral) for each in conditions):
         raise AscendcoreError(f"`assume` is a comparison of sizes or a list of them, not {assume!r}")
-    launch = functools.partial(kernel if grid is None else kernel[grid], *args, **kwargs)
-    given = [cast(term_of(each), dtypes.bool_) for each in conditions]
-    with one_at_a_time:
-        cases, is_complete = explore(launch, given)
+    launch = functools.partial(_launch, kernel, grid, args, kwargs)
+    with keeping_interrupts():
+        return Proof(merged(_decide(kernel, launch, [condition_of(term_of(each)) for each in conditions])))
+
+
+def _launch(kernel: Any, grid: object, args: Sequence[object], kwargs: Mapping[str, object]) -> None:
+    (kernel if grid is None else kernel[grid])(*args, **kwargs)
+
+
+def _decide(kernel: object, launch: Callable[[], object], given: Sequence[Term]) -> Iterator[Verdict]:
+    found = explore(launch, given)
+    cases, places = found.cases, [place for case in found.cases for place in case.places]
+    if not found.doubts:
         if not cases:
-            reason = "no sizes meet" if is_complete else "the solver ran out of time on"
+            reason = "no sizes meet" if found.is_complete else "the solver ran out of time on"
             raise AscendcoreError(f"{reason} the conditions in `assume`, so there is nothing to prove")
-        if not (places := [place for case in cases for place in case.places]):
+        if not places:
             raise AscendcoreError(f"{kernel!r} launched no kernel, so there is nothing to prove")
         if all(case.error and case.error.code in FATAL for case in cases) and cases[0].error:
             raise cases[0].error
-        facts = [*_ranges(cases, given), *given]
-        if all(_is_too_large(case, facts) for case in cases):
-            raise AscendcoreError(
-                "all these sizes make a tensor of more than 2**52 bytes, so there is nothing to prove"
-            )
-        verdicts = [verdict for case in cases for verdict in _verdicts(launch, case, facts)]
-    if not is_complete:
-        verdicts.append(Verdict(places[0], "launch", (doubt(places[0], "no other sizes take another path", ()),)))
-    return Proof(merged(verdicts))
+    facts = [*_ranges(cases, given), *given]
+    if not found.doubts and all(_is_too_large(case, facts) for case in cases):
+        raise AscendcoreError("all these sizes make a tensor of more than 2**52 bytes, so there is nothing to prove")
+    for case in cases:
+        yield from _verdicts(launch, case, (*facts, *case.trial.facts))
+    yield from found.doubts
+    if not (found.is_complete or found.doubts):
+        yield Verdict(places[0], "launch", (doubt(places[0], "no other sizes take another path", ()),))
 
 
-def _ranges(cases: Sequence[Case], given: Sequence[Term]) -> list[Term]:
+def _ranges(cases: Sequence[Run], given: Sequence[Term]) -> list[Term]:
     """Of all sizes that matter in any case, so that each counterexample names the same ones."""
     passed = (term for case in cases for _, request in case.launches for term in terms_of(request))
     sizes = variables(*given, *(fact for case in cases for fact in case.trial.facts), *passed)
@@ -106,30 +114,41 @@ def _ranges(cases: Sequence[Case], given: Sequence[Term]) -> list[Term]:
     return ranges(sizes)
 
 
-def _is_too_large(case: Case, given: Sequence[Term]) -> bool:
+@exclusive()
+def _is_too_large(case: Run, given: Sequence[Term]) -> bool:
     """A scene leaves out the sizes at which a tensor does not fit. With none left, anything would be proved."""
     fit = [fact for _, request in case.launches for fact in tensors_fit(request)]
     return not case.error and Problem((*given, *case.trial.facts, *fit), Clock()).is_excluded()
 
 
-def _verdicts(launch: Callable[[], object], case: Case, given: Sequence[Term]) -> Iterator[Verdict]:
-    facts = (*given, *case.trial.facts)
-    if case.error:
-        yield _refusal(launch, case, facts)
-    for kernel, request in case.launches:
-        try:
-            walker = lowered(kernel)
-            yield from judge(walker, request, Scene.of(walker, request, facts), will_run=False)
-        except KernelError as error:
-            yield refused(kernel, error)
+def _verdicts(launch: Callable[[], object], case: Run, facts: Sequence[Term]) -> list[Verdict]:
+    verdicts = [_refusal(launch, case, facts)] if case.error else []
+    with exclusive():
+        for kernel, request in case.launches:
+            try:
+                walker = lowered(kernel)
+                verdicts += judge(walker, request, Scene.of(walker, request, facts), will_run=False)
+            except KernelError as error:
+                verdicts.append(refused(kernel, error))
+    return verdicts
 
 
-def _refusal(launch: Callable[[], object], case: Case, facts: Sequence[Term]) -> Verdict:
-    """On the sizes for which a launch does not even start."""
-    problem, sizes, is_smallest = Problem(facts, Clock()), variables(*facts), False
+@exclusive()
+def _smallest(facts: Sequence[Term]) -> tuple[dict[Symbol, int], bool]:
+    """The smallest sizes that meet `facts`, and whether there was time to find them. Empty if none were found."""
+    problem, sizes = Problem(facts, Clock()), variables(*facts)
     with contextlib.suppress(OutOfTime):
         if problem.is_possible():
-            is_smallest, case = problem.shrink(sizes), tried(launch, problem)
+            is_smallest = problem.shrink(sizes)
+            return {size: problem.value(size) for size in sizes}, is_smallest
+    return {}, False
+
+
+def _refusal(launch: Callable[[], object], case: Run, facts: Sequence[Term]) -> Verdict:
+    """The verdict on a case whose launch is refused before the kernel starts."""
+    (smallest, is_smallest), sizes = _smallest(facts), variables(*facts)
+    if smallest and (again := run(launch, Trial(smallest), is_traced=False)).error:
+        case = again
     assert case.error
     fault, values = case.error.diagnostic, {str(size): case.trial.value(size) for size in sizes}
     details = (*sizes_note(values, is_smallest=is_smallest), *fault.details)
