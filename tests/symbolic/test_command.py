@@ -10,7 +10,7 @@ import torch
 import triton
 import triton.language as tl
 
-from ascendcore_symbolic import switch
+import ascendcore
 from ascendcore_symbolic.prover import launches
 from support import FILL_SCRIPT, PRELUDE, command, fails
 
@@ -28,6 +28,32 @@ def test_a_refutation_is_told_once(tmp_path):
     (finding,) = json.loads(done.stdout)["findings"]
     assert (done.returncode, finding["code"], finding["program"]) == (1, "out-of-bounds", [2, 0, 0])
     assert "at lane [2]" in finding["details"]
+
+
+IN_A_WORKER = """
+import multiprocessing
+
+@triton.jit
+def mark(out):
+    tl.store(out, tl.program_id(0))
+
+def work(programs):
+    mark[(programs,)](np.zeros(1, np.int32))
+
+if __name__ == "__main__":
+    work(1)
+    worker = multiprocessing.get_context(sys.argv[1]).Process(target=work, args=[2])
+    worker.start()
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_workers_launches_are_proved_and_counted(tmp_path, method):
+    (tmp_path / "workers.py").write_text("import sys\n" + PRELUDE + IN_A_WORKER)
+    done = command("prove", "workers.py", method, cwd=tmp_path)
+    assert done.returncode == 1
+    for text in ("error[race]", "1 error, 0 warnings", "1 proved, 1 refuted, 0 unproved"):
+        assert text in done.stderr
 
 
 RACING_TESTS = """
@@ -54,8 +80,9 @@ def test_under_pytest(tmp_path):
 
 
 @pytest.fixture
-def _proving(monkeypatch):
-    monkeypatch.setattr(switch, "is_on", lambda: True)
+def _proving():
+    with ascendcore.use(prove=True):
+        yield
 
 
 @triton.jit

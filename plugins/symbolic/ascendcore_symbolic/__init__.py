@@ -15,7 +15,7 @@ from ascendcore_symbolic.exclusive import exclusive
 if TYPE_CHECKING:
     from argparse import ArgumentParser
 
-    from ascendcore.backend import Backend, Executable, Launch, Settings, Walker
+    from ascendcore.backend import Backend, Executable, Launch, Setting, Settings, Walker
     from ascendcore.ir import Kernel
     from ascendcore_symbolic.prover.proofs import Proof, prove
     from ascendcore_symbolic.report import Report, reports
@@ -71,6 +71,16 @@ def ascendcore_op_modules(backend: str) -> list[object]:
 
 
 @_hookimpl
+def ascendcore_settings() -> list["Setting[bool]"]:
+    return list(switch.declared().values())
+
+
+@_hookimpl
+def ascendcore_summary(counts: Mapping[tuple[str, ...], int]) -> list[str]:
+    return list(_module("summary").lines(counts))
+
+
+@_hookimpl
 def ascendcore_commands(add_command: Callable[..., "ArgumentParser"]) -> None:
     _module("command").add_to(add_command)
 
@@ -80,10 +90,10 @@ def ascendcore_launching(kernel: "Kernel", launch: "Launch") -> bool:
     if (captured := switch.captured.get()) is not None:
         captured.append((kernel, launch))
         return True
-    return switch.is_on() and _module("prover.launches").prove_launch(kernel, launch)
+    return switch.is_on(launch.settings) and _module("prover.launches").prove_launch(kernel, launch)
 
 
 @_hookimpl
 def ascendcore_tuning(kernels: Callable[[], Mapping[str, "Kernel"]], settings: "Settings") -> None:
-    if switch.is_on() or switch.captured.get() is not None:
+    if switch.is_on(settings) or switch.captured.get() is not None:
         _module("prover.launches").judge_configs(kernels(), settings)

@@ -16,9 +16,6 @@ def add_to(add_command: Callable[..., argparse.ArgumentParser]) -> None:
 
 
 def _run(args: argparse.Namespace) -> int:
-    if switch.has_no_backend(scripts.apply_flags(args, args.backend)):
+    if switch.has_no_backend(scripts.apply_flags(args, args.backend, prove=True)):
         print("ascendcore: no backend that computes is installed, so outputs are left untouched", file=sys.stderr)
-    switch.turn_on()
-    status = scripts.run_and_report(args)
-    print(f"ascendcore: {switch.summary(switch.tally)}", file=sys.stderr)
-    return status
+    return scripts.run_and_report(args)

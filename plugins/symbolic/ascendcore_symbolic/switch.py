@@ -1,36 +1,34 @@
-"""Whether launches go to the prover. Every launch asks, so this loads nothing."""
+"""Whether launches go to the prover. Every run of pytest imports this, so it loads the core only on demand."""
 
-import collections
 import contextlib
 import contextvars
-import os
+import functools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ascendcore.backend import Launch, Settings
+    from ascendcore.backend import Launch, Setting, Settings
     from ascendcore.ir import Kernel
-
-_VARIABLE = "_ASCENDCORE_PROVE"  # in the environment, so that it reaches child processes
 
 captured: contextvars.ContextVar[list[tuple["Kernel", "Launch"]] | None] = contextvars.ContextVar(
     "captured", default=None
 )
 
-tally: collections.Counter[str] = collections.Counter()
-"""How many accesses got each answer in this process. Launches of one shape count once."""
+
+@functools.cache
+def declared() -> dict[str, "Setting[bool]"]:
+    """This plugin's config keys."""
+    from ascendcore.backend import Setting  # noqa: PLC0415
+
+    return {key: Setting(key, False) for key in ("prove",)}
 
 
-def turn_on() -> None:
-    os.environ[_VARIABLE] = "1"
-
-
-def is_on() -> bool:
-    return _VARIABLE in os.environ
+def is_on(settings: "Settings", key: str = "prove") -> bool:
+    return settings[declared()[key]]
 
 
 def has_no_backend(settings: "Settings") -> bool:
-    """The default one is not installed, and the user has named no other."""
+    """Whether the default backend is not installed, and the user has named no other."""
     from ascendcore import plugins  # noqa: PLC0415
 
     installed = (backend.name for backend, _ in plugins.registry().backends)
@@ -39,15 +37,10 @@ def has_no_backend(settings: "Settings") -> bool:
 
 @contextlib.contextmanager
 def capturing() -> Iterator[list[tuple["Kernel", "Launch"]]]:
-    """Inside, launches are listed and not run."""
+    """Inside, launches are recorded and not run."""
     launches: list[tuple[Kernel, Launch]] = []
     token = captured.set(launches)
     try:
         yield launches
     finally:
         captured.reset(token)
-
-
-def summary(counts: collections.Counter[str]) -> str:
-    proved, refuted, data = counts["proved"], counts["refuted"], counts["depend on data"]
-    return f"{proved} proved, {refuted} refuted, {counts['unproved'] + data} unproved ({data} of them depend on data)"

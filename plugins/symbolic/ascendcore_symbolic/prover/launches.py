@@ -10,11 +10,12 @@ from ascendcore import KernelError, ops
 from ascendcore.backend import Launch, Settings, Walker, report
 from ascendcore.estimate import memory_faults, tuning_faults
 from ascendcore.ir import Kernel
+from ascendcore_symbolic import summary
 from ascendcore_symbolic.exclusive import exclusive
 from ascendcore_symbolic.prover.judge import judge, lowered, refused
-from ascendcore_symbolic.prover.verdicts import Answer, Verdict, merged
+from ascendcore_symbolic.prover.verdicts import Verdict, merged
 from ascendcore_symbolic.scene import Scene
-from ascendcore_symbolic.switch import has_no_backend, tally
+from ascendcore_symbolic.switch import has_no_backend
 
 _LAUNCHES_KEPT = 256
 
@@ -39,7 +40,7 @@ def prove_launch(kernel: Kernel, launch: Launch) -> bool:
             verdicts = _verdicts(kernel, launch, will_run=not is_left_out and launch.settings.backend != "symbolic")
         except KernelError as error:
             verdicts = (refused(kernel, error),)
-            tally.update(map(_outcome, verdicts))
+            summary.add(verdicts)
     for objection in sorted((each for verdict in verdicts for each in verdict.objections), key=lambda each: each.rank):
         launch.report(objection.diagnostic)
     return is_left_out
@@ -59,7 +60,7 @@ def _verdicts(kernel: Kernel, launch: Launch, *, will_run: bool) -> tuple[Verdic
     key = _shape_of(scene, known.uses_addresses), will_run, tuple(launch.settings.levels.items())
     if key not in known.verdicts:
         known.verdicts[key] = merged(judge(known.walker, launch, scene, will_run=will_run))
-        tally.update(map(_outcome, known.verdicts[key]))
+        summary.add(known.verdicts[key])
         if len(known.verdicts) > _LAUNCHES_KEPT:
             known.verdicts.popitem(last=False)
     return known.verdicts[key]
@@ -79,8 +80,3 @@ def _shape_of(scene: Scene, uses_addresses: bool) -> Hashable:
         for each in scene.memories
     )
     return scene.grid, tuple(each for each in scene.arguments if not each.dtype.is_float), tuple(memories)
-
-
-def _outcome(verdict: Verdict) -> str:
-    is_data = verdict.answer is Answer.UNPROVED and any(each.is_about_data for each in verdict.objections)
-    return "depend on data" if is_data else verdict.answer
