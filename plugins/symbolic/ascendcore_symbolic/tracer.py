@@ -12,7 +12,7 @@ import attrs
 
 from ascendcore.backend import Context, Walker, implements
 from ascendcore.diagnostics import Refusal
-from ascendcore.ir import DType, Op, Shape, Value
+from ascendcore.ir import DType, Op, Shape, Trait, Value
 from ascendcore.ir.terms import Symbol, Term
 from ascendcore_symbolic.algebra import (
     CORE,
@@ -239,7 +239,7 @@ def fresh(
     is_data = any(source.is_data for source in hidden)
     meaning = meaning or (
         "a sum over the trips of the loop"
-        if "carried" in ctx.op.args
+        if ctx.op.has(Trait.LOOP)
         else f"the result of the {ctx.op.name.removesuffix('_with')}"
     )
     name = ctx.state.kernel.names.get(carried, name) if carried else name

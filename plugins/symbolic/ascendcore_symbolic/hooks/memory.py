@@ -72,7 +72,7 @@ def _element(ctx: Ctx, memory: Memory | None, buffer: Term, offsets: Term) -> Te
     dtype = ctx.op.result.dtype
     if memory and (table := memory.table(dtype) or (dtype is memory.dtype and cells.contents(ctx, memory))):
         return _looked_up(table, offsets, Constant(dtype, 0))
-    if memory is None or not memory.is_stable or ctx.op.args["volatile"]:
+    if memory is None or not memory.is_stable or ctx.op.is_volatile:
         return changing(ctx, memory, dtype, buffer, offsets)
     values = memory.values if dtype is memory.dtype else None
     source = Source(memory.name, f"a value loaded from {memory.name!r}", is_data=True, limits=values)

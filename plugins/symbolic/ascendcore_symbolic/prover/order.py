@@ -44,7 +44,7 @@ class Order:
         self.has_cores = is_split(tracer)
         self._has_cube = self.has_cores and (has_cube or has_events or (cubes_meet and self._has_turns))
         # A program that drops an atomic's result cannot know who came before it.
-        polls = [each for each in accesses if each.op.args.get("volatile")]
+        polls = [each for each in accesses if each.op.is_volatile]
         self._acquiring = [each for each in accesses if each.reads and each.writes and is_used(each.op.result)] + polls
         self._releasing = [each for each in accesses if each.writes and (each.reads or polls)]
         self._keeps_source_order = self._has_cube and self._has_turns and self._is_a_schedule()

@@ -141,7 +141,7 @@ class Races:
         else:
             is_shared = not (a.memory and b.memory) or a.memory.storage == b.memory.storage
         are_atomic = all(each.reads and each.writes for each in (a, b))
-        is_polled = any(each.op.args.get("volatile") for each in (a, b))
+        is_polled = any(each.op.is_volatile for each in (a, b))
         return is_shared and (a.writes or b.writes) and not (are_atomic or is_polled)
 
     def _judge_pair(self, a: Access, b: Access) -> Objection | None:
