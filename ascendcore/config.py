@@ -16,7 +16,7 @@ import attrs
 from ascendcore.chips import CHIPS, DEFAULT_CHIP, Chip
 from ascendcore.diagnostics import FATAL, LEVELS, AscendcoreError, Level, unknown_name
 from ascendcore.discovery import catalog
-from ascendcore.discovery.plugin_set import plugin_set
+from ascendcore.discovery.plugin_set import plugin_set, replacement
 from ascendcore.discovery.setting import Setting
 
 T = TypeVar("T")
@@ -179,7 +179,8 @@ _uses: contextvars.ContextVar[tuple[_Layer, ...]] = contextvars.ContextVar("uses
 
 
 @functools.lru_cache(maxsize=64)
-def _resolve(folder: str, backend: str | None, *layers: _Layer) -> Settings:
+def _resolve(folder: str, backend: str | None, plugins: object, *layers: _Layer) -> Settings:
+    """`plugins` is only a key of the cache: other plugins declare other settings."""
     resolved = _from_nearest_file(pathlib.Path(folder))
     if inherited := os.environ.get(_INHERITED):
         resolved = resolved.updated(json.loads(inherited), "the parent process's command line")
@@ -196,7 +197,7 @@ def settings() -> Settings:
         folder = os.getcwd()
     except FileNotFoundError:
         raise AscendcoreError("the working directory no longer exists, so no config file can be found") from None
-    return _resolve(folder, os.environ.get("ASCENDCORE_BACKEND"), *_flags, *_uses.get())
+    return _resolve(folder, os.environ.get("ASCENDCORE_BACKEND"), replacement(), *_flags, *_uses.get())
 
 
 def set_flags(values: Mapping[str, object]) -> None:

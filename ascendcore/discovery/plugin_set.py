@@ -77,7 +77,12 @@ _replacements: list[PluginSet] = []  # not a context variable, so that it reache
 
 def plugin_set() -> PluginSet:
     """The first call loads the installed plugins."""
-    return _replacements[-1] if _replacements else _installed()
+    return replacement() or _installed()
+
+
+def replacement() -> PluginSet | None:
+    """What is in force instead of the installed plugins. It loads none."""
+    return _replacements[-1] if _replacements else None
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ import attrs
 
 from ascendcore.ir.dtypes import DType, bool_
 
-__all__ = ["ARITHMETIC", "COMPARISONS", "Call", "Constant", "Symbol", "Term"]
+__all__ = ["ARITHMETIC", "COMPARISONS", "Call", "Constant", "Symbol", "Term", "fold"]
 
 T = TypeVar("T")
 

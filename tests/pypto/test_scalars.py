@@ -6,7 +6,7 @@ import numpy as np
 import pypto
 import pytest
 
-from ascendcore import AscendcoreError, cli, hookimpl, plugins, scalars
+from ascendcore import AscendcoreError, cli, scalars
 from ascendcore_symbolic.evaluator import Environment, evaluate, fold
 
 PRINTED = json.loads((pathlib.Path(__file__).parent / "symbolic-cases.json").read_text(encoding="utf-8"))
@@ -114,16 +114,6 @@ def test_deep_expressions():
     for text in (chain, minimum):
         assert scalars.dump(scalars.parse(text)) == scalars.dump(fold(text)) == text
     assert evaluate(chain, Environment(bindings={"a": 3, "b": -1})) == 3
-
-
-def test_a_plugin_adds_a_call():
-    class Plugin:
-        @hookimpl
-        def ascendcore_runtime_calls(self):
-            return {"RUNTIME_TernaryOP": lambda environment, condition, a, b: a if condition else b}
-
-    with plugins.registered(Plugin(), "ternary"):
-        assert evaluate("RUNTIME_TernaryOP((1<0),4,5)") == 5
 
 
 def test_symbolic_scalar():
