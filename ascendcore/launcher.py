@@ -35,7 +35,7 @@ class Static:
 
 
 class Arguments:
-    """What a dialect makes of one launch's arguments, besides their forms."""
+    """Collects the run-time arguments of one launch, while the dialect computes their forms."""
 
     def __init__(self, *, is_warmup: bool) -> None:
         self.is_warmup = is_warmup
@@ -112,7 +112,7 @@ class Launcher(JitFunction, abc.ABC):
 
     @abc.abstractmethod
     def _in_kernel(self, form: Any, params: Iterator[Value]) -> object:
-        """What the kernel's code sees for an argument that is not `Static`."""
+        """The object that the kernel's code gets for an argument that is not `Static`."""
 
     @abc.abstractmethod
     def _grid(self, grid: Any, given: Mapping[str, object]) -> Grid: ...

@@ -62,6 +62,7 @@ def _op(spec: OpSpec[..., Any]) -> Iterator[str]:
         f"Reads {_listed(effects.reads)}.": effects.reads,
         f"Writes {_listed(effects.writes)}.": effects.writes,
         "Observable.": effects.observable,
+        f"Traits: {_listed(str(trait.name) for trait in spec.traits)}.": spec.traits,
         f"Only on {', '.join(spec.chips)}.": spec.chips,
     }
     yield f"### `{spec.name}`"
@@ -80,6 +81,11 @@ def ops() -> Iterator[str]:
         yield inspect.getdoc(importlib.import_module(module)) or ""
         for spec in specs:
             yield from _op(spec)
+
+
+def primitives() -> Iterator[str]:
+    """The ops that have no default."""
+    yield _wrapped(_listed(sorted(spec.name for spec in core_ops() if not spec.default_rule)) + ".")
 
 
 def functions() -> Iterator[str]:
@@ -138,7 +144,7 @@ def api() -> Iterator[str]:
 
 
 SECTIONS: dict[str, Callable[[], Iterator[str]]] = {
-    kind.__name__: kind for kind in (names, ops, functions, chips, hooks, api)
+    kind.__name__: kind for kind in (names, ops, primitives, functions, chips, hooks, api)
 }
 
 

@@ -1,4 +1,4 @@
-"""What a backend is written against."""
+"""The API for backends."""
 
 from ascendcore.backend import faults
 from ascendcore.backend.buffers import Buffer, StandIn

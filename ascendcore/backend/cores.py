@@ -1,6 +1,6 @@
-"""Runs the cores of a launch that wait for each other. Each is a thread, and they pass one baton.
+"""Runs the cores of a launch that wait for each other. Each is a thread, scheduled cooperatively.
 
-Only the holder of the baton runs, and the order in which it is passed is fixed, so every run is the same.
+One thread runs at a time: the one that holds the *baton*. It is passed in a fixed order, so every run is the same.
 Programs start one by one, and only when those before them are done or are waiting for them.
 """
 
@@ -33,7 +33,7 @@ class _Wait:
     op: Op
     what: str
     mail: tuple[tuple[Hashable, "Core"], ...] = ()
-    """It ends when each of these queues has something. A barrier has none."""
+    """The message queues that must all be non-empty for the wait to end. A barrier has none."""
 
     @property
     def is_turn(self) -> bool:
@@ -41,7 +41,7 @@ class _Wait:
 
     @property
     def is_derived(self) -> bool:
-        """Whether it is stuck only because some other wait is."""
+        """Whether this wait is blocked only as a result of another blocked wait."""
         return self.is_turn or self.op.name == "receive"
 
 
@@ -85,7 +85,7 @@ class Core:
         return self._program.memories[key]
 
     def stop_if_cancelled(self) -> None:
-        """A long loop calls this now and then."""
+        """A long loop calls this periodically, so that the launch can be cancelled."""
         if self._schedule.is_cancelled:
             raise _Cancelled
 
@@ -150,7 +150,7 @@ class Core:
         return [self._inbox[queue].popleft() for queue in wait.mail]
 
     def _skip_turn(self) -> bool:
-        """Ends a wait for a turn. The turn that comes later is then void."""
+        """Ends a wait for a turn early. The turn is discarded when it arrives."""
         if not (self._wait and self._wait.is_turn and self._wait.op.args["may_skip"]):
             return False
         for sender in self._missing(self._wait):
@@ -228,7 +228,7 @@ class _Schedule:
             raise self._too_many("the threads that this system allows") from None
 
     def _carry(self, core: Core | None) -> None:
-        """A thread runs one core after another, for as long as they have not begun."""
+        """A thread goes on to the next core if that one has no thread yet."""
         try:
             while core and not core._baton:
                 core._baton = threading.Lock()
@@ -248,7 +248,7 @@ class _Schedule:
             self._fail(error, core)
 
     def _fail(self, error: BaseException, failed: Core | None) -> None:
-        """The waiting cores unwind one after another, since thousands of threads at once would crawl."""
+        """Cancels the waiting cores one at a time, since waking thousands of threads at once is very slow."""
         if self._error is None:
             self._error, self.is_cancelled = error, True
             cores = (core for program in self._live.values() for core in program.cores)
@@ -269,7 +269,7 @@ class _Schedule:
         return bool(numbers)
 
     def _next(self, program: _Program) -> Core | None:
-        """Who runs now that a core of `program` has stopped."""
+        """The next core to run, after a core of `program` has blocked or ended."""
         waits = [core._wait for core in program.cores if not core._is_done]
         if waits and all(wait and wait.mail for wait in waits) and not self._skip_turns(program):
             raise self._deadlock(program)
@@ -316,5 +316,5 @@ class _Schedule:
 
 
 def run_cores(kernel: Kernel, launch: Launch, run_core: Callable[[Core], None]) -> None:
-    """Run a launch, as one of a kernel that has `cores` must be. `run_core` walks it for one core, in some thread."""
+    """Runs a launch of a kernel that has `cores`. `run_core` walks the kernel for one core, in some thread."""
     _Schedule(kernel, launch, run_core).run()

@@ -28,7 +28,7 @@ class Backend:
     emit: Callable[[Walker], Mapping[str, str]] | None = None
     """Gives source text by file name, the kernel's own file first."""
     needs_memory: bool = True
-    """If not, it also takes launches whose arguments are torch `meta` tensors."""
+    """If False, the backend also takes launches whose arguments are torch `meta` tensors."""
     extends: str | None = None
     """Another backend, whose hooks, wrappers, listeners, `events`, `shortcuts` and `errors` this one has too.
 
@@ -45,9 +45,9 @@ class Backend:
     gaps: Mapping[str, str] = attrs.field(factory=dict)
     """Why it fails some conformance cases, by a pattern for "OP" or "OP: CASE"."""
     passes: tuple[Pass, ...] | None = None
-    """What lowers a kernel for it, in order. None stands for those of the backend that it extends, or the standard."""
+    """The passes that lower its kernels, in order. By default, those of the base backend, or `STANDARD_PASSES`."""
     mismatch: Callable[[object, TileType], str | None] | None = None
-    """Given a hook's result that is not this backend's form of a tile of this type, it says what the result is."""
+    """Checks a hook's result against a type. It returns None if they agree, and otherwise describes the result."""
     checks_hooks: bool = False
     """Whether the results of other plugins' hooks are always checked, as all are in conformance."""
 

@@ -1,4 +1,4 @@
-"""What all the processes of one run have found and counted. A run is one verb, or one session of pytest.
+"""The findings and counters of all the processes of one run. A run is one verb, or one session of pytest.
 
 They append to one file at once, so a worker that is killed loses nothing.
 """

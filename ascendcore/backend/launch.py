@@ -33,7 +33,7 @@ class Launch:
     arguments: tuple[Number, ...]
     """One for each parameter of the kernel. A buffer is given by its position in `buffers`."""
     buffers: tuple[Buffer, ...]
-    """Those of the arguments and then, for a kernel that has `find_buffer`, the others that it can reach."""
+    """The arguments' buffers. If the kernel has `find_buffer`, they are followed by the others that it can reach."""
     passed: int
     """How many of `buffers` are arguments."""
     settings: Settings
@@ -45,7 +45,7 @@ class Launch:
         return math.prod(self.grid)
 
     def program_ids(self, program: int) -> tuple[int, int, int]:
-        """The place in the grid of a program's number. Axis 0 runs fastest."""
+        """The grid coordinates of a program, given its linear number. Axis 0 runs fastest."""
         x, y, _ = self.grid
         return program % x, program // x % y, program // (x * y)
 

@@ -17,7 +17,7 @@ from ascendcore.passes.writes import read_buffers, written_buffers
 State = TypeVar("State")
 
 Listeners: TypeAlias = Mapping[str, Callable[..., object]]
-"""For each of a backend's events that anyone listens to, the call that tells them all. It takes keywords."""
+"""For each event that has listeners, a function that calls them all. It takes keyword arguments."""
 
 
 @attrs.frozen
@@ -31,7 +31,7 @@ class Hook:
 
 @attrs.define
 class Context(Generic[State]):
-    """What a hook gets as `ctx`."""
+    """The argument `ctx` of a hook."""
 
     op: Op
     state: State
@@ -44,7 +44,7 @@ class Context(Generic[State]):
 
 
 class _Step:
-    """An op, with all that can be worked out before it first runs."""
+    """An op, with its hook and a precomputed layout of the hook's arguments."""
 
     def __init__(self, op: Op, hook: Hook, dying: Values) -> None:
         self.op = op
@@ -138,7 +138,7 @@ class Block:
     _state: object
 
     def rebound(self, state: object, change: Callable[[Any], Any]) -> "Block":
-        """This block under another state, with `change` applied to each value that it uses from outside."""
+        """A copy of this block for another state, with `change` applied to each of its free variables."""
         captures = self._walker.liveness.captures(self.region)
         return Block(self.region, self._walker, {value: change(self._values[value]) for value in captures}, state)
 

@@ -1,4 +1,4 @@
-"""State that a dialect's objects change in place. Control flow merges a cell as it does a variable."""
+"""Mutable state of a dialect's objects. Where control flow joins, a cell is merged like a variable."""
 
 import contextlib
 import contextvars
@@ -17,7 +17,7 @@ _births = itertools.count()
 
 
 class Cell(Generic[T]):
-    """Holds whatever a variable can. None means that it has not been set."""
+    """A mutable slot for anything that a variable can hold. None means that it has not been set."""
 
     def __init__(self, initial: T, name: str | None = None) -> None:
         self.name = name
@@ -45,7 +45,7 @@ class Cell(Generic[T]):
 
 
 class Path:
-    """One way through the code from here. What it writes to cells is seen only while it is taken."""
+    """One control-flow path. Its writes to cells are visible only while that path is being built."""
 
     def __init__(self) -> None:
         self._before = _writes.get({})
@@ -62,7 +62,7 @@ class Path:
 
     @property
     def changed(self) -> list[Cell[Any]]:
-        """The cells from before the path that it wrote."""
+        """The cells that existed before this path began, and that it wrote."""
         return [cell for cell in self._written() if cell._birth < self._birth]
 
     def held(self, cell: Cell[Any]) -> object:
@@ -70,7 +70,7 @@ class Path:
             return cell.peek()
 
     def frozen(self, thing: object) -> object:
-        """`thing` as it is at the end of the path, in a form that stays so off the path."""
+        """A snapshot of `thing` at the end of the path, which stays valid outside it."""
         if not self._written():
             return thing
         with self.taken():

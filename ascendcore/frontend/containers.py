@@ -1,4 +1,4 @@
-"""A list, dict or object changes while the kernel is built, whichever way a run-time block goes."""
+"""Detects changes to a list, dict or object inside a run-time block: they would happen at compile time, always."""
 
 import contextlib
 import types
@@ -17,7 +17,7 @@ _LEFT_BEHIND = Unavailable("this was stored inside a run-time `if` or loop, and 
 
 @contextlib.contextmanager
 def watching(roots: Iterable[object]) -> Iterator[None]:
-    """Around a run-time block. It may keep a run-time value in a free slot, but only for its own use."""
+    """Wraps a run-time block. The block may put a run-time value in an empty slot, which cannot be read after it."""
     snapshots = [(container, _slots(container)) for container in _reachable(roots)]
     yield
     for container, before in snapshots:

@@ -19,7 +19,7 @@ _CONVERSIONS: dict[int, Callable[[Any], object]] = {-1: lambda x: x, ord("s"): s
 
 
 class Template(tuple[tuple[object, int, str], ...]):
-    """An f-string, as `(value, conversion, format)` for each part. It waits until its values are known."""
+    """An f-string, as `(value, conversion, format)` for each part. It is formatted at run time."""
 
     def __str__(self) -> str:
         return "".join(format(_CONVERSIONS[conversion](value), spec) for value, conversion, spec in self)

@@ -1,4 +1,4 @@
-"""What the front end needs to know about a language."""
+"""The interface between the front end and a dialect."""
 
 import abc
 import ast
@@ -20,7 +20,7 @@ class Traced(abc.ABC):
 
     @abc.abstractmethod
     def with_ir_values(self, values: Values) -> Self:
-        """An object of the same type that stands for other values."""
+        """An object of the same type that wraps other IR values."""
 
     @abc.abstractmethod
     def type_name(self) -> str:
@@ -31,7 +31,7 @@ class Traced(abc.ABC):
         return self
 
     def assigned_to(self, name: str) -> None:
-        """Told of each variable that comes to hold this object."""
+        """Called when this object is assigned to a variable, to name its IR values."""
         for value in self.ir_values:
             current().name(value, name)
 
@@ -52,7 +52,7 @@ class RuntimeRange:
 
 @attrs.frozen
 class Enclosure:
-    """A `with` of this makes its body a region."""
+    """A context manager whose `with` body becomes a region."""
 
     enclose: Callable[[Region, Collection[str]], Values]
     """Builds the op. It also gets the names of the keywords that were given as literals."""
@@ -94,14 +94,14 @@ class Dialect(abc.ABC):
 
     @abc.abstractmethod
     def assigned(self, thing: object, annotation: object = None) -> object:
-        """What a variable holds once `thing` is assigned to it."""
+        """Converts `thing` for assignment to a variable."""
 
     @abc.abstractmethod
     def lift(self, thing: object) -> Traced | None:
         """`thing` as a run-time object, if it can be one."""
 
     def lift_beside(self, thing: object, other: object) -> Traced | None:
-        """As `lift`, for a variable that holds `other` on another path."""
+        """Like `lift`, for a variable that holds `other` on another control-flow path."""
         return self.lift(thing)
 
     @abc.abstractmethod

@@ -139,5 +139,5 @@ def _is_same_context(before: contextvars.Context) -> bool:
 
 
 def guards() -> Guards:
-    """Those of the kernel that is being built. One that is built from ops alone is never cached."""
+    """The guards of the kernel that is being built. A kernel that is built from ops alone is never cached."""
     return _current.get(None) or Guards()

@@ -1,4 +1,4 @@
-"""Finds one object to stand for the two that a variable may hold where run-time paths meet."""
+"""Merges the objects that a variable holds on two run-time paths, where they join. It builds SSA's phi nodes."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from ascendcore.ir import Value, Values
 from ascendcore.ir.builder import OpenRegion, current
 
 ANYTHING = object()
-"""Stands for an object that will never be read, such as a variable on a path that has returned."""
+"""A placeholder for an object that will never be read, such as a variable on a path that has returned."""
 
 
 def unify(
@@ -75,7 +75,7 @@ class Fork:
         return joined[: len(labelled)]
 
     def _reconcile(self, label: str, a: object, b: object) -> tuple[object, Values, Values]:
-        """An object like the merged one, and the values that each side gives for it."""
+        """A template for the merged object, and the IR values that each side yields for it."""
         if a is ANYTHING or b is ANYTHING:
             home = self._regions[b is ANYTHING]
             only = map_traced(lambda traced: _meeting(traced, traced, home), a if b is ANYTHING else b)

@@ -1,4 +1,4 @@
-"""The rest of Python, for a dialect whose kernels are ordinary functions that call ordinary functions."""
+"""Further Python syntax, for a dialect whose kernels are ordinary functions that call ordinary functions."""
 
 import ast
 import contextlib
@@ -32,7 +32,7 @@ _COLLECTIONS: dict[type[ast.AST], Callable[[Any], object]] = {
 
 
 class _Jump(BaseException):
-    """A `break` or a `continue` on its way to its loop."""
+    """Raised by `break` and `continue`, and caught by the enclosing loop."""
 
     def __init__(self, node: ast.stmt) -> None:
         self.ends_loop = isinstance(node, ast.Break)
@@ -227,7 +227,7 @@ class PlainPython(Statements):
         return not self.has_returned
 
     def _carry(self, place: str | Cell[Any], first: object, last: object, body: OpenRegion) -> tuple[object, object]:
-        """What cannot be carried is an error only where it is read."""
+        """A variable that the loop cannot carry is an error only where it is read."""
         if isinstance(first, Unavailable):
             return first, first
         try:

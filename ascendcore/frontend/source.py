@@ -41,7 +41,7 @@ class Source:
         return textwrap.dedent("".join(self._lines[self.tree.lineno - 1 : self.tree.end_lineno]))
 
     def look_up(self, name: str) -> object:
-        """A name from outside the function. The IR holds only while the name keeps that value."""
+        """A global or closure variable. The cached IR is valid only while the name keeps that value."""
         read: Callable[[], object]
         if name in self._cells:
             read = functools.partial(getattr, self._cells[name], "cell_contents")
@@ -58,7 +58,7 @@ class Source:
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """Like `ast.walk`, without the time that a large file's expressions would take."""
+    """Like `ast.walk`, but it skips expressions, which is much faster in a large file."""
     for field in ("body", "orelse", "finalbody", "handlers", "cases"):
         for child in getattr(node, field, ()):
             yield child
@@ -67,7 +67,7 @@ def _statements(node: ast.AST) -> Iterator[ast.AST]:
 
 @functools.lru_cache(maxsize=16)
 def _functions(text: str) -> dict[tuple[str, int], ast.FunctionDef]:
-    """By name and first line, which is that of the first decorator."""
+    """The file's functions, by name and first line. That is the line of the first decorator."""
     return {
         (node.name, node.decorator_list[0].lineno if node.decorator_list else node.lineno): node
         for node in _statements(ast.parse(text))

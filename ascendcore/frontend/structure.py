@@ -1,4 +1,4 @@
-"""Passes Python objects through regions, which know only flat tuples of IR values."""
+"""Flattens nested Python objects to tuples of IR values and back, since regions take only flat tuples."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -12,7 +12,7 @@ from ascendcore.ir import Value, Values
 
 @attrs.frozen
 class Unavailable:
-    """What a variable holds when no one object can stand for it. Reading it is an error."""
+    """The value of a variable that could not be merged where paths join. Reading it is an error."""
 
     reason: str
     code: str = "compile"

@@ -72,7 +72,7 @@ def is_pure(*things: object) -> bool:
 
 
 def _parts(thing: Any) -> Iterable[object] | None:
-    """What else must be pure for `thing` to be. None if it is not."""
+    """The objects that must be pure for `thing` to be pure. None if it is impure itself."""
     match thing:
         case tuple() | list() | set() | frozenset():
             return thing

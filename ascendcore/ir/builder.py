@@ -20,7 +20,7 @@ _current: contextvars.ContextVar["Builder | None"] = contextvars.ContextVar("bui
 
 
 class OpenRegion:
-    """A region that still takes ops."""
+    """A region that is still being built."""
 
     def __init__(self, param_types: Iterable[TileType] = (), runs: Runs = Runs.ONCE) -> None:
         self.params = tuple(map(Value, param_types))
@@ -44,7 +44,7 @@ class Builder:
         self.requests = 0
         """How many ops have been asked for, those that were folded or shared included."""
         self.trips = itertools.count(1)
-        """Counts those of the compile-time loops."""
+        """Counts the trips of all compile-time loops."""
         self._size = 0
         self._definitions: dict[Value, Op] = {}
         self._numbers = itertools.count()

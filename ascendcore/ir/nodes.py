@@ -166,7 +166,7 @@ class Kernel:
     names: Mapping[Value, str]
     """The variables of the source that held these values."""
     notes: tuple[Diagnostic, ...] = ()
-    """What the front end found wrong but could go on from. Each launch reports them."""
+    """The front end's diagnostics that did not stop it. Each launch reports them."""
     options: Mapping[str, object] = attrs.field(factory=dict)
     """Launch keywords for the device's compiler. They change no value."""
     cores: tuple[int, ...] = ()

@@ -1,4 +1,4 @@
-"""The IR as text, for people."""
+"""Prints the IR."""
 
 import collections
 from collections.abc import Iterator

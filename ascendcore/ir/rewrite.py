@@ -1,4 +1,4 @@
-"""Changes IR by building it again, since its nodes are frozen."""
+"""Rewrites IR by cloning it, since its nodes are immutable."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -10,11 +10,11 @@ from ascendcore.ir.builder import Builder, OpenRegion, current
 from ascendcore.ir.nodes import Kernel, Op, Outputs, Region, Value, Values, as_values
 
 Rule: TypeAlias = Callable[[Op, Mapping[str, Any]], Outputs | None]
-"""Builds what replaces an op, given its arguments as they are after the rewrite. None keeps the op."""
+"""Builds an op's replacement, given its rewritten arguments. Returning None keeps the op."""
 
 
 class Replay:
-    """Builds ops again in the current builder, with each value replaced by its new self."""
+    """Clones ops into the current builder, and maps each old value to its clone."""
 
     def __init__(self, builder: Builder, rule: Rule | None = None, *, keeps_types: bool = True) -> None:
         self._builder = builder

@@ -107,7 +107,7 @@ class Constant(Term):
 @attrs.frozen
 class Symbol(Term):
     key: Hashable
-    """What the symbol stands for: a name, or a value of the IR."""
+    """The symbol's identity: a name, or a value of the IR."""
 
     def __str__(self) -> str:
         return str(self.key)
@@ -222,7 +222,7 @@ _COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor"})
 
 
 def _shortcut(fn: str, lhs: Term, rhs: Term) -> Term | None:
-    """The operand that `fn` gives back unchanged, if a constant makes it do so."""
+    """Applies algebraic identities, such as `x * 1 = x`. None if there is none."""
     if isinstance(lhs, Constant) and fn in _COMMUTATIVE:
         lhs, rhs = rhs, lhs
     for table, result in ((_NEUTRAL, lhs), (_ABSORBING, rhs)):

@@ -51,7 +51,7 @@ from ascendcore.ops.tensors import each_element, multiply_tensors, reduce_elemen
 
 
 def core_ops() -> list[OpSpec[..., Any]]:
-    """Those here and in `instructions`, which is loaded only now so that finding plugins stays quick."""
+    """All the core's ops. `instructions` is imported only now, so that finding plugins stays quick."""
     instructions = importlib.import_module(f"{__name__}.instructions")
     return [spec for spec in (*globals().values(), *vars(instructions).values()) if isinstance(spec, OpSpec)]
 

@@ -129,7 +129,7 @@ def _damped_i0(x: float) -> float:
 
 @bessel_i0.default
 def _two_series(tile: Value) -> Value:
-    """Those of Cephes."""
+    """The two Chebyshev series of the Cephes library."""
     size = abs(Num(tile))
     near = _chebyshev(lambda y: _damped_i0(2 * y + 4), 30, size * 0.5 - 2)
     far = _chebyshev(lambda y: _damped_i0(32 / (y + 2)) * math.sqrt(32 / (y + 2)), 25, 32 / size - 2)

@@ -13,7 +13,7 @@ from ascendcore.ir import Op, Shape, Value, dtypes
 from ascendcore.ir.terms import Constant, Symbol, Term
 
 MAX_DEPTH = 48
-"""How many ops deep the analysis looks. What lies deeper is opaque."""
+"""How many ops deep the analysis looks. Anything deeper is opaque."""
 
 _ZERO = Constant(dtypes.int64, 0)
 _SAFE_BASE, _SAFE_STRIDE = 2**61, 2**32  # within these, int64 sums over one tile cannot wrap
@@ -21,7 +21,7 @@ _SAFE_BASE, _SAFE_STRIDE = 2**61, 2**32  # within these, int64 sums over one til
 
 @attrs.frozen
 class Lanes:
-    """A value as it lies in the analysed tile: its axis `k` runs along `axes[k]`, or has extent 1 if that is None."""
+    """A value, placed in the analysed tile: its axis `k` runs along `axes[k]`, or has extent 1 if that is None."""
 
     value: Value
     axes: tuple[int | None, ...]

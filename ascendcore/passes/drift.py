@@ -1,4 +1,4 @@
-"""Lets control flow carry one scalar where it carried an integer tile that only moves as a whole.
+"""Strength reduction: a loop that adds a scalar to a whole integer tile carries only that scalar, the *drift*.
 
 `pointers += step` in a loop becomes `origin + drift`, which the affine analysis can read.
 """

@@ -1,4 +1,4 @@
-"""Applies the one hint that changes values."""
+"""Applies the hint `overflow_mode`, the only compile hint that changes values."""
 
 from collections.abc import Mapping
 from typing import Any

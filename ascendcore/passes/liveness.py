@@ -1,4 +1,4 @@
-"""Who uses each value, and where it is used for the last time."""
+"""Liveness analysis: how often each value is used, and where for the last time."""
 
 import collections
 
@@ -26,11 +26,11 @@ class Liveness:
         return self._uses[value] > 1
 
     def captures(self, region: Region) -> Values:
-        """The values from outside that `region` uses."""
+        """The free variables of `region`."""
         return self._captures[region]
 
     def dying(self, op: Op) -> Values:
-        """The values of `op`'s own region that nothing after it needs."""
+        """The values of `op`'s own region that are dead after it."""
         return self._dying[op]
 
     def _scan(self, region: Region) -> Values:

@@ -25,7 +25,7 @@ class Placement:
 
     def __init__(self, kernel: Kernel, has_two_vector_cores: bool) -> None:
         self.steps: dict[Region, list[Op]] = {}
-        """The ops of each region, with scopes opened up and turns added at their edges."""
+        """The ops of each region, with scopes inlined, and `give_turn` and `take_turn` added at their edges."""
         self.runs: dict[str, set[Op]] = {CUBE: set(), VECTOR: set()}
         self.needs: dict[str, set[Value]] = {CUBE: set(), VECTOR: set()}
         self.crossing: dict[Value, str] = {}
@@ -99,7 +99,7 @@ class Placement:
                 yield op
 
     def _homes_of(self, op: Op, scope: str | None) -> frozenset[str]:
-        """Empty for an op that runs wherever it is needed."""
+        """The kinds of core that must run `op`. It is empty for a pure op, which runs wherever it is needed."""
         self._sources |= {result: (op, k) for k, result in enumerate(op.results)}
         if op.spec in (ops.sync_block_set, ops.sync_block_wait):
             return frozenset({op.args["sender" if op.spec is ops.sync_block_set else "receiver"]})
@@ -119,7 +119,7 @@ class Placement:
         return frozenset(homes or (() if op.is_pure else {VECTOR}))
 
     def _inputs(self, op: Op) -> Values:
-        """What `op` needs in order to run at all."""
+        """The values that `op` needs, whichever of its results are used."""
         if op.spec is ops.while_loop:
             return tuple(op.args["condition"].results)
         if op.has(Trait.CONTROL):
@@ -127,7 +127,7 @@ class Placement:
         return (*op.operands, *(value for region in op.regions for value in self._liveness.captures(region)))
 
     def _feeds(self, op: Op, k: int) -> Values:
-        """What the `k`th result of `op` also needs."""
+        """The further values that the `k`th result of `op` depends on."""
         if op.has(Trait.BRANCH):
             return tuple(region.results[k] for region in op.regions)
         return (op.results[k], op.carried[k], op.args["body"].results[k]) if op.has(Trait.LOOP) else ()

@@ -1,4 +1,4 @@
-"""Finds the loops that may be waiting for another program or core, and makes them let it run."""
+"""Finds spin-wait loops, and adds a `pause` to each, so that other programs and cores can run."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -22,7 +22,7 @@ def count_vector_cores(kernel: Kernel) -> Kernel:
 
 
 def split_cores(kernel: Kernel) -> Kernel:
-    """A kernel whose cores never wait or differ is left alone: its source order is a schedule of them."""
+    """A kernel with no waits and one vector core is left alone, since its source order is a valid schedule."""
     has_two_vector_cores = 1 in kernel.cores
     specs = {op.spec for op in kernel.body.walk()}
     waits = {*_EVENTS, ops.sync_block_all, *([ops.pause] if ops.scope in specs else [])}

@@ -11,7 +11,7 @@ class Timeline:
         self._loops = [range(self.time[op], self.time[op] + 1 + _size(op)) for op in loops]
 
     def loops_around(self, op: Op) -> list[range]:
-        """The times that each spans, outermost first."""
+        """The range of times of each loop around an op, outermost first."""
         return [loop for loop in self._loops if self.time[op] in loop]
 
     def may_follow(self, first: Op, then: Op) -> bool:

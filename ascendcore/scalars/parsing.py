@@ -29,7 +29,7 @@ _EXCERPT = 30
 
 @attrs.frozen
 class _Waiting:
-    """An operator or a parenthesis whose operands have not all been read."""
+    """An entry of the operator stack: an operator or a parenthesis whose operands have not all been read."""
 
     opcode: str
     position: int
