@@ -84,6 +84,8 @@ class Built:
     kernel: Kernel
     temporaries: Callable[[Sequence[Number | Buffer]], Sequence[Buffer]] | None = None
     """Allocates the kernel's last arguments, given the others."""
+    programs_per_block: int = 1
+    """How many programs run for each that the grid's first axis asks for."""
 
 
 @attrs.frozen
@@ -138,6 +140,8 @@ class Launcher(JitFunction, abc.ABC):
                     return self._specialise(call, arguments, settings).built.kernel, call
                 extents = self._grid(grid, call.arguments)
                 found = self._specialise(call, arguments, settings)
+                if found.built.programs_per_block > 1:
+                    extents = extents[0] * found.built.programs_per_block, *extents[1:]
                 if found.built.temporaries:
                     arguments.passed += found.built.temporaries(arguments.passed)
             except Refusal as refusal:

@@ -1,4 +1,4 @@
-"""PyAsc's gather and PyPTO's scatter_update, timed as the kernels of speed.py are.
+"""PyAsc's gather and Matmul, and PyPTO's scatter_update, timed as the kernels of speed.py are.
 
 ascendcore run --backend cpp benchmarks/dialects.py --against torch
 """
@@ -8,6 +8,7 @@ import numpy as np
 import pypto
 import timing
 import torch
+from asc.lib import host
 
 VECIN, VECOUT = asc.TPosition.VECIN, asc.TPosition.VECOUT
 WIDTH = 2048
@@ -52,6 +53,43 @@ def pyasc_gather(shrink):
     )
 
 
+@asc.jit
+def matmul_kernel(a, b, out, tiling, workspace):
+    matmul = asc.adv.Matmul(
+        *[asc.adv.MatmulType(asc.TPosition.GM, asc.CubeFormat.ND, each.dtype) for each in (a, b, out)]
+    )
+    asc.adv.register_matmul(asc.TPipe(), workspace, matmul, tiling)
+    core, down = asc.get_block_idx(), tiling.m // tiling.single_core_m
+    top, left = core % down * tiling.single_core_m, core // down * tiling.single_core_n
+    a_gm, b_gm, out_gm = asc.GlobalTensor(), asc.GlobalTensor(), asc.GlobalTensor()
+    a_gm.set_global_buffer(a + top * tiling.k_a)
+    b_gm.set_global_buffer(b + left)
+    out_gm.set_global_buffer(out + top * tiling.n + left)
+    matmul.set_tensor_a(a_gm)
+    matmul.set_tensor_b(b_gm)
+    matmul.iterate_all(out_gm)
+    matmul.end()
+
+
+def pyasc_matmul(shrink):
+    """float16 into float32, on the cores that the search picks of 48. The references get float32 copies beforehand."""
+    m, side = max(32, 1024 // shrink), 1024
+    a, b = torch.randint(-4, 5, (m, side)).half(), torch.randint(-4, 5, (side, side)).half()
+    (out, other), wide = torch.empty(2, m, side), (a.float(), b.float())
+    search, tiling = host.MultiCoreMatmulTiling(host.get_ascendc_platform()), asc.adv.TCubeTiling()
+    for setter in (search.set_a_type, search.set_b_type):
+        setter(host.TPosition.GM, host.CubeFormat.ND, host.DataType.DT_FLOAT16, False)
+    search.set_shape(m, side, side)
+    search.get_tiling(tiling)
+    workspace = np.zeros(16 * 2**20, np.uint8)
+    return (
+        lambda: matmul_kernel[tiling.used_core_num // 2](a, b, out, tiling, workspace),
+        out,
+        lambda: torch.matmul(*wide, out=other),
+        lambda: wide[0].numpy() @ wide[1].numpy(),
+    )
+
+
 @pypto.frontend.jit
 def update_kernel(
     cache: pypto.Tensor([BLOCKS, BLOCK_SIZE, 1, HEAD], pypto.DT_FP32),
@@ -74,7 +112,7 @@ def pypto_scatter_update(shrink):
     return lambda: update_kernel(*arguments), out, lambda: other.index_copy_(0, slots, keys), with_numpy
 
 
-WORKLOADS = [pyasc_gather, pypto_scatter_update]
+WORKLOADS = [pyasc_gather, pyasc_matmul, pypto_scatter_update]
 
 if __name__ == "__main__":
     timing.main(WORKLOADS)

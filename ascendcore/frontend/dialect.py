@@ -58,6 +58,13 @@ class Enclosure:
     """Builds the op. It also gets the names of the keywords that were given as literals."""
 
 
+@attrs.frozen
+class Repetition:
+    """A `with` of this makes its body a loop. Each trip starts from the variables that there were before it."""
+
+    trips: RuntimeRange
+
+
 class Dialect(abc.ABC):
     replacements: Mapping[int, Callable[..., object]]
     """What to call in place of a function such as Python's `range`, by the function's `id`."""

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.frontend.cells import Cell, Path
-from ascendcore.frontend.dialect import Enclosure, RuntimeRange, Traced
+from ascendcore.frontend.dialect import Enclosure, Repetition, RuntimeRange, Traced
 from ascendcore.frontend.expressions import OPERATORS, Expressions, limited, not_allowed
 from ascendcore.frontend.guards import guards
 from ascendcore.frontend.merge import ANYTHING, Fork, unify
@@ -150,10 +150,15 @@ class Statements(Expressions):
         return path.held(place) if isinstance(place, Cell) else path.frozen(self.variables[place])
 
     def _with(self, item: ast.withitem, body: Sequence[ast.stmt]) -> None:
-        """Any manager but an `Enclosure` is entered and left at compile time."""
+        """Any manager but an `Enclosure` or a `Repetition` is entered and left at compile time."""
         manager = self.evaluate(item.context_expr)
         if isinstance(manager, Enclosure) and isinstance(item.context_expr, ast.Call) and not item.optional_vars:
             self._enclose(manager, item.context_expr, body)
+            return
+        if isinstance(manager, Repetition):
+            names = _assigned_names([item, *body])
+            self._loop(item.optional_vars or ast.Name("_"), manager.trips, body, names)
+            self.variables |= {name: Unavailable(f"{name!r} is set inside a `with` that repeats") for name in names}
             return
         require(hasattr(manager, "__enter__"), f"`with {ast.unparse(item)}` is not allowed in a kernel")
         with manager as entered:
@@ -181,15 +186,17 @@ class Statements(Expressions):
         self._take(changed, tuple(outer.get(value, value) for value in values))
 
     def _for(self, target: ast.expr, items: RuntimeRange | Iterable[object], body: Sequence[ast.stmt]) -> None:
-        if not isinstance(items, RuntimeRange):
+        if isinstance(items, RuntimeRange):
+            self._loop(target, items, body, _assigned_names([target]))
+        else:
             self._run(self._unrolled(target, items, body))
-            return
 
+    def _loop(self, target: ast.expr, items: RuntimeRange, body: Sequence[ast.stmt], not_carried: list[str]) -> None:
         def trip(index: Value) -> None:
             self.bind(target, items.wrap(index))
             self._run(self._steps(body))
 
-        carried, region = self._loop_body(body, trip, (items.start.type,), _assigned_names([target]))
+        carried, region = self._loop_body(body, trip, (items.start.type,), not_carried)
         self._take(
             carried,
             ops.for_loop(items.start, items.stop, items.step, flatten([*carried.values()]), region, items.hints),

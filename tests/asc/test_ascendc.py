@@ -8,6 +8,7 @@ import subprocess
 import asc
 import numpy as np
 import pytest
+from asc.runtime.config import KernelType
 
 from ascendcore import hookimpl, plugins
 from ascendcore.ops import instructions
@@ -146,11 +147,40 @@ def automatic(x, n):
         asc.abs(sized, fixed, n)
 
 
+@asc.jit(matmul_cube_only=True, kernel_type=KernelType.MIX_AIC_1_2)
+def mixed(x, n):
+    gm, scales = on_gm(x), on_gm(asc.TensorDesc(asc.uint64).get_data_ptr())
+    if asc.ascend_is_aiv():
+        asc.cross_core_set_flag(asc.get_sub_block_idx(), 2, asc.PipeID.PIPE_MTE3)
+    else:
+        asc.cross_core_wait_flag(asc.get_block_num(), 2, asc.PipeID.PIPE_MTE2)
+        kind = asc.adv.MatmulType(asc.TPosition.GM, asc.CubeFormat.ND, asc.half, False, asc.LayoutMode.NORMAL)
+        matmul = asc.adv.Matmul(kind, kind, kind)
+        asc.adv.register_matmul(asc.TPipe(), x, matmul)
+        matmul.init(asc.adv.TCubeTiling(m=n))
+        matmul.set_org_shape(n, n, n)
+        matmul.set_tensor_a(gm[n:], n > 1)
+        matmul.set_tensor_b(1)
+        matmul.set_quant_vector(scales)
+        matmul.set_workspace(x, 64)
+        if n > 2:
+            matmul.set_bias(gm)
+        with matmul.iterate(n > 3) as count:
+            matmul.get_tensor_c(gm[count:], 1)
+        matmul.iterate_all(gm, sync=False, wait_iterate_all=True)
+        matmul.iterate_batch(gm, 2, n, False)
+        matmul.iterate_n_batch(n, 1, 1, False, sync=False)
+        matmul.get_batch_tensor_c(1, 1, sync=False)
+    asc.sync_all(is_aiv_only=False)
+
+
 def test_every_op_is_printed_and_its_types_check():
     x = np.zeros(8, np.float16)
     (first, kernel), (second, other) = translated(everything, x, [x], 1), translated(automatic, x, 1)
-    compile_(first + second, "-fsyntax-only")
-    printed = {op.name for each in (kernel, other) for op in each.body.walk()}
+    third, cube = translated(mixed, x, 1)
+    compile_(first + second + third, "-fsyntax-only")
+    assert "for (int32_t count = 0; matmul.Iterate<true>(n > 3); ++count)" in third
+    printed = {op.name for each in (kernel, other, cube) for op in each.body.walk()}
     assert printed >= set(plugins.registry().binding("ascendc").hooks)
     assert "[] = {5UL, 0UL};" in first
     before, loop = second.split("for (")
@@ -198,7 +228,7 @@ def test_an_automatic_tensor_cannot_grow_on_the_device():
         translated(growing, 3)
 
 
-@pytest.mark.parametrize("example", ["gather", "concatenate"])
+@pytest.mark.parametrize("example", ["gather", "concatenate", "matmul_relu"])
 def test_emit_writes_the_examples_and_runs_them(tmp_path, example):
     script = pathlib.Path(__file__).parents[2] / "examples" / f"pyasc_{example}.py"
     done = command("emit", "--backend", "ascendc", "-o", "out put", script, cwd=tmp_path)

@@ -227,7 +227,7 @@ def test_parameters_may_have_defaults():
         (lambda: halve[1](torch.zeros(1, dtype=torch.bfloat16)), "compile", "no numbers of type bfloat16"),
         (lambda: halve[1](1, 2), "compile", "bad launch"),
         (lambda: halve[1](1, insert_synk=True), "compile", "insert_sync"),
-        (lambda: halve[1](1, kernel_type=config.KernelType.MIX_AIC_1_2), "unsupported", "cube"),
+        (lambda: halve[1](1, kernel_type="MIX"), "compile", "config.KernelType"),
     ],
 )
 def test_bad_launches(launch, code, text):

@@ -178,7 +178,7 @@ def through(x, position: asc.ConstExpr, size: asc.ConstExpr):
 )
 def test_each_memory_has_the_size_that_the_chip_gives_it(backend, position, chip, room):
     x = np.arange(64, dtype=np.uint8)
-    with ascendcore.use(chip=chip):
+    with ascendcore.use(chip=chip, ignore=["device-differs"]):
         through[1](x, position, room)
         with fails("ub-overflow", "the unified buffer has" if position == VECIN else "L1 has 524288"):
             through[1](x, position, room + 32)

@@ -8,9 +8,10 @@ from typing import Any, Generic, TypeVar
 
 import attrs
 
-from ascendcore import config, ops
+from ascendcore import ops
 from ascendcore.chips import Chip
 from ascendcore.diagnostics import Refusal
+from ascendcore.dialects.asc.config import KernelType
 from ascendcore.dialects.asc.objects import State
 from ascendcore.dialects.asc.scalar import PlainValue, at_run_time
 from ascendcore.frontend import Cell
@@ -63,11 +64,30 @@ class Mode(Generic[T]):
 ATOMIC_TYPES = (dtypes.float32, dtypes.float16, dtypes.int32, dtypes.int16, dtypes.int8)
 
 
+@attrs.frozen
+class Role:
+    """The cores that a kernel is being traced for."""
+
+    kind: str
+    kernel_type: KernelType
+    vector_cores: int = 1
+    """In each block of the launch."""
+    is_split: bool = False
+    """Whether a block is one program with both kinds of core. If not, each core is a program, and any cube only serves
+    the Matmul calls of its vector cores."""
+
+    @property
+    def programs_per_block(self) -> int:
+        return 1 if self.is_split else self.vector_cores
+
+
 @attrs.define
 class Core:
     chip: Chip
-    banks: int = 1
-    """How many cores of a program have memories of their own."""
+    role: Role
+    matmuls: int = 0
+    """How many have been registered."""
+    has_asked_its_kind: bool = False
     pipe: Cell[Any] = attrs.field(factory=lambda: Cell(None, "pipe"))
     counts: Mode[bool] = attrs.field(factory=lambda: Mode("mask_mode", (False, True)))
     mask: Cell[State | None] = attrs.field(factory=lambda: Cell(None, "mask"))
@@ -78,16 +98,21 @@ class Core:
     address_types: dict[Value, DType] = attrs.field(factory=dict)
     """For the origin of each tensor that holds addresses, what they point at."""
 
+    @property
+    def banks(self) -> int:
+        """How many cores of a program have memories of their own."""
+        return 1 + self.role.vector_cores if self.role.is_split else 1
+
     def space(self, position: str) -> Space:
         name = POSITIONS[position]
         return space_named(name, self.chip, self.banks if name == "UB" else 1)
 
 
 @contextlib.contextmanager
-def fresh_core() -> Iterator[None]:
-    token = _current.set(Core(config.settings().chip))
+def running_on(core: Core) -> Iterator[Core]:
+    token = _current.set(core)
     try:
-        yield
+        yield core
     finally:
         _current.reset(token)
 

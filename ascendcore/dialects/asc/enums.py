@@ -7,20 +7,24 @@ from ascendcore.diagnostics import Refusal
 from ascendcore.ops.instructions.handles import POSITIONS
 
 __all__ = [
-    "CMPMODE", "CacheLine", "CacheMode", "CacheRwMode", "DataFormat", "DcciDst", "GatherMaskMode", "HardEvent",
-    "Hardware", "MaskMode", "MemDsbT", "PipeID", "ReduceOrder", "RoundMode", "SelMode", "TPosition", "TransposeType",
+    "CMPMODE", "BatchMode", "CacheLine", "CacheMode", "CacheRwMode", "CubeFormat", "DataFormat", "DcciDst",
+    "GatherMaskMode", "HardEvent", "Hardware", "IterateMode", "IterateOrder", "LayoutMode", "MaskMode",
+    "MatmulConfigMode", "MemDsbT", "PipeID", "ReduceOrder", "RoundMode", "ScheduleType", "SelMode", "TPosition",
+    "TransposeType",
 ]  # fmt: skip
 
 
 def _numbered(name: str, members: str, prefix: str = "", **others: int) -> Any:
-    numbers = {prefix + each: number for number, each in enumerate(members.split())}
-    return enum.IntEnum(name, numbers | others, module=__name__)
+    numbers = {each: number for number, each in enumerate(members.split())} | others
+    return enum.IntEnum(name, {prefix + each: number for each, number in numbers.items()}, module=__name__)
 
 
+BatchMode = _numbered("BatchMode", "NONE BATCH_LESS_THAN_L1 BATCH_LARGE_THAN_L1 SINGLE_LARGE_THAN_L1")
 CMPMODE = _numbered("CMPMODE", "LT GT EQ LE GE NE")
 CacheLine = _numbered("CacheLine", "SINGLE_CACHE_LINE ENTIRE_DATA_CACHE")
-CacheMode = _numbered("CacheMode", "NORMAL DISABLE LAST", "CACHE_MODE_", CACHE_MODE_PERSISTENT=4)
+CacheMode = _numbered("CacheMode", "NORMAL DISABLE LAST", "CACHE_MODE_", PERSISTENT=4)
 CacheRwMode = _numbered("CacheRwMode", "", READ=1, WRITE=2, RW=3)
+CubeFormat = _numbered("CubeFormat", "ND NZ")
 DataFormat = _numbered("DataFormat", "ND NZ NCHW NC1HWC0 NHWC")
 DcciDst = _numbered("DcciDst", "ALL UB OUT ATOMIC", "CACHELINE_")
 GatherMaskMode = _numbered("GatherMaskMode", "DEFAULT")
@@ -33,11 +37,16 @@ HardEvent = _numbered(
     """,
 )
 Hardware = _numbered("Hardware", "GM UB L1 L0A L0B L0C BIAS FIXBUF MAX")
+IterateMode = _numbered("IterateMode", "", "ITERATE_MODE_", NORMAL=1, ALL=2, BATCH=4, N_BATCH=8, DEFAULT=255)
+IterateOrder = _numbered("IterateOrder", "ORDER_M ORDER_N UNDEF")
+LayoutMode = _numbered("LayoutMode", "NONE NORMAL BSNGD SBNGD BNGS1S2")
 MaskMode = _numbered("MaskMode", "NORMAL COUNTER")
+MatmulConfigMode = _numbered("MatmulConfigMode", "", "CONFIG_", NORM=1, MDL=2, SPECIALMDL=3, IBSHARE=4)
 MemDsbT = _numbered("MemDsbT", "ALL DDR UB SEQ")
 PipeID = _numbered("PipeID", "S V M MTE1 MTE2 MTE3 ALL MTE4 MTE5 V2 FIX", "PIPE_")
 ReduceOrder = _numbered("ReduceOrder", "VALUE_INDEX INDEX_VALUE ONLY_VALUE ONLY_INDEX", "ORDER_")
 RoundMode = _numbered("RoundMode", "NONE RINT FLOOR CEIL ROUND TRUNC ODD", "CAST_")
+ScheduleType = _numbered("ScheduleType", "INNER_PRODUCT OUTER_PRODUCT")
 SelMode = _numbered("SelMode", "CMPMASK_SPR TENSOR_SCALAR_MODE TENSOR_TENSOR_MODE", "VSEL_")
 TPosition = _numbered("TPosition", "GM A1 A2 B1 B2 C1 C2 CO1 CO2 VECIN VECOUT VECCALC MAX")
 TransposeType = _numbered(

@@ -1,11 +1,15 @@
 """`asc.lib.runtime`, for one device on which every launch ends before it returns."""
 
+import enum
+from typing import Any
+
 from ascendcore import config
 from ascendcore.diagnostics import require
+from ascendcore.dialects.asc.config import Platform
 
 __all__ = [
     "Stream", "create_stream", "current_device", "current_platform", "current_stream", "default_device",
-    "destroy_stream", "device_count", "is_available", "is_initialized", "reset_device", "set_device",
+    "destroy_stream", "device_count", "get_soc_version", "is_available", "is_initialized", "reset_device", "set_device",
     "set_soc_version", "synchronize", "synchronize_device", "use_model", "use_npu",
 ]  # fmt: skip
 
@@ -27,6 +31,14 @@ def create_stream(priority: int = 0) -> Stream:
 
 def current_platform() -> str:
     return config.settings().chip.name
+
+
+def get_soc_version() -> enum.Enum:
+    """PyAsc's own enumeration lacks the newer chips."""
+    name: Any = current_platform()
+    members: Any = Platform if name in Platform.__members__ else enum.Enum("Platform", {name: name})
+    found: enum.Enum = members[name]
+    return found
 
 
 def device_count() -> int:

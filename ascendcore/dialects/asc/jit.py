@@ -11,12 +11,11 @@ from typing import Any
 
 import attrs
 
-from ascendcore import config
 from ascendcore.diagnostics import Refusal, unknown_name
 from ascendcore.dialects.asc.arguments import form_of, in_kernel
 from ascendcore.dialects.asc.config import KernelType
-from ascendcore.dialects.asc.core import fresh_core
-from ascendcore.dialects.asc.placement import has_automatic_tensors, place_automatic_tensors
+from ascendcore.dialects.asc.placement import has_automatic_tensors
+from ascendcore.dialects.asc.roles import build_for_cores
 from ascendcore.dialects.asc.rules import ASC
 from ascendcore.dialects.asc.scalar import at_run_time, is_number
 from ascendcore.dialects.asc.types import ConstExpr
@@ -34,7 +33,6 @@ _OPTIONS = """
     always_compile auto_sync auto_sync_log bisheng_options capture_exceptions debug insert_sync ir_multithreading
     kernel_type matmul_cube_only opt_level print_ir_before_all run_passes strip_loc verify_sync
 """.split()
-_VECTOR_KERNELS = (None, KernelType.AIV_ONLY, KernelType.MIX_AIV_HARD_SYNC, KernelType.MIX_AIV_1_0)
 
 
 def _is_constexpr(parameter: inspect.Parameter) -> bool:
@@ -80,8 +78,8 @@ class JITFunction(Launcher):
         options = self.default_options | keywords
         for name in options.keys() - _OPTIONS:
             raise Refusal(unknown_name("argument or option", name, _OPTIONS))
-        if options.get("kernel_type") not in _VECTOR_KERNELS or options.get("matmul_cube_only"):
-            raise Refusal("PyAsc kernels that use the cube cores are not built", code="unsupported")
+        if not isinstance(kernel_type := options.get("kernel_type"), KernelType | None):
+            raise Refusal(f"kernel_type must be a member of config.KernelType, not {kernel_type!r}")
         return options
 
     def _form(self, name: str, value: object, arguments: Arguments) -> Hashable:
@@ -93,12 +91,12 @@ class JITFunction(Launcher):
         return in_kernel(form, params)
 
     def _build(self, trace: Callable[[], Kernel], options: Mapping[str, object]) -> Built:
-        with fresh_core():
-            kernel = trace()
+        built = build_for_cores(trace, options)
+        kernel, options = built.kernel, built.kernel.options
         if has_automatic_tensors(kernel):
-            kernel = place_automatic_tensors(kernel, config.settings().chip.ub)
             options = {**options, "insert_sync": options.get("insert_sync") is not False}
-        return Built(attrs.evolve(_without_flags(kernel) if options.get("insert_sync") else kernel, options=options))
+        kernel = _without_flags(kernel) if options.get("insert_sync") else kernel
+        return attrs.evolve(built, kernel=attrs.evolve(kernel, options=options))
 
 
 def _without_flags(kernel: Kernel) -> Kernel:

@@ -21,6 +21,8 @@ def has_automatic_tensors(kernel: Kernel) -> bool:
 
 def place_automatic_tensors(kernel: Kernel, room: int) -> Kernel:
     """Each has bytes of its own. Those whose size is known only at run time go below all the others."""
+    if not has_automatic_tensors(kernel):
+        return kernel
     every_op = list(kernel.body.walk())
     constants = {op.result: op.args["value"] for op in every_op if op.spec is ops.constant}
     escaping = {result for op in every_op for region in op.regions for result in region.results}

@@ -6,6 +6,7 @@ from typing import Any
 from ascendcore.diagnostics import Refusal
 from ascendcore.dialects.asc import control
 from ascendcore.dialects.asc.arrays import Array
+from ascendcore.dialects.asc.matmul import Matmul
 from ascendcore.dialects.asc.objects import Undecided
 from ascendcore.dialects.asc.op_calls import call_op
 from ascendcore.dialects.asc.params import Record
@@ -23,6 +24,7 @@ _METHODS_NOT_BUILT: dict[Any, tuple[str, ...]] = {
     TPipe: ("get_base_addr", "init_buf_pool"),
     TBuf: ("deque", "enque"),
     (TBuf, TQueBind): ("free_all_event", "init_buf_handle", "init_start_buf_handle"),
+    Matmul: ("get_offset_c", "set_sparse_index"),
     Struct: ("addressof", "create_local", "pack"),
 }
 

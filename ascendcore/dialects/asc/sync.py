@@ -1,14 +1,23 @@
 """Flags, barriers and the scalar unit's cache."""
 
+import operator
+from typing import Any
+
 from ascendcore.diagnostics import Refusal
+from ascendcore.dialects.asc.config import KernelType
 from ascendcore.dialects.asc.core import core
 from ascendcore.dialects.asc.enums import CacheLine, DcciDst, MemDsbT, PipeID, name_in, pipes_of
 from ascendcore.dialects.asc.objects import expect
 from ascendcore.dialects.asc.scalar import integer
 from ascendcore.dialects.asc.tensors import GlobalTensor, local
+from ascendcore.ir.builder import current
 from ascendcore.ops import instructions
+from ascendcore.ops.sync import CUBE
 
-__all__ = ["data_cache_clean_and_invalid", "data_sync_barrier", "pipe_barrier", "set_flag", "sync_all", "wait_flag"]
+__all__ = [
+    "cross_core_set_flag", "cross_core_wait_flag", "data_cache_clean_and_invalid", "data_sync_barrier", "pipe_barrier",
+    "set_flag", "sync_all", "wait_flag",
+]  # fmt: skip
 
 
 def set_flag(event: object, event_id: object = 0) -> None:
@@ -35,10 +44,37 @@ def data_cache_clean_and_invalid(entire_type: object, dst: object, dcci_dst: obj
 def sync_all(
     gm_workspace: object = None, ub_workspace: object = None, used_cores: object = 0, is_aiv_only: bool = True
 ) -> None:
-    if not is_aiv_only:
-        raise Refusal("sync_all is built for vector cores alone", code="unsupported")
+    role = core().role
+    mode = "all" if (role.is_split or role.kind == CUBE) and not is_aiv_only else "all_vector"
+    if role.kind == CUBE and is_aiv_only:  # the cube skips it
+        return
+    if core().matmuls and role.kind != CUBE and not is_aiv_only:
+        raise Refusal("the cube serves a Matmul, so it never comes to this barrier", code="deadlock")
     if gm_workspace is None or ub_workspace is None:
-        instructions.sync_all((), (), integer(0))
+        instructions.sync_all((), (), integer(0), mode)
+    elif role.is_split and not is_aiv_only:
+        raise Refusal("a barrier in software for both kinds of core is not built", code="unsupported")
     else:
-        workspace = expect("gm_workspace", gm_workspace, GlobalTensor).operand
-        instructions.sync_all(workspace, local("ub_workspace", ub_workspace), integer(used_cores))
+        workspace, cores = expect("gm_workspace", gm_workspace, GlobalTensor).operand, integer(used_cores)
+        instructions.sync_all(
+            workspace, local("ub_workspace", ub_workspace), cores, mode, role.vector_cores // role.programs_per_block
+        )
+
+
+def _across_cores(spec: Any, flag_id: object, mode_id: Any, pipe: object) -> None:
+    role, mode = core().role, operator.index(mode_id)
+    if role.kernel_type in (KernelType.AIV_ONLY, KernelType.AIC_ONLY):
+        text = f"flags between cores do not work on the device in an {role.kernel_type.name} launch"
+        current().note("device-differs", text, "give a kernel_type that starts with MIX")
+    if core().matmuls and role.kind != CUBE and not role.is_split and mode:
+        raise Refusal(f"flags of mode {mode} beside a Matmul that the cube serves are not built", code="unsupported")
+    name = name_in(PipeID, pipe).removeprefix("PIPE_")
+    spec(mode, name, integer(flag_id), role.kind if role.is_split else None, core().banks)
+
+
+def cross_core_set_flag(flag_id: object, mode_id: int, pipe: object) -> None:
+    _across_cores(instructions.cross_core_set_flag, flag_id, mode_id, pipe)
+
+
+def cross_core_wait_flag(flag_id: object, mode_id: int, pipe: object) -> None:
+    _across_cores(instructions.cross_core_wait_flag, flag_id, mode_id, pipe)

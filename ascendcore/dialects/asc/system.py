@@ -1,9 +1,10 @@
-"""What a core knows about itself, and what it can tell the host. Every core is a vector core."""
+"""What a core knows about itself, and what it can tell the host."""
 
 import re
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
+from ascendcore.dialects.asc.core import core
 from ascendcore.dialects.asc.objects import expect
 from ascendcore.dialects.asc.scalar import PlainValue, at_run_time, integer, number
 from ascendcore.dialects.asc.tensors import GlobalAddress, anywhere
@@ -11,52 +12,76 @@ from ascendcore.dialects.asc.types import int1, int16, int32, int64, uint64
 from ascendcore.ir import dtypes
 from ascendcore.ops import instructions
 from ascendcore.ops.instructions.handles import BLOCK_BYTES
+from ascendcore.ops.sync import CUBE, VECTOR
 
 __all__ = [
-    "DEFAULT_C0_SIZE", "ONE_BLK_SIZE", "ascend_is_aic", "ascend_is_aiv", "dump_tensor", "get_block_idx",
-    "get_block_num", "get_data_block_size_in_bytes", "get_sub_block_idx", "get_sub_block_num", "get_task_ratio",
-    "printf", "property", "trap",
+    "DEFAULT_C0_SIZE", "ONE_BLK_SIZE", "TOTAL_L0C_SIZE", "TOTAL_L1_SIZE", "ascend_is_aic", "ascend_is_aiv",
+    "dump_tensor", "get_block_idx", "get_block_num", "get_data_block_size_in_bytes", "get_sub_block_idx",
+    "get_sub_block_num", "get_task_ratio", "printf", "property", "trap",
 ]  # fmt: skip
 
 DEFAULT_C0_SIZE, ONE_BLK_SIZE = (BLOCK_BYTES, int32), (BLOCK_BYTES, int16)
+_MESSAGE_BYTES = 128  # of L1, kept for the messages of Matmul
+TOTAL_L1_SIZE, TOTAL_L0C_SIZE = (lambda chip: chip.l1 - _MESSAGE_BYTES, int32), (lambda chip: chip.l0c, int32)
 
 _CONVERSION = re.compile(r"%(%|[-+ #0-9.]*)[lh]*([a-zA-Z]?)")
 
 
 def property(prop: object) -> PlainValue:
-    return number(*expect("prop", prop, tuple))
+    value, dtype = expect("prop", prop, tuple)
+    return number(value(core().chip) if callable(value) else value, dtype)
+
+
+def _fact(name: str, value: PlainValue) -> PlainValue:
+    """In a launch with one core in each block, the grid's own ops say the same."""
+    role = core().role
+    return PlainValue(instructions.core_fact(name, value.value)) if role.vector_cores > 1 or role.is_split else value
+
+
+def _vector_core() -> PlainValue:
+    role = core().role
+    if role.kind == CUBE or role.vector_cores == 1:
+        return number(0, int64)
+    return PlainValue(ops.sub_vec_id()) if role.is_split else number(PlainValue(ops.program_id(0)) % 2, int64)
 
 
 def get_block_idx() -> PlainValue:
-    return PlainValue(ops.program_id(0))
+    role, program = core().role, PlainValue(ops.program_id(0))
+    return _fact("block_idx", program * get_task_ratio() + _vector_core() if role.is_split else program)
 
 
 def get_block_num() -> PlainValue:
-    return PlainValue(ops.num_programs(0))
+    programs, each = PlainValue(ops.num_programs(0)), core().role.programs_per_block
+    return _fact("block_num", programs // each if each > 1 else programs)
 
 
 def get_sub_block_idx() -> PlainValue:
-    return number(0, int64)
+    return _fact("sub_block_idx", _vector_core())
 
 
 def get_sub_block_num() -> PlainValue:
-    return number(1, uint64)
+    return number(get_task_ratio(), uint64)
 
 
 def get_task_ratio() -> PlainValue:
-    return number(1, int64)
+    return number(1 if core().role.kind == CUBE else core().role.vector_cores, int64)
 
 
 def get_data_block_size_in_bytes() -> PlainValue:
     return number(BLOCK_BYTES, int32)
 
 
+def _is(kind: str) -> PlainValue:
+    core().has_asked_its_kind = True
+    return number(core().role.kind == kind, int1)
+
+
 def ascend_is_aic() -> PlainValue:
-    return number(False, int1)
+    return _is(CUBE)
 
 
 def ascend_is_aiv() -> PlainValue:
-    return number(True, int1)
+    return _is(VECTOR)
 
 
 def trap() -> None:

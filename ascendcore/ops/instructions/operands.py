@@ -14,7 +14,7 @@ from ascendcore.ops.shape import broadcast_together, known
 from ascendcore.ops.sync import core_index
 
 _MEMORIES = (*SPACES, BIAS_TABLE)
-_KEYS = (*_MEMORIES, *(f"tags of {name}" for name in _MEMORIES), "flags")
+_KEYS = (*_MEMORIES, *(f"tags of {name}" for name in _MEMORIES), "flags", "cross-core flags")
 """The place of each in this tuple is its key for `alloc`. Numbered allocations come after them."""
 
 

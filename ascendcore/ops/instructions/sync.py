@@ -84,19 +84,22 @@ def cache_flush(tensor: Global, extent: str, level: str | None) -> None:
 
 
 @op(observable=True)
-def sync_all(workspace: Global, scratch: Local, cores: Value) -> None:
-    """A barrier for all cores of the launch, so `cores` is their number or 0. Any tensors are left alone."""
+def sync_all(workspace: Global, scratch: Local, cores: Value, mode: str = "all_vector", each: int = 1) -> None:
+    """A barrier for all cores of the launch, so `cores` is their number or 0. Any tensors are left alone.
+
+    `mode` is "all_vector", or "all" for the cube too. A program has `each` vector cores.
+    """
     for tensor in filter(None, (workspace, scratch)):
         require_element("a workspace", tensor, (dtypes.int32,))
 
 
 @sync_all.default
-def _barrier(workspace: Global, scratch: Local, cores: Value) -> None:
+def _barrier(workspace: Global, scratch: Local, cores: Value, mode: str = "all_vector", each: int = 1) -> None:
     if Num(cores).known != 0:
-        is_all = Num(cores).eq(0) | Num(num_programs(0)).to(dtypes.int64).eq(cores)
+        is_all = Num(cores).eq(0) | (Num(num_programs(0)).to(dtypes.int64) * each).eq(cores)
         demand(is_all, "unsupported", "a barrier for {} of the cores is not built", cores)
     pipe_barrier("ALL")
-    sync_block_all("all_vector", 0)
+    sync_block_all(mode, 0)
 
 
 @op(observable=True)

@@ -6,7 +6,11 @@
 #define __global__
 #define __aicore__
 #define __gm__
+#define ASCEND_IS_AIC (true)
+#define ASCEND_IS_AIV (true)
+#define KERNEL_TASK_TYPE_DEFAULT(type) static_cast<void>(type)
 
+enum { KERNEL_TYPE_AIC_ONLY, KERNEL_TYPE_MIX_AIC_1_2 };
 struct half { half(float); explicit operator float() const; };
 struct SoftMaxTiling {};
 enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL };
@@ -18,7 +22,7 @@ using u16 = uint16_t;
 using u32 = uint32_t;
 using u64 = uint64_t;
 
-enum class TPosition { VECIN, VECOUT, VECCALC };
+enum class TPosition { GM, VECIN, VECOUT, VECCALC };
 enum class HardEvent { MTE2_V, V_MTE3 };
 enum class MaskMode { NORMAL, COUNTER };
 enum class RoundMode { CAST_NONE, CAST_RINT, CAST_ODD };
@@ -97,7 +101,11 @@ template <class T, MaskMode> void SetVectorMask(int32_t);
 template <class T, MaskMode> void SetVectorMask(u64, u64);
 template <class T> void SetPadValue(T);
 template <class T> void SetAtomicAdd();
-void SetAtomicNone(), SetMaskCount(), SetMaskNorm(), ResetMask(), SyncAll(), Trap();
+void SetAtomicNone(), SetMaskCount(), SetMaskNorm(), ResetMask(), Trap();
+template <bool = true> void SyncAll();
+template <u8, pipe_t> void CrossCoreSetFlag(u16);
+template <u8, pipe_t> void CrossCoreWaitFlag(u16);
+int64_t GetSubBlockIdx();
 void SyncAll(G<int32_t>, L<int32_t>, int32_t);
 template <class T> void DumpTensor(L<T>, u32, u32);
 template <int> int64_t ScalarGetCountOfValue(u64);
@@ -121,6 +129,7 @@ struct SoftMaxShapeInfo { u32 rows, columns, valid_rows, valid_columns; };
 template <class T> void DataCopy(L<T>, G<T>, u32);
 template <class T> void DataCopy(G<T>, L<T>, u32);
 template <class T> void DataCopy(L<T>, L<T>, DataCopyParams);
+template <class T> void DataCopy(G<T>, L<T>, DataCopyParams);
 template <class T> void DataCopyPad(L<T>, G<T>, DataCopyExtParams, DataCopyPadExtParams<T>);
 template <class T> void DataCopyPad(G<T>, L<T>, DataCopyExtParams);
 

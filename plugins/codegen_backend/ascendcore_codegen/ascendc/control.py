@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ascendcore.backend import Block
 from ascendcore_codegen.ascendc.function import Ctx, Function, ascend, begin, hook, statement
-from ascendcore_codegen.ascendc.items import Item, Items
+from ascendcore_codegen.ascendc.items import Condition, Item, Items
 from ascendcore_codegen.cpp.syntax import Expr, infix, prefix
 
 
@@ -65,7 +65,9 @@ def for_loop(ctx: Ctx, start: Item, stop: Item, step: Item, carried: Items, body
     function, variables = ctx.state, _variables(ctx, carried)
     index = Expr(function.name_for(body.region.params[0], "index"))
     rising, falling = (infix(index, symbol, stop.expr) for symbol in "<>")
-    if step.known is None:
+    if isinstance(stop, Condition):
+        test = str(stop)
+    elif step.known is None:
         test = f"({infix(step.expr, '>', Expr('0'))} && {rising}) || ({infix(step.expr, '<', Expr('0'))} && {falling})"
     else:
         test = str(rising if step.known > 0 else falling)

@@ -6,8 +6,16 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from ascendcore.backend import Context, implements
-from ascendcore.ir import DType, Kernel, Value
-from ascendcore.ops.instructions import element, get_value, set_value
+from ascendcore.ir import DType, Kernel, Op, Value
+from ascendcore.ops.instructions import (
+    element,
+    get_value,
+    is_local,
+    matmul_all,
+    matmul_batch,
+    set_value,
+    trans_data_to_5hd,
+)
 from ascendcore_codegen.ascendc.items import NOTHING, ZERO, Item, Items, type_name, widened
 from ascendcore_codegen.cpp.code import Code
 from ascendcore_codegen.cpp.syntax import Expr, call
@@ -56,12 +64,19 @@ class Function(Code):
 Ctx: TypeAlias = Context[Function]
 
 
+def _touches_tensors(op: Op) -> bool:
+    effects = op.spec.effects
+    accessed = (op.args[name] for name in (*effects.reads, *effects.writes))
+    return op.spec in (get_value, set_value, trans_data_to_5hd, matmul_all, matmul_batch) or any(
+        map(is_local, accessed)
+    )
+
+
 def begin(ctx: Ctx) -> Function:
     """With `insert_sync`, each access of a tensor waits for all that came before it."""
     function = ctx.state
     function.location = ctx.location
-    touches_tensors = "dst" in ctx.op.args or ctx.op.spec in (get_value, set_value)
-    if touches_tensors and function.kernel.options.get("insert_sync"):
+    if function.kernel.options.get("insert_sync") and _touches_tensors(ctx.op):
         function.line("AscendC::PipeBarrier<PIPE_ALL>();")
     return function
 

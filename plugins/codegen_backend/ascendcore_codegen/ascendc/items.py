@@ -31,6 +31,10 @@ class Item:
         return str(self.shorter or self.expr)
 
 
+class Condition(Item):
+    """As the end of a counted loop, the call that says whether there is another trip."""
+
+
 Items: TypeAlias = tuple[Item, ...]
 
 NOTHING = Item(Expr(""), None)

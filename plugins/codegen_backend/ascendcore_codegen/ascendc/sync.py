@@ -39,8 +39,9 @@ def cache_flush(ctx: Ctx, tensor: Items, extent: str, level: str | None) -> None
 
 
 @hook
-def sync_all(ctx: Ctx, workspace: Items, scratch: Items, cores: Item) -> None:
-    statement(ctx, ascend("SyncAll", view(workspace), view(scratch), cores) if workspace else ascend("SyncAll"))
+def sync_all(ctx: Ctx, workspace: Items, scratch: Items, cores: Item, mode: str) -> None:
+    callee = "SyncAll" if mode == "all_vector" else "SyncAll<false>"
+    statement(ctx, ascend(callee, view(workspace), view(scratch), cores) if workspace else ascend(callee))
 
 
 @hook

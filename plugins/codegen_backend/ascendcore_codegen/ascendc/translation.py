@@ -3,6 +3,7 @@
 import os
 import textwrap
 from collections.abc import Mapping
+from typing import Any
 
 from ascendcore.backend import Walker
 from ascendcore.ops.instructions import auto_tensor
@@ -14,6 +15,10 @@ from ascendcore_codegen.cpp.syntax import Expr
 _C_LIBRARY = frozenset("abs ceil cos div erf exp floor index log main pow printf round select sin sqrt tanh".split())
 
 
+def _kernel_type(given: Any) -> str:
+    return str(given.name).replace("HARD_SYNC", "1_0")
+
+
 def files(walker: Walker) -> Mapping[str, str]:
     kernel = walker.kernel
     function, name = Function(kernel), identifier(kernel.name)
@@ -22,9 +27,12 @@ def files(walker: Walker) -> Mapping[str, str]:
     if any(op.spec is auto_tensor for op in kernel.body.walk()):
         function.pipe = function.fresh("pipe")
         function.prologue.append(f"AscendC::TPipe {function.pipe};")
+    if kernel_type := kernel.options.get("kernel_type"):
+        function.prologue.insert(0, f"KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{_kernel_type(kernel_type)});")
     walker.run(function, params)
     lines = [
         comment(f"{kernel.name}, from {os.path.basename(kernel.location.file)}, line {kernel.location.line}."),
+        *["#define ASCENDC_CUBE_ONLY"] * bool(kernel.options.get("matmul_cube_only")),
         *(f'#include "{header}"' for header in function.includes),
         "",
         f'extern "C" __global__ __aicore__ void {name}({", ".join(f"{each.type} {each}" for each in params)}) {{',
