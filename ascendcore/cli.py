@@ -63,7 +63,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         if name in verbs.choices:
             raise AscendcoreError(f"there is already a verb {name!r}")
         verb = verbs.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        verb.set_defaults(run=run)
+        verb.set_defaults(run=run, verb=name)
         return verb
 
     run = add_command("run", "run a script, with its kernels on the CPU", _run)

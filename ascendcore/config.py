@@ -46,6 +46,8 @@ class Settings:
     """The modules, shared libraries and namespaces of `torch.ops` that are stubbed."""
     float64_products: bool = True
     """Whether torch's half-precision products on `npu` are summed in float64, or else in float32."""
+    baseline: str | None = None
+    """The file of known findings."""
     _values: Mapping[str, Any] = attrs.field(factory=dict)
 
     def __getitem__(self, setting: Setting[T]) -> T:
@@ -83,6 +85,12 @@ def _backend(name: object) -> str:
     if not isinstance(name, str):
         raise ValueError(f'expected a name in quotes, such as "cpp", not {name!r}')
     return name
+
+
+def _path(name: object) -> str:
+    if not (isinstance(name, str | os.PathLike) and (path := os.fsdecode(name)) and "\0" not in path):
+        raise ValueError(f'expected a file name in quotes, such as "known.json", not {name!r}')
+    return path
 
 
 def _chip(name: object) -> Chip:
@@ -139,6 +147,7 @@ _PARSERS: dict[str, Callable[[object], object] | None] = {
     "autotune": functools.partial(_one_of, "first", "all"),
     "toolchain": functools.partial(_one_of, "3.2", "latest"),
     "float64_products": None,
+    "baseline": _path,
 }
 _CORE_SETTINGS = {key: Setting(key, getattr(Settings(), key), parse) for key, parse in _PARSERS.items()}
 _LEVEL_KEYS = {"warn": Level.WARNING, "error": Level.ERROR, "ignore": Level.IGNORED}
@@ -161,10 +170,16 @@ def _read_table(path: pathlib.Path) -> Any:
     return table
 
 
+def _anchored(values: Mapping[str, object], folder: str | pathlib.Path) -> Mapping[str, object]:
+    """With its path made absolute, since a script may change its working directory."""
+    path = values.get("baseline")
+    return {**values, "baseline": os.path.join(folder, path)} if path and isinstance(path, str) else values
+
+
 def _from_nearest_file(start: pathlib.Path) -> Settings:
     for path in (folder / name for folder in (start, *start.parents) for name in _FILES):
         if os.path.isfile(path) and (table := _read_table(path)) is not None:
-            return Settings().updated(table, str(path))
+            return Settings().updated(_anchored(table, path.parent), str(path))
     return Settings()
 
 
@@ -191,18 +206,21 @@ def _resolve(folder: str, backend: str | None, plugins: object, *layers: _Layer)
     return resolved
 
 
-def settings() -> Settings:
-    """The settings in force here and now."""
+def _working_folder() -> str:
     try:
-        folder = os.getcwd()
+        return os.getcwd()
     except FileNotFoundError:
         raise AscendcoreError("the working directory no longer exists, so no config file can be found") from None
-    return _resolve(folder, os.environ.get("ASCENDCORE_BACKEND"), replacement(), *_flags, *_uses.get())
+
+
+def settings() -> Settings:
+    """The settings in force here and now."""
+    return _resolve(_working_folder(), os.environ.get("ASCENDCORE_BACKEND"), replacement(), *_flags, *_uses.get())
 
 
 def set_flags(values: Mapping[str, object]) -> None:
     """Apply the command line's settings to the whole process."""
-    _flags[:] = [_Layer(values, "the command line")]
+    _flags[:] = [_Layer(_anchored(values, _working_folder()), "the command line")]
 
 
 def export_flags() -> None:

@@ -102,6 +102,14 @@ class Diagnostic:
         return "\n  ".join((head, f"  {self.location.source}", *self.notes()))
 
 
+@attrs.frozen
+class Finding:
+    diagnostic: Diagnostic
+    level: Level
+    is_known: bool = False
+    """Whether it is in the baseline, so that it fails nothing."""
+
+
 class AscendcoreError(Exception):
     """A fault in the user's kernel, arguments or set-up. Its message is all that they need to see."""
 

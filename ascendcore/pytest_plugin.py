@@ -2,13 +2,15 @@
 
 import pytest
 
-from ascendcore.flags import FLAGS
+from ascendcore.flags import FLAGS, UPDATE_BASELINE
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("ascendcore", "Ascend kernels on the CPU")
     for key, options in FLAGS.items():
         group.addoption(f"--ascend-{key}", **options)
+    group.addoption("--ascend-update-baseline", **UPDATE_BASELINE)
+    group.addoption("--ascend-report", metavar="FILE", help="write all findings to FILE, a .json or a .sarif")
 
 
 @pytest.hookimpl(tryfirst=True)

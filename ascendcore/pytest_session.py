@@ -1,48 +1,135 @@
 """A session of pytest in which kernels run on the CPU."""
 
+from __future__ import annotations  # `pytest.TerminalReporter` came with pytest 8.4
+
 import contextlib
-from collections.abc import Generator, Mapping
+import itertools
+import os
+import pathlib
+from collections.abc import Generator, Iterator, Mapping
 
 import pytest
 
 from ascendcore import runtime, scripts
-from ascendcore.backend import journal
-from ascendcore.backend.findings import findings_in
-from ascendcore.diagnostics import AscendcoreError
+from ascendcore.backend import journal, known
+from ascendcore.backend.findings import outcome_of, record, write_report
+from ascendcore.config import Settings
+from ascendcore.diagnostics import AscendcoreError, Finding, KernelError, Level, Refusal
 from ascendcore.discovery.plugin_set import plugin_set
 from ascendcore.flags import FLAGS
+from ascendcore.reports import files
+from ascendcore.reports.formats import counted
 from ascendcore.scripts.interrupts import keeping_interrupts
 from ascendcore.scripts.reports import summary_lines
+from ascendcore.scripts.running import at_the_users_line
+
+_REPORT_FORMATS = {".json": "json", ".sarif": "sarif"}
+_RAN_TO_THE_END = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+_NO_KERNEL = (
+    "NO KERNEL RAN, so these tests say nothing about the kernels.\n"
+    "Were they all skipped, or did the project fall back to other code when an import or a test for the device failed?"
+)
 
 
 def begin(config: pytest.Config, options: Mapping[str, object]) -> None:
     """`options` are those that were given, without their prefix. One that is named like a config key sets it."""
     keys = {key: value for key, value in options.items() if key in FLAGS or key in plugin_set().settings}
+    with _as_usage_error():
+        runtime.chosen_backend(settings := scripts.take_over(keys))
+    config.pluginmanager.register(_Session(settings, options), "ascendcore-session")
+
+
+@contextlib.contextmanager
+def _as_usage_error() -> Iterator[None]:
     try:
-        runtime.chosen_backend(scripts.take_over(keys))
+        yield
     except AscendcoreError as error:
         raise pytest.UsageError(f"ascendcore: {error}") from None
-    config.pluginmanager.register(_Session(), "ascendcore-session")
+
+
+def _report_fields(name: object) -> dict[str, str]:
+    if name is None:
+        return {}
+    path = pathlib.Path(str(name)).absolute()
+    if path.suffix.lower() not in _REPORT_FORMATS:
+        raise AscendcoreError(f"the name of a report must end in {' or '.join(_REPORT_FORMATS)}, unlike {name!r}")
+    files.require_writable(path)
+    return {"report": str(path), "format": _REPORT_FORMATS[path.suffix.lower()]}
 
 
 class _Session:
+    def __init__(self, settings: Settings, options: Mapping[str, object]) -> None:
+        self._settings, self._options = settings, options
+        switches = sorted(name for name, value in options.items() if value is True and name != "update_baseline")
+        self._way = " ".join(["pytest", *(f"--ascend-{name.replace('_', '-')}" for name in switches)])
+        self._comparison: known.Comparison | None = None
+        self._baseline_lines: list[str] = []
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
         """A worker of xdist writes to the journal that it inherited."""
-        if not hasattr(config, "workerinput"):
-            config.add_cleanup((stack := contextlib.ExitStack()).close)
-            stack.enter_context(journal.keeping(collects=False))
+        if hasattr(config, "workerinput"):
+            return
+        updates = "update_baseline" in self._options
+        config.add_cleanup((stack := contextlib.ExitStack()).close)
+        with _as_usage_error():
+            fields = _report_fields(self._options.get("report"))
+            self._comparison = known.Comparison.begin(self._settings, updates=updates)
+            run = stack.enter_context(journal.keeping(collects=False, updates_baseline=updates, **fields))
+            write_report(run)  # or an earlier run's report could pass for this one's
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        with known.occasion(self._settings, self._way, str(item.path), "".join(item.nodeid.partition("::")[1:])):
+            return (yield)
 
     @pytest.hookimpl(wrapper=True, trylast=True)  # inside pytest's own hook for dropped exceptions
     def pytest_runtest_call(self) -> Generator[None, object, object]:
         with keeping_interrupts():
             return (yield)
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if (run := journal.current()) is None or run.is_in_worker:
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" and report.passed:
+            known.note_completed()
+
+    def pytest_exception_interact(self, call: pytest.CallInfo[object]) -> None:
+        """An error that a test expects, and catches, is no finding."""
+        error = call.excinfo.value if call.excinfo else None
+        while error is not None and not isinstance(error, KernelError | Refusal):
+            error = error.__cause__
+        if error is not None:
+            located = at_the_users_line(error) if isinstance(error, Refusal) else error
+            record(Finding(located.diagnostic, Level.ERROR))
+
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        if run := _own_run():
+            write_report(run, int(exitstatus), is_complete=exitstatus in _RAN_TO_THE_END)
+            if self._comparison:
+                self._baseline_lines = self._comparison.end(run, runtime.launches_in(run))
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
+        if (run := _own_run()) is None:
             return
-        if findings := findings_in(run):
+        if warnings := [each for each in outcome_of(run).new if each.level is Level.WARNING]:
             terminalreporter.section("ascendcore warnings", yellow=True)
-            terminalreporter.write_line("\n".join(sorted(each.diagnostic.render(each.level) for each in findings)))
-        for line in summary_lines(run):
+            terminalreporter.write_line("\n".join(sorted(each.diagnostic.render(each.level) for each in warnings)))
+        if launches := runtime.launches_in(run):
+            terminalreporter.section("ascendcore kernels")
+            terminalreporter.write_line("\n".join(_kernel_lines(launches, pathlib.Path(run.root))))
+        elif not config.option.collectonly:
+            terminalreporter.section("ascendcore kernels", sep="!", red=True, bold=True)
+            terminalreporter.write_line(_NO_KERNEL, red=True, bold=True)
+        for line in (*self._baseline_lines, *summary_lines(run)):
             terminalreporter.write_line(line)
+
+
+def _own_run() -> journal.Journal | None:
+    return run if (run := journal.current()) and run.owner == os.getpid() else None
+
+
+def _kernel_lines(launches: Mapping[tuple[str, str], int], root: pathlib.Path) -> Iterator[str]:
+    for file, kernels in itertools.groupby(sorted(launches), key=lambda kernel: kernel[0]):
+        shown = path.relative_to(root) if (path := pathlib.Path(file)).is_relative_to(root) else path
+        yield f"{shown}: {', '.join(f'{name} ({launches[file, name]})' for _, name in kernels)}"
+    total = counted(sum(launches.values()), "launch", "launches")
+    yield f"ascendcore: {counted(len(launches), 'kernel')} ran, in {total}"

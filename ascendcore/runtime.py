@@ -12,6 +12,7 @@ import attrs
 from ascendcore import config
 from ascendcore.backend import Buffer, Call, Executable, Launch, count, raising
 from ascendcore.backend.buffers import NO_MEMORY_HINT, reachable_by_address
+from ascendcore.backend.journal import Journal
 from ascendcore.chips import MAX_PROGRAMS
 from ascendcore.diagnostics import AscendcoreError, Diagnostic, Level, Refusal
 from ascendcore.ir import Kernel, Number
@@ -23,8 +24,7 @@ Grid: TypeAlias = tuple[int, int, int]
 _MAX_REFUSED_PROGRAMS = 16 * MAX_PROGRAMS
 """After `grid-limit`, a run that collects its findings goes on with a launch of at most this many."""
 
-LAUNCHES = "ascendcore launches"
-"""Begins the key that counts a kernel's launches. Its file and its name follow."""
+_LAUNCHES = "ascendcore launches"
 
 deferred: contextvars.ContextVar[list[Callable[[], object]] | None] = contextvars.ContextVar("deferred", default=None)
 """While a graph is being captured, launches are added to this list and not run."""
@@ -88,7 +88,7 @@ class Plan:
         if not is_skipped:
             executable = self._executable(request)
             if programs:
-                count(LAUNCHES, kernel.location.file, kernel.name)
+                count(_LAUNCHES, kernel.location.file, kernel.name)
                 executable(request)
 
     def _faults_under(self, settings: config.Settings) -> tuple[list[Diagnostic], list[Diagnostic]]:
@@ -111,6 +111,11 @@ class Plan:
         if binding not in self._executables:
             self._executables[binding] = _compile(self._kernel, binding)
         return self._executables[binding]
+
+
+def launches_in(run: Journal) -> dict[tuple[str, str], int]:
+    """By the kernel's file and name."""
+    return {(key[1], key[2]): total for key, total in run.counts().items() if key[:1] == (_LAUNCHES,)}
 
 
 def launch(kernel: Kernel, grid: Grid, arguments: Sequence[Number | Buffer]) -> None:

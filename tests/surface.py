@@ -16,7 +16,7 @@ from ascendcore import cli, config, diagnostics, plugins, pytest_plugin
 from ascendcore.backend import Finding
 from ascendcore.chips import CHIPS
 from ascendcore.ir import OpSpec
-from ascendcore.scripts.formats import FORMATS
+from ascendcore.reports.formats import FORMATS, Outcome
 
 _PREFIXES = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
 
@@ -94,7 +94,8 @@ def _reports():
     place = diagnostics.Location("k.py", 2, "inner", diagnostics.Location("k.py", 9, "outer"))
     full = diagnostics.Diagnostic("race", "text", place, "hint", program=(0, 0, 0), details=("a",), related=(place,))
     for name in ("json", "sarif"):
-        yield name, sorted(set(_fields(json.loads(FORMATS[name]([Finding(full, diagnostics.Level.ERROR)], 0)))))
+        outcome = Outcome([Finding(full, diagnostics.Level.ERROR)], 0, is_complete=True, root=pathlib.Path.cwd())
+        yield name, sorted(set(_fields(json.loads(FORMATS[name](outcome)))))
 
 
 def _config_keys():

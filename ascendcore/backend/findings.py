@@ -1,24 +1,19 @@
-"""What becomes of a diagnostic: it is raised, printed once, or dropped."""
+"""What becomes of a diagnostic: it is raised, printed once, admitted by the baseline, or dropped."""
 
 import contextlib
 import contextvars
+import pathlib
 import sys
 from collections.abc import Iterator
 
-import attrs
-
-from ascendcore.backend import journal
+from ascendcore.backend import journal, known
 from ascendcore.config import Settings, usual_levels
-from ascendcore.diagnostics import FATAL, LEVELS, Diagnostic, KernelError, Level, Location
+from ascendcore.diagnostics import FATAL, LEVELS, Diagnostic, Finding, KernelError, Level, Location
+from ascendcore.reports import files
+from ascendcore.reports.formats import FORMATS, Outcome
 
 _MEANINGLESS_AFTER = FATAL | {"assertion", "bad-operand", "misaligned"}
 """After one of these errors, further findings would only be its echoes."""
-
-
-@attrs.frozen
-class Finding:
-    diagnostic: Diagnostic
-    level: Level
 
 
 warned: dict[tuple[str, int, str], Diagnostic] = {}
@@ -58,40 +53,69 @@ def level_of(code: str, settings: Settings, *locations: Location) -> Level:
     return settings.levels.get(code) or LEVELS.get(code) or usual_levels().get(code, Level.WARNING)
 
 
-def stops(code: str, level: Level) -> bool:
+def _stops(code: str, level: Level) -> bool:
     if level is not Level.ERROR:
         return False
     is_collecting = _collections or ((run := journal.current()) and run.collects)
     return code in _MEANINGLESS_AFTER or not is_collecting or _is_raising.get()
 
 
+def _is_known(code: str, settings: Settings, location: Location | None) -> bool:
+    return code not in FATAL and not _is_raising.get() and known.admits(code, settings, location)
+
+
+def is_error(code: str, settings: Settings, *locations: Location) -> bool:
+    """Whether `report` would raise. With no line, it is false if the baseline has the code at any line."""
+    level = level_of(code, settings, *locations)
+    return _stops(code, level) and not _is_known(code, settings, locations[0] if locations else None)
+
+
 def report(diagnostic: Diagnostic, settings: Settings) -> None:
     """Raise an error. Print a warning, once for each line and code, and return."""
     code, where = diagnostic.code, diagnostic.location
     level = level_of(code, settings, where, *diagnostic.related)
-    if stops(code, level):
+    if level is Level.IGNORED:
+        return
+    if _is_known(code, settings, where):
+        if known.note(diagnostic, settings):
+            record(Finding(diagnostic, level, is_known=True))
+    elif _stops(code, level):
         raise KernelError(diagnostic)
-    if level is not Level.IGNORED and (key := (where.file, where.line, code)) not in warned:
+    elif (key := (where.file, where.line, code)) not in warned:
         warned[key] = diagnostic
         print(diagnostic.render(level), file=sys.stderr)
         for collection in _collections:
             collection.append(Finding(diagnostic, level))
-        if run := journal.current():
-            run.append(Finding(diagnostic, level))
+        record(Finding(diagnostic, level))
+
+
+def record(finding: Finding) -> None:
+    """Adds it to the run, and to the run's report at once, since the run may yet be killed."""
+    if (run := journal.current()) is None:
+        return
+    run.append(finding)
+    if run.report and run.is_open and files.is_replaceable(pathlib.Path(run.report)):
+        write_report(run)
+
+
+def write_report(run: journal.Journal, status: int | None = None, *, is_complete: bool = False) -> None:
+    if run.report:
+        with files.locked(path := pathlib.Path(run.report)):
+            files.write(path, FORMATS[run.format](outcome_of(run, status, is_complete=is_complete)))
 
 
 def note_raised(error: KernelError) -> None:
     """An error that leaves a launch in a worker is a finding of the run, since the script may never see it."""
     if (run := journal.current()) and run.collects and run.is_in_worker and not _is_raising.get():
-        run.append(Finding(error.diagnostic, Level.ERROR))
+        record(Finding(error.diagnostic, Level.ERROR))
 
 
-def findings_in(run: journal.Journal) -> list[Finding]:
-    """One for each line and code, however many processes met it. An error takes the place of a warning."""
-    found: dict[tuple[str, int, str], Finding] = {}
+def outcome_of(run: journal.Journal, status: int | None = None, *, is_complete: bool = False) -> Outcome:
+    """It has one finding for each line and code, however many processes met it. An error replaces a warning."""
+    found: dict[tuple[str, int, str, bool], Finding] = {}
     for finding in run.entries(Finding):
         where = finding.diagnostic.location
-        first = found.setdefault(key := (where.file, where.line, finding.diagnostic.code), finding)
+        first = found.setdefault(key := (where.file, where.line, finding.diagnostic.code, finding.is_known), finding)
         if first.level is Level.WARNING and finding.level is Level.ERROR:
             found[key] = finding
-    return list(found.values())
+    return Outcome(list(found.values()), status, is_complete, pathlib.Path(run.root))

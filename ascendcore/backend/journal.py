@@ -1,6 +1,6 @@
 """The findings and counters of all the processes of one run. A run is one verb, or one session of pytest.
 
-They append to one file at once, so a worker that is killed loses nothing.
+They append to shared files at once, so a worker that is killed loses nothing.
 """
 
 import collections
@@ -8,10 +8,11 @@ import contextlib
 import json
 import os
 import pickle
+import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import attrs
 
@@ -29,29 +30,41 @@ class _Count:
 @attrs.frozen
 class Journal:
     path: str
+    """A folder, with a file for each kind of entry."""
     collects: bool
     """Whether kernels go on after an error, where that is safe."""
     owner: int
     """The id of the process that began the run."""
+    root: str
+    """The folder in which it began."""
+    report: str | None = None
+    """The file that is rewritten after each new finding, in `format`."""
+    format: str = "json"
+    updates_baseline: bool = False
 
     @property
     def is_in_worker(self) -> bool:
         """Whether an exception that is raised here may never reach the code that began the run."""
         return os.getpid() != self.owner or threading.current_thread() is not threading.main_thread()
 
+    @property
+    def is_open(self) -> bool:
+        """A child may outlive the run."""
+        return os.path.isdir(self.path)
+
     def append(self, entry: object) -> None:
-        with contextlib.suppress(FileNotFoundError):  # a child may outlive the run
-            file = os.open(self.path, os.O_WRONLY | os.O_APPEND)
+        with contextlib.suppress(FileNotFoundError):
+            file = os.open(os.path.join(self.path, type(entry).__name__), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
             try:
                 os.write(file, pickle.dumps(entry))  # in one call, so that entries never mix
             finally:
                 os.close(file)
 
     def entries(self, kind: type[T]) -> Iterator[T]:
-        with open(self.path, "rb") as file, contextlib.suppress(EOFError, pickle.UnpicklingError):
+        path = os.path.join(self.path, kind.__name__)
+        with contextlib.suppress(FileNotFoundError, EOFError, pickle.UnpicklingError), open(path, "rb") as file:
             while True:
-                if isinstance(entry := pickle.load(file), kind):
-                    yield entry
+                yield pickle.load(file)
 
     def counts(self) -> collections.Counter[tuple[str, ...]]:
         totals: collections.Counter[tuple[str, ...]] = collections.Counter()
@@ -68,11 +81,10 @@ def current() -> Journal | None:
 
 
 @contextlib.contextmanager
-def keeping(*, collects: bool) -> Iterator[Journal]:
+def keeping(*, collects: bool, **fields: Any) -> Iterator[Journal]:
     """Begins a run. Processes that are started inside belong to it."""
-    file, path = tempfile.mkstemp(prefix="ascendcore-")
-    os.close(file)
-    _journals.append(journal := Journal(path, collects, os.getpid()))
+    path = tempfile.mkdtemp(prefix="ascendcore-")
+    _journals.append(journal := Journal(path, collects, os.getpid(), os.getcwd(), **fields))
     _export()
     try:
         yield journal
@@ -80,7 +92,7 @@ def keeping(*, collects: bool) -> Iterator[Journal]:
         if os.getpid() == journal.owner:  # a forked child unwinds through here too
             _journals.pop()
             _export()
-            os.unlink(path)
+            shutil.rmtree(path, ignore_errors=True)
 
 
 def _export() -> None:

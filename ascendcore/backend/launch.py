@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from ascendcore.backend.buffers import Buffer
-from ascendcore.backend.findings import level_of, report, stops
+from ascendcore.backend.findings import is_error, report
 from ascendcore.config import Settings
 from ascendcore.diagnostics import Diagnostic, Location
 from ascendcore.ir import Number
@@ -61,7 +61,7 @@ class Launch:
 
     def is_error(self, code: str, *locations: Location) -> bool:
         """Whether `report` would raise this code, at these lines."""
-        return stops(code, level_of(code, self.settings, *locations))
+        return is_error(code, self.settings, *locations)
 
     def report(self, diagnostic: Diagnostic, program: int | None = None) -> None:
         report(

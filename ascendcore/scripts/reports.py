@@ -11,11 +11,12 @@ import threading
 from collections.abc import Callable, Iterator
 
 from ascendcore.backend import journal
-from ascendcore.backend.findings import Finding, findings_in, warned
-from ascendcore.diagnostics import AscendcoreError, KernelError, Level
+from ascendcore.backend.findings import outcome_of, record, warned
+from ascendcore.diagnostics import Finding, KernelError, Level
 from ascendcore.plugins import registry
-from ascendcore.scripts.formats import FORMATS, summary
-from ascendcore.scripts.running import run_script
+from ascendcore.reports import files
+from ascendcore.reports.formats import FORMATS, summary
+from ascendcore.scripts.running import journaled, run_script
 
 _STDOUT, _STDERR = 1, 2
 
@@ -28,25 +29,27 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
 def run_and_report(args: argparse.Namespace, run: Callable[[argparse.Namespace], int] = run_script) -> int:
     """Calls `run` under the options of `add_report_arguments`. The status is 1 if an error was found."""
     output = args.output and args.output.absolute()
-    if output and (output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK)):
-        raise AscendcoreError(f"cannot write {output}; give --output a file in a folder that can be written")
+    if output:
+        files.require_writable(output)
     takes_stdout = args.format != "text" and not output
-    folder = os.getcwd()
     warned.clear()
-    with journal.keeping(collects=True) as kept, _stdout_to_stderr() if takes_stdout else contextlib.nullcontext():
-        status = _status_of(functools.partial(run, args), kept)
+    with (
+        journaled(args, collects=True, report=output and str(output), format=args.format) as (kept, baseline_lines),
+        _stdout_to_stderr() if takes_stdout else contextlib.nullcontext(),
+    ):
+        status = _status_of(functools.partial(run, args))
         if os.getpid() != kept.owner:  # a forked child has come to the script's end
             return status
         _wait_for_workers()
-        findings, closing_lines = findings_in(kept), summary_lines(kept)
-    os.chdir(folder)
+        outcome, closing_lines = outcome_of(kept, status, is_complete=status == 0), summary_lines(kept)
+    os.chdir(kept.root)
     if output:
-        output.write_text(FORMATS[args.format](findings, status) + "\n", encoding="utf-8", errors="backslashreplace")
+        files.write(output, FORMATS[args.format](outcome))
     elif takes_stdout:
-        print(FORMATS[args.format](findings, status))
+        print(FORMATS[args.format](outcome))
     sys.stdout.flush()
-    print(summary(findings, status), *closing_lines, sep="\n", file=sys.stderr)
-    return status or int(any(finding.level is Level.ERROR for finding in findings))
+    print(*baseline_lines, summary(outcome), *closing_lines, sep="\n", file=sys.stderr)
+    return status or int(outcome.counts[Level.ERROR] > 0)
 
 
 def summary_lines(run: journal.Journal) -> list[str]:
@@ -59,12 +62,12 @@ def _wait_for_workers() -> None:
     multiprocessing.util._exit_function()  # type: ignore[attr-defined]
 
 
-def _status_of(run: Callable[[], int], kept: journal.Journal) -> int:
+def _status_of(run: Callable[[], int]) -> int:
     try:
         return run()
     except KernelError as error:
         print(error, file=sys.stderr)
-        kept.append(Finding(error.diagnostic, Level.ERROR))
+        record(Finding(error.diagnostic, Level.ERROR))
         return 1
     except SystemExit as end:
         if isinstance(end.code, int | None):

@@ -13,6 +13,10 @@ import triton.language as tl
 from tbe.common import platform
 
 import ascendcore
+from ascendcore import plugins
+from ascendcore.backend import Backend
+from ascendcore.backend.buffers import as_buffer
+from support import command, fails
 
 
 def reloaded(tensor, **options):
@@ -206,3 +210,69 @@ def test_narrow_products_do_not_depend_on_the_order_of_the_sum():
     product = a @ b
     assert (product.dtype, product.device.type) == (torch.bfloat16, "npu")
     assert torch.equal(product, torch.matmul(a.flip(1), b.flip(0)))
+
+
+@pytest.mark.parametrize("in_float64", [True, False])
+@pytest.mark.parametrize(
+    "product",
+    [
+        lambda a, b: a @ b,
+        lambda a, b: torch.nn.functional.linear(a, b.t()),
+        lambda a, b: torch.einsum("ij,jk->ik", a, b),
+        lambda a, b: torch.tensordot(a, b, 1),
+        lambda a, b: torch.mm(input=a, mat2=b, out=a.new_empty(0)),
+        lambda a, b: a.new_zeros(1, 8, 8).baddbmm_(a[None], b[None])[0],
+    ],
+)
+def test_one_rule_for_every_spelling_of_a_product(product, in_float64):
+    a, b = torch.ones(8, 3).bfloat16(), torch.tensor([[2.0**30], [1], [-(2.0**30)]]).expand(3, 8).bfloat16()
+    with ascendcore.use(float64_products=in_float64):
+        got = product(a.npu(), b.npu())
+    assert torch.equal(got.cpu(), torch.ones_like(got).cpu() if in_float64 else (a.float() @ b.float()).bfloat16())
+
+
+def test_an_override_of_a_composite_op_runs_on_the_device_only():
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl("hstack", lambda parts: scaled(torch.cat(parts), 7.0), "PrivateUse1")
+        assert [torch.hstack([torch.ones(1, device=side)] * 2)[0] for side in ("npu", "cpu")] == [7, 1]
+    assert torch.hstack([torch.ones(1).npu()] * 2)[0] == 1
+
+
+def test_a_kernel_cannot_read_a_blocked_format():
+    blocked = torch_npu.npu_format_cast(plain := torch.ones(2).npu(), 29)
+    assert [str(torch_npu.get_npu_format(each)) for each in (plain, blocked)] == ["ND", "FRACTAL_NZ"]
+    with fails("unsupported", "FRACTAL_NZ"):
+        scaled(blocked, 2.0)
+    assert scaled(torch_npu.npu_format_cast(blocked, torch_npu.Format.ND), 2.0).tolist() == [2, 2]
+
+
+@pytest.mark.parametrize(("chip", "version"), [("Ascend910B1", 220), ("Ascend910_9362", 255), ("Ascend910_9579", 260)])
+def test_the_soc_version(chip, version):
+    with ascendcore.use(chip=chip):
+        assert torch_npu.npu.get_soc_version() == version
+
+
+def test_transfer_to_npu(tmp_path):
+    (tmp_path / "cuda.py").write_text(
+        "import torch\nfrom torch_npu.contrib import transfer_to_npu\n"
+        "print(torch.cuda.is_available(), torch.ones(1).cuda().device, torch.ones(1, device='cuda:0').is_cuda)"
+    )
+    assert command("run", "cuda.py", cwd=tmp_path).stdout == "True npu:0 True\n"
+
+
+class Watcher:
+    @ascendcore.hookimpl
+    def ascendcore_backends(self):
+        return [Backend(name="watcher", summary="", extends="numpy", sees_unwritten=True)]
+
+
+@pytest.mark.parametrize("dtype", [torch.int8, torch.float16, torch.float32, torch.int64])
+def test_memory_from_empty_is_unwritten_until_anything_writes_it(dtype):
+    assert as_buffer("x", torch.empty(12, dtype=dtype, device="npu")).allocated_at is None
+    with plugins.registered(Watcher(), "watcher"), ascendcore.use("watcher"):
+        x = torch.empty(12, dtype=dtype, device="npu")
+    x[4:8] = 0
+    buffer = as_buffer("x", x[4:])
+    assert buffer.allocated_at.source.startswith("x = torch.empty")
+    assert buffer.unwritten().tolist() == [True] * 4 + [False] * 4 + [True] * 4
+    assert buffer.unwritten([[-1, 0], [3, 7]]).tolist() == [[True, False], [False, True]]

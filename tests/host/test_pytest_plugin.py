@@ -52,6 +52,12 @@ def test_the_summary_lists_each_warning_once(workers, run_pytest):
     report = run_pytest(*OPTIONS, "--ascend-warn", "out-of-bounds", "-W", "error", "-n", workers).stdout
     assert "5 passed" in report
     assert report.count("test_suite.py:7: warning[out-of-bounds]") == 1
+    assert "test_suite.py: poke (4)\nascendcore: 1 kernel ran, in 4 launches" in report
+    assert "NO KERNEL" not in report
+
+
+def test_a_run_without_kernels_says_so(run_pytest):
+    assert "NO KERNEL RAN" in run_pytest(*OPTIONS, "-k", "child").stdout
 
 
 def test_a_bad_option_is_a_usage_error(run_pytest):
