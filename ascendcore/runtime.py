@@ -10,13 +10,13 @@ from typing import TypeAlias
 import attrs
 
 from ascendcore import config
-from ascendcore.backend import Buffer, Call, Executable, Launch, count, raising
+from ascendcore.backend import Buffer, Call, Executable, Launch, count, raising, report
 from ascendcore.backend.buffers import NO_MEMORY_HINT, reachable_by_address
 from ascendcore.backend.journal import Journal
 from ascendcore.chips import MAX_PROGRAMS
 from ascendcore.diagnostics import AscendcoreError, Diagnostic, Level, Refusal
 from ascendcore.ir import Kernel, Number
-from ascendcore.passes.device import doubled_products, missing_ops, overflows
+from ascendcore.passes.device import device_faults, overflows
 from ascendcore.plugins import Binding, registry
 
 Grid: TypeAlias = tuple[int, int, int]
@@ -55,7 +55,7 @@ class Plan:
         self._kernel = kernel
         self._reaches_by_address = any(op.spec.effects.by_address for op in kernel.body.walk())
         self._executables: dict[Binding, Executable] = {}
-        self._faults: dict[Hashable, tuple[list[Diagnostic], list[Diagnostic]]] = {}
+        self._faults: dict[Hashable, tuple[list[Diagnostic], ...]] = {}
 
     def launch(
         self, grid: Grid, arguments: Sequence[Number | Buffer], settings: config.Settings,
@@ -73,13 +73,15 @@ class Plan:
                 argument = len(buffers) - 1
             numbers.append(argument)
         others = [*listed, *reachable_by_address()] if self._reaches_by_address else []
-        kernel, plugins = self._kernel, registry()
+        kernel, plugins, as_given = self._kernel, registry(), settings
         if errors := plugins.errors(settings.backend):
             settings = attrs.evolve(settings, levels={**dict.fromkeys(errors, Level.ERROR), **settings.levels})
         request = Launch(grid, tuple(numbers), (*buffers, *others), len(buffers), settings, call)
-        faults, memory_faults = self._faults_under(settings)
-        for diagnostic in faults:
+        certain, possible, memory_faults = self._faults_under(settings)
+        for diagnostic in certain:
             request.report(diagnostic)
+        for diagnostic in possible:  # no backend makes errors of these
+            report(diagnostic, as_given)
         if not 0 < (programs := request.programs) <= MAX_PROGRAMS:
             _report_grid(kernel, request)
         is_skipped = any(plugins.hook.ascendcore_launching(kernel=kernel, launch=request))
@@ -91,15 +93,12 @@ class Plan:
                 count(_LAUNCHES, kernel.location.file, kernel.name)
                 executable(request)
 
-    def _faults_under(self, settings: config.Settings) -> tuple[list[Diagnostic], list[Diagnostic]]:
-        """Missing ops count only on a chip that the user named."""
-        kernel, key = self._kernel, (settings.chip.name, "chip" in settings.origins)
+    def _faults_under(self, settings: config.Settings) -> tuple[list[Diagnostic], ...]:
+        is_judging = settings.levels.get("device-differs") is Level.ERROR
+        kernel, key = self._kernel, (settings.chip.name, "chip" in settings.origins, settings.toolchain, is_judging)
         if key not in self._faults:
-            missing = missing_ops(kernel, settings.chip) if key[1] else ()
-            self._faults[key] = (
-                [*kernel.notes, *missing, *doubled_products(kernel)],
-                [*overflows(kernel, settings.chip)],
-            )
+            faults = device_faults(kernel, settings, is_judging=is_judging)
+            self._faults[key] = (*faults, [*overflows(kernel, settings.chip)])
         return self._faults[key]
 
     def _executable(self, request: Launch) -> Executable:

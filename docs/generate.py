@@ -14,6 +14,7 @@ from typing import Any
 from ascendcore.activation import MODULES, activate
 from ascendcore.chips import CHIPS
 from ascendcore.dialects.modules import ModuleContents, NotBuilt
+from ascendcore.dialects.triton.refusals import RULES
 from ascendcore.discovery import hookspecs
 from ascendcore.ir import Kind, OpSpec
 from ascendcore.ops import core_ops, elementwise
@@ -109,6 +110,20 @@ def chips() -> Iterator[str]:
     yield "\n".join(rows)
 
 
+def refusals() -> Iterator[str]:
+    """What Triton-Ascend refuses to compile."""
+    rows = ["| What | Element types | Chips | Toolchain | Try |", "|---" * 5 + "|"]
+    for what, rules in RULES.items():
+        for rule in rules:
+            name, types = (
+                what.replace("{!r}", "X").format("X") + " *" * rule.needs_chip,
+                ", ".join(map(str, rule.types)),
+            )
+            cells = name, types, ", ".join(rule.families) or "all", rule.toolchain or "both", rule.hint
+            rows.append(f"| {' | '.join(cells)} |")
+    yield "\n".join(rows)
+
+
 def hooks() -> Iterator[str]:
     """The hooks through which a plugin adds things."""
     rows = ["| Hook | Meaning |", "|---|---|"]
@@ -144,7 +159,7 @@ def api() -> Iterator[str]:
 
 
 SECTIONS: dict[str, Callable[[], Iterator[str]]] = {
-    kind.__name__: kind for kind in (names, ops, primitives, functions, chips, hooks, api)
+    kind.__name__: kind for kind in (names, ops, primitives, functions, chips, refusals, hooks, api)
 }
 
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 
+from ascendcore import ops
 from ascendcore.backend.buffers import Buffer
 from ascendcore.diagnostics import Diagnostic
-from ascendcore.ir import Op
+from ascendcore.ir import Kernel, Op, Trait
 from ascendcore.ops.indexing import OUTSIDE_TILE_HINT, outside_tile_text
 from ascendcore.ops.paging import OUTSIDE_CACHE, OUTSIDE_CACHE_HINT
 
 __all__ = ["failed_check", "outside_cache", "outside_storage", "outside_tile", "read_only"]
 
 
-def outside_storage(op: Op, buffer: Buffer, offset: int) -> Diagnostic:
+def outside_storage(op: Op, buffer: Buffer, offset: int, source: Kernel | None = None) -> Diagnostic:
+    """With `source`, the kernel as the front end built it, the hint can say more."""
     effects = op.spec.effects
     verb = "load from" if not effects.writes else "atomic update of" if effects.reads else "store to"
     buffer = buffer.retyped(op.args["buffer"].dtype.pointee)
@@ -23,7 +25,25 @@ def outside_storage(op: Op, buffer: Buffer, offset: int) -> Diagnostic:
     extent = f"offsets {buffer.start} to {buffer.stop - 1}" if buffer.stop > buffer.start else "no elements"
     details = (f"the storage of {buffer.name!r} holds {extent} of {buffer.dtype}",)
     hint = "mask off the lanes that lie outside, and check the grid, sizes and strides that were passed"
+    if source and _only_feeds_where(op.origin, source):
+        hint = "both arms of a `where` are computed, so give the load the condition as its mask"
     return Diagnostic("out-of-bounds", text, op.location, hint, details=details)
+
+
+def _only_feeds_where(load: Op, kernel: Kernel) -> bool:
+    if load.spec is not ops.load:
+        return False
+    made, is_arm = {load.result}, False
+    for op in kernel.body.walk():
+        if any(not made.isdisjoint(region.results) for region in op.regions):
+            return False
+        if op.spec is ops.select and op.args["condition"] not in made:
+            is_arm |= not made.isdisjoint(op.operands)
+        elif not made.isdisjoint(op.operands):
+            if not op.has(Trait.ELEMENTWISE | Trait.VIEW):
+                return False
+            made.add(op.result)
+    return is_arm
 
 
 def read_only(op: Op, buffer: Buffer) -> Diagnostic:

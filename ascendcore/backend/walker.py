@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import attrs
 
-from ascendcore.backend.masks import irregularly_masked
+from ascendcore.backend.masks import irregularly_masked, range_parts
 from ascendcore.diagnostics import Location
 from ascendcore.ir import Kernel, Op, Region, Value, Values
 from ascendcore.ir.nodes import as_values
@@ -122,6 +122,11 @@ class Walker:
     def irregularly_masked(self) -> frozenset[Op]:
         """The accesses for which the device touches every lane, since their mask is not a range on each axis."""
         return irregularly_masked(self.source, self.kernel)
+
+    @functools.cached_property
+    def range_parts(self) -> frozenset[Value]:
+        """The operands of `&` in the masks of those accesses that are ranges. Triton-Ascend after 3.2 keeps to them."""
+        return range_parts(self.kernel, self.irregularly_masked)
 
     def run(self, state: object, arguments: Sequence[object]) -> None:
         """Walk the kernel once, with the backend's values for its parameters."""

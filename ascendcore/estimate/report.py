@@ -25,8 +25,16 @@ def memory_faults(kernel: Kernel, chip: Chip) -> list[Diagnostic]:
     return []
 
 
+def unfit_configs(configs: Mapping[str, Kernel], chip: Chip) -> set[str]:
+    """Of the kernels of a tuner, by the description of each config, those that the device's tuner passes over."""
+    verdicts = {text: {need.verdict for need in estimate_memory(kernel, chip)} for text, kernel in configs.items()}
+    return {text for text in configs if Verdict.OVERFLOWS in verdicts[text]}
+
+
 def tuning_faults(configs: Mapping[str, Kernel], chip: Chip) -> list[Diagnostic]:
-    """`memory_faults` for the kernels of a tuner, by the description of each config. A line names all its configs."""
+    """`memory_faults` for the kernels of a tuner if none of them fits, and else nothing. A line names its configs."""
+    if len(unfit_configs(configs, chip)) < len(configs):
+        return []
     by_line: dict[tuple[Location, str], dict[str, Diagnostic]] = collections.defaultdict(dict)
     for config, kernel in configs.items():
         for fault in memory_faults(kernel, chip):

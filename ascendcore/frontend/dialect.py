@@ -84,6 +84,9 @@ class Dialect(abc.ABC):
     def admit(self, node: ast.expr | ast.stmt) -> None:  # noqa: B027
         """Refuses syntax that the front end knows and this language lacks. Dead code never comes here."""
 
+    def admit_global(self, name: str, thing: object, scope: dict[str, object]) -> None:  # noqa: B027
+        """Told of each name that is read from outside a function, whose globals are `scope`."""
+
     def is_mutable(self, thing: object) -> bool:
         """Whether a kernel may assign to its items and attributes. Such an object keeps them in cells."""
         return False

@@ -188,7 +188,8 @@ class Expressions:
             if self.source.is_local(name):
                 hint = "assign it before the run-time `if` or loop, not only inside"
                 raise Refusal(f"{name!r} is not defined on every path to this line", hint=hint)
-            return self.source.look_up(name)
+            self.dialect.admit_global(name, found := self.source.look_up(name), self.source.globals)
+            return found
         if isinstance(held := self.variables[name], Unavailable):
             raise held.refusal()
         return held

@@ -3,34 +3,66 @@
 import collections
 from collections.abc import Iterator
 
+import attrs
+
 from ascendcore import ops
 from ascendcore.chips import CHIPS, Chip
+from ascendcore.config import Settings
 from ascendcore.diagnostics import Diagnostic
-from ascendcore.ir import Kernel, Op, Region, Value, dtypes
+from ascendcore.ir import Kernel, Op, Region, Value
 from ascendcore.passes.timeline import Timeline
 
 _BLOCK_BYTES = 32
-_A5_TYPES = (dtypes.float64, dtypes.float8_e4m3fn, dtypes.float8_e5m2)
+
+
+@attrs.frozen
+class Limitation(Diagnostic):
+    """A note of the front end about something that only some chips or toolchains may refuse."""
+
+    families: tuple[str, ...] = ()
+    """Those that refuse it. Empty stands for all."""
+    toolchain: str | None = None
+    """The version that refuses it. None stands for both."""
+    needs_chip: bool = False
+    """Whether it counts only on a chip that the user named."""
+    is_on_request: bool = True
+    """Whether a plain run, which names no chip and no toolchain, leaves it out."""
+
+
+def device_faults(kernel: Kernel, settings: Settings, *, is_judging: bool) -> tuple[list[Diagnostic], list[Diagnostic]]:
+    """Those that are certain, and those that depend on a chip or a toolchain that the user has left open."""
+    chip, has_chip = settings.chip, "chip" in settings.origins
+    is_requested = is_judging or has_chip or settings.toolchain
+    certain = [*(missing_ops(kernel, chip) if has_chip else ()), *doubled_products(kernel)]
+    possible: list[Diagnostic] = []
+    for note in kernel.notes:
+        if not isinstance(note, Limitation):
+            certain.append(note)
+        elif _applies(note, settings) and (is_requested or not note.is_on_request):
+            doubts = []
+            if note.toolchain and not settings.toolchain:
+                doubts.append(f"this holds only for toolchain {note.toolchain}; name yours with --toolchain")
+            if note.families and not has_chip:
+                doubts.append(f"this holds only for chips such as {chip.name}; name yours with --chip")
+            fault = Diagnostic(note.code, note.text, note.location, note.hint, details=(*note.details, *doubts))
+            (possible if doubts else certain).append(fault)
+    return certain, possible
+
+
+def _applies(note: Limitation, settings: Settings) -> bool:
+    is_of_toolchain = None in (note.toolchain, settings.toolchain) or note.toolchain == settings.toolchain
+    is_of_chip = not note.families or settings.chip.family in note.families
+    return is_of_toolchain and is_of_chip and ("chip" in settings.origins or not note.needs_chip)
 
 
 def missing_ops(kernel: Kernel, chip: Chip) -> Iterator[Diagnostic]:
     reported = set()
     for op in kernel.body.walk():
-        what, families = _restriction(op)
-        if families and chip.family not in families and what not in reported:
-            reported.add(what)
-            example = next(name for name, each in CHIPS.items() if each.family in families)
-            yield Diagnostic(
-                "device-differs", f"{chip.name} has no {what}", op.location, f"name a chip such as {example}"
-            )
-
-
-def _restriction(op: Op) -> tuple[str, tuple[str, ...]]:
-    if op.spec is ops.sort and op.result.dtype in (dtypes.int32, dtypes.int64):
-        return f"sort of {op.result.dtype}", ("A5",)
-    if op.spec in (ops.load, ops.store) and (element := op.args["buffer"].dtype.pointee) in _A5_TYPES:
-        return element.name, ("A5",)
-    return op.name, op.spec.chips
+        if op.spec.chips and chip.family not in op.spec.chips and op.spec not in reported:
+            reported.add(op.spec)
+            example = next(name for name, each in CHIPS.items() if each.family in op.spec.chips)
+            text = f"{chip.name} has no {op.name}"
+            yield Diagnostic("device-differs", text, op.location, f"name a chip such as {example}")
 
 
 def overflows(kernel: Kernel, chip: Chip) -> Iterator[Diagnostic]:

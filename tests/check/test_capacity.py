@@ -87,12 +87,15 @@ def test_a_product_counts_against_the_memories_of_the_cube(found, m, k, space):
     assert not space or f"bytes of {space}" in found.text
 
 
-def test_every_config_of_a_tuner_is_judged(found):
-    configs = [triton.Config({"BLOCK": block}) for block in (1024, 65536, 131072)]
-    out = X.copy()
-    assert codes(found(triton.autotune(configs, key=[])(doubled)[(1,)], X, out, 8)) == ["ub-overflow"]
-    assert "2 of 3 configs" in found.text
+def test_a_tuner_runs_the_first_config_that_fits(found):
+    def tuned(*blocks):
+        return triton.autotune([triton.Config({"BLOCK": block}) for block in blocks], key=[])(doubled)
+
+    out, some_fit = X.copy(), tuned(65536, 1024, 512)
+    assert found(some_fit[(1,)], X, out, 8) == []
+    assert some_fit.best_config.kwargs == {"BLOCK": 1024}
     same(out, X * 2)
+    assert codes(found(tuned(65536, 131072)[(1,)], X, out, 8)) == ["ub-overflow"]
 
 
 def test_only_check_estimates():

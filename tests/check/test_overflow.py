@@ -34,6 +34,8 @@ WRAPS = [
     ("at = 0\n    for _ in range(4 * pid): at += big", "sum"),
 ]
 MEANT = [
+    "h = (pid + 7) * 1103515245; at = h - h // 5 * 5 + 4",
+    "h = (pid + 7) * 1103515245; at = h - 5 * (h // 5) + 4",
     "at = (pid * big * 1103515245 + 12345) & 7",
     "at = (pid.to(tl.uint32) * 2654435761) % 7",
     "at = (pid.to(tl.uint32) * 2654435761) >> 29",
@@ -43,7 +45,7 @@ MEANT = [
     "at = ((pid + 7) * 1103515245 >> 8 | 1) & 7",
     "at = tl.minimum(((pid + 7).to(tl.uint32) * 2654435761).to(tl.int64) >> 12, 7)",
     "at = tl.abs((pid + 7) * 1103515245) % 7",
-    "at = tl.randint(7, lane + pid).to(tl.uint32) % 7",
+    "at = tl.randint(7, lane + pid).to(tl.uint32) & 7",
     "at = ~(pid * big * 4) + pid * big * 4 + 1",
     "at = tl.min(pid * big * 4 * (lane == 2) + lane)",
     "at = pid * big * 4 - pid * big * 4 + 1",
@@ -88,3 +90,30 @@ def test_a_tensor_of_more_than_two_gibibytes(found, tmp_path):
 def test_programs_that_a_wrap_brings_together_are_no_race(found, tmp_path):
     findings = found(load_module(tmp_path, ROWS.format(widen=" * 4")).kernel[(3,)], np.zeros(8, np.int8), 2**30)
     assert [code for code, _ in findings] == ["int-overflow"]
+
+
+LOOPS = """
+@triton.jit
+def kernel(out, big):
+    block = tl.make_block_ptr(out, (4,), (1,), (0,), (4,), (0,))
+    for k in range({bounds}):
+        tl.store(block, 1.0, boundary_check=(0,))
+        block = tl.advance(block, ({step},))
+"""
+
+
+@pytest.mark.parametrize(
+    ("bounds", "step", "culprit"),
+    [
+        ("5", "big", "block = tl.advance"),
+        ("2", "big // 2", None),
+        ("0, 9, big * 4 + 3", "4", "for k"),
+        ("0, big + 5, big", "4", "for k"),
+        ("0, big.to(tl.int64) + 5, big", "4", None),
+        ("big, -big, -(2**29)", "4", None),
+    ],
+)
+def test_a_wrap_in_advance_or_in_a_loops_step(found, tmp_path, bounds, step, culprit):
+    kernel = load_module(tmp_path, LOOPS.format(bounds=bounds, step=step)).kernel
+    findings = found(kernel[(1,)], np.zeros(4, np.float32), 2**30)
+    assert [(code, line[: len(culprit)]) for code, line in findings] == [("int-overflow", culprit)] * bool(culprit)

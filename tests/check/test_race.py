@@ -133,15 +133,19 @@ def locked(locks, total, HOW: tl.constexpr):
     after = (before if HOW == "early load" else tl.load(total)) + 1
     if HOW == "early release":
         tl.atomic_xchg(lock, 0)
+    if HOW == "early store":
+        tl.store(lock, 0)
     tl.store(total, after)
-    if HOW != "early release":
+    if HOW == "plain store":
+        tl.store(lock, 0)
+    elif HOW != "early release" and HOW != "early store":
         tl.atomic_xchg(lock, 0)
 
 
-@pytest.mark.parametrize("how", ["two locks", "early release", "right"])
+@pytest.mark.parametrize("how", ["two locks", "early release", "early store", "plain store", "right"])
 def test_a_lock_orders_what_it_encloses(found, how):
     findings = found(locked[(40,)], np.zeros(2, np.int32), np.zeros(1, np.int32), how)
-    assert codes(findings) == (set() if how == "right" else {"race"})
+    assert codes(findings) == (set() if how in ("right", "plain store") else {"race"})
 
 
 def test_a_load_before_the_lock(found):

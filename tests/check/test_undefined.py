@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import torch
 import triton
 import triton.extension.buffer.language as bl
 import triton.language as tl
 import triton.language.extra.cann.extension as al
 
+import ascendcore
 from support import load_module, tile
 
 KERNEL = """
@@ -138,3 +140,47 @@ def test_an_atomic_gives_nothing_where_it_is_masked_off(found, tmp_path, mask):
     body = f"tl.store(out + 8 + lane, tl.atomic_add(out + lane, 1, mask=live), mask={mask})"
     assert found(launch(tmp_path, body)) == [("undefined-value", body)] * (mask == "None")
     assert mask == "live" or "the atomic at line" in found.text
+
+
+@pytest.mark.parametrize(
+    ("load", "on_old"),
+    [
+        ("tl.load(x + lane, lane < n)", False),
+        ("tl.load(x + lane, lane < n, care_padding=False)", True),
+        ("tl.load(tl.make_block_ptr(x, (n,), (1,), (0,), (8,), (0,)), boundary_check=(0,))", False),
+    ],
+)
+def test_only_the_old_toolchain_fills_with_zero(found, tmp_path, load, on_old):
+    source = f"@triton.jit\ndef kernel(x, n):\n    lane = tl.arange(0, 8)\n    tl.store(x, tl.sum({load}))"
+    kernel = load_module(tmp_path, source).kernel
+    for settings, warns in (({"toolchain": "3.2"}, on_old), ({"toolchain": "latest"}, True), ({}, True)):
+        with ascendcore.use(**settings):
+            assert [code for code, _ in found(kernel[(1,)], np.ones(8, np.float32), 5)] == ["undefined-value"] * warns
+        assert ("only for toolchain latest" in found.text) == (not settings)
+
+
+@triton.jit
+def lower_triangle(out):
+    row, lane = tl.program_id(0), tl.arange(0, 4)
+    tl.store(out + row * 4 + lane, 1.0, mask=lane <= row)
+
+
+@triton.jit
+def read_square(square, out, HOW: tl.constexpr):
+    lane = tl.arange(0, 4)
+    if HOW == "add":
+        tl.atomic_add(square + tile(4, 4), 1.0)
+    else:
+        whole = tl.load(square + tile(4, 4))
+        tl.store(out, tl.sum(tl.where(lane[None, :] <= lane[:, None], whole, 0) if HOW == "select" else whole))
+
+
+@pytest.mark.parametrize(("how", "warns"), [("sum", True), ("add", True), ("select", False)])
+def test_memory_from_empty_is_undefined_until_it_is_written(found, how, warns):
+    def launch(square):
+        lower_triangle[(4,)](square)
+        read_square[(1,)](square, torch.zeros(1, device="npu"), how)
+
+    assert [code for code, _ in found(launch, torch.empty(4, 4, device="npu"))] == ["undefined-value"] * warns
+    assert ("torch.empty(4, 4" in found.text) == warns
+    assert found(launch, torch.empty(4, 4, device="npu").zero_()) == []

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ascendcore import ops
 from ascendcore.diagnostics import require
+from ascendcore.dialects.triton import refusals
 from ascendcore.dialects.triton.memory import address, as_element, as_mask, loaded
 from ascendcore.dialects.triton.tensor import tensor
 
@@ -39,4 +40,5 @@ def atomic_cas(pointer: tensor, cmp: object, val: object, sem: str | None = None
     _check_ordering(sem, scope)
     buffer, offsets = address(pointer)
     expected, tile = (as_element(value, buffer, pointer.shape) for value in (cmp, val))
+    refusals.note("atomic_cas", tile.dtype)
     return loaded(pointer, ops.atomic_cas(buffer, offsets, expected, tile))

@@ -2,25 +2,29 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import attrs
 
 from ascendcore import ops
 from ascendcore.diagnostics import require
-from ascendcore.dialects.triton import types
+from ascendcore.dialects.triton import refusals, types
 from ascendcore.dialects.triton.indexing import indices
 from ascendcore.dialects.triton.tensor import require_shape, static_axis, static_ints, tensor, to_tensor
 from ascendcore.frontend import Traced
-from ascendcore.ir import Shape, Values, dtypes
+from ascendcore.ir import Shape, Value, Values, dtypes
 from ascendcore.ops.indexing import positions
 from ascendcore.ops.memory import pointee
 
 __all__ = ["advance", "make_block_ptr"]
 
 
-def per_axis(entries: Any, what: str, rank: int) -> Values:
-    values = indices(entries if isinstance(entries, tuple | list) else (entries,), what)
+def _entries(given: object) -> Sequence[object]:
+    return given if isinstance(given, tuple | list) else (given,)
+
+
+def per_axis(entries: object, what: str, rank: int) -> Values:
+    values = indices(_entries(entries), what)
     require(len(values) == rank, f"{what} needs {rank} entries, as block_shape has, not {len(values)}")
     return values
 
@@ -32,6 +36,8 @@ class BlockPointer(Traced):
     extents: Values
     strides: Values
     offsets: Values
+    is_narrow: bool = False
+    """Whether the offsets wrap in int32, as those of the device's block pointers do. They are held as int64."""
 
     @classmethod
     def of(cls, base: object, shape: object, strides: object, block_shape: object) -> Self:
@@ -72,9 +78,19 @@ class BlockPointer(Traced):
 
     def advance(self, offsets: object) -> Self:
         steps = per_axis(offsets, "offsets", len(self.block_shape))
-        return attrs.evolve(
-            self, offsets=tuple(ops.apply("add", *pair) for pair in zip(self.offsets, steps, strict=True))
-        )
+        given = {to_tensor(entry).value.dtype for entry in _entries(offsets)}
+        is_narrow = self.is_narrow and given == {dtypes.int32}
+        for dtype in given - {dtypes.int32} if self.is_narrow else ():
+            refusals.note("an offset of a block pointer", dtype)
+
+        def moved(offset: Value, step: Value) -> Value:
+            if not is_narrow or 0 in (ops.known(offset), ops.known(step)):
+                return ops.apply("add", offset, step)
+            return ops.cast(
+                ops.apply("add", ops.cast(offset, dtypes.int32), ops.cast(step, dtypes.int32)), dtypes.int64
+            )
+
+        return attrs.evolve(self, offsets=tuple(map(moved, self.offsets, steps)), is_narrow=is_narrow)
 
     def lanes(self, boundary_check: object) -> tuple[tensor, tensor | None]:
         """A pointer for each lane, and which lanes are inside the array on the checked axes."""
@@ -98,7 +114,7 @@ def make_block_ptr(
 ) -> BlockPointer:
     pointer, axes = BlockPointer.of(base, shape, strides, block_shape), static_ints(order, "order")
     require(sorted(axes) == list(range(len(pointer.block_shape))), f"order must list each axis once, not {list(axes)}")
-    return pointer.advance(offsets)
+    return attrs.evolve(pointer, is_narrow=True).advance(offsets)
 
 
 def advance(base: BlockPointer, offsets: object) -> BlockPointer:

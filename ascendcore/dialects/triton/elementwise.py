@@ -6,7 +6,7 @@ import attrs
 
 from ascendcore import ops
 from ascendcore.diagnostics import require
-from ascendcore.dialects.triton import types
+from ascendcore.dialects.triton import refusals, types
 from ascendcore.dialects.triton.conversion import cast
 from ascendcore.dialects.triton.math import exp
 from ascendcore.dialects.triton.tensor import arithmetic, promoted, tensor, to_tensor, truth
@@ -40,6 +40,8 @@ def where(condition: object, x: object, y: object) -> tensor:
     if not (isinstance(x, tensor) and isinstance(y, tensor) and x.buffer and y.buffer):
         return tensor.of(ops.where(holds, *promoted(x, y)))
     require(x.dtype == y.dtype, f"where cannot choose between {x.dtype} and {y.dtype}")
+    if x.buffer is y.buffer and ops.known(holds) is None:
+        refusals.note("tl.where of pointers")
     offsets = ops.where(holds, x.value, y.value)
     buffer = x.buffer if x.buffer is y.buffer else ops.where(holds, x.buffer, y.buffer)
     return attrs.evolve(x, value=offsets, buffer=ops.broadcast(buffer, offsets.shape) if buffer.rank else buffer)
@@ -48,6 +50,8 @@ def where(condition: object, x: object, y: object) -> tensor:
 def _extreme(fn: str, x: object, y: object, propagate_nan: PropagateNan) -> tensor:
     require(isinstance(propagate_nan, PropagateNan), f"propagate_nan is a tl.PropagateNan, not {propagate_nan!r}")
     a, b = (cast(side, types.float32) if side.dtype.is_bf16() else side for side in map(to_tensor, (x, y)))
+    if a.dtype == b.dtype:
+        refusals.note("maximum or minimum", a.numbers.dtype)
     skips_nan = propagate_nan is PropagateNan.NONE and (a.dtype.is_floating() or b.dtype.is_floating())
     return arithmetic(f"f{fn}" if skips_nan else fn, a, b)
 

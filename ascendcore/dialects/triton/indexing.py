@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ascendcore import ops
 from ascendcore.diagnostics import require
+from ascendcore.dialects.triton import refusals
 from ascendcore.dialects.triton.spellings import also_spelled
 from ascendcore.dialects.triton.tensor import index, static, static_axis, static_int, static_ints, tensor, to_tensor
 from ascendcore.ir import Values
@@ -50,6 +51,7 @@ def flip(ptr: tensor, dim: object = -1) -> tensor:
 
 def gather(src: tensor, index: tensor, axis: object) -> tensor:
     tile = to_tensor(src).numbers
+    refusals.note("gather", tile.dtype)
     return tensor.of(ops.take_along(tile, to_tensor(index).numbers, static_axis(axis, tile.rank)))
 
 

@@ -13,13 +13,13 @@ import attrs
 
 from ascendcore.backend import Call
 from ascendcore.diagnostics import Refusal, unknown_name
-from ascendcore.dialects.triton import types
+from ascendcore.dialects.triton import refusals, types
 from ascendcore.dialects.triton.arguments import form_of, in_kernel
 from ascendcore.dialects.triton.options import LAUNCH_OPTIONS
 from ascendcore.dialects.triton.rules import TRITON
 from ascendcore.frontend.fingerprints import is_symbolic
 from ascendcore.ir import DType, Kernel, Value, format_kernel
-from ascendcore.launcher import Arguments, Launcher
+from ascendcore.launcher import Arguments, Built, Launcher
 from ascendcore.runtime import Grid
 
 __all__ = ["CompiledKernel", "JITFunction", "KernelInterface", "constexpr_function", "jit"]
@@ -137,6 +137,9 @@ class JITFunction(Launcher, KernelInterface):
                 raise Refusal(f"{unknown_name('argument', name, self.arg_names)}, and the device's launch options")
         return keywords
 
+    def _build(self, trace: Callable[[], Kernel], options: Mapping[str, object], /) -> Built:
+        return super()._build(lambda: refusals.with_refusals(trace()), options)
+
     def _form(self, name: str, value: object, arguments: Arguments) -> Hashable:
         if (param := self._params[name]).is_constexpr:
             return arguments.static(name, types.unwrap(value))
@@ -167,5 +170,6 @@ def jit(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 
 def constexpr_function(fn: Callable[..., Any]) -> Callable[..., Any]:
-    """Any plain function already runs at compile time."""
+    """Any plain function already runs at compile time. The device wants this mark on it."""
+    vars(fn)["is_constexpr_function"] = True
     return fn

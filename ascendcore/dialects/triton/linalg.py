@@ -2,7 +2,7 @@
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
-from ascendcore.dialects.triton import types
+from ascendcore.dialects.triton import refusals, types
 from ascendcore.dialects.triton.conversion import number_type
 from ascendcore.dialects.triton.tensor import tensor, to_tensor
 from ascendcore.ir import Value, dtypes
@@ -10,6 +10,15 @@ from ascendcore.ir import Value, dtypes
 __all__ = ["dot", "dot_scaled"]
 
 _PRECISIONS = (None, "ieee", "hf32", "tf32")  # the device's rounding under the last two is not known: all are IEEE
+
+
+def _note_precision(input_precision: str | None, allow_tf32: bool | None, lhs: Value) -> None:
+    if allow_tf32:
+        refusals.note("allow_tf32=True")
+    elif allow_tf32 is not None and input_precision:
+        refusals.note("allow_tf32 beside input_precision")
+    elif input_precision in ("tf32", "hf32"):
+        refusals.note(f'input_precision="{input_precision}"', lhs.dtype if input_precision == "hf32" else None)
 
 
 def dot(
@@ -24,6 +33,7 @@ def dot(
     lhs, rhs, wanted = to_tensor(input).numbers, to_tensor(other).numbers, number_type(out_dtype)
     require(input_precision in _PRECISIONS, f'input_precision is "ieee" or "hf32", not {input_precision!r}')
     require(wanted is not dtypes.bfloat16 or lhs.dtype.is_int, "out_dtype cannot be bf16", "cast the result instead")
+    _note_precision(input_precision, allow_tf32, lhs)
     if lhs.dtype is not rhs.dtype and input.dtype.is_fp8() and other.dtype.is_fp8():
         lhs, rhs = ops.cast(lhs, dtypes.float16), ops.cast(rhs, dtypes.float16)
     product = ops.dot.type_rule(lhs, rhs)
@@ -44,8 +54,8 @@ def _scaled(tile: Value, scale: tensor | None, format: str) -> Value:
         return tile
     fits = scale.shape[:-1] == tile.shape[:-1] and tile.shape[-1] % scale.shape[-1] == 0
     require(fits, f"{scale} has no whole number of columns of {tile.type} for each scale")
-    exponents = ops.cast(ops.reshape(scale.value, (*scale.shape, 1)), dtypes.float64)
-    factors = ops.cast(ops.unary("exp2", exponents), tile.dtype)
+    exponents = ops.cast(ops.reshape(scale.value, (*scale.shape, 1)), dtypes.int64)
+    factors = ops.ldexp(ops.full(1, tile.dtype, exponents.shape), exponents)
     groups = ops.reshape(tile, (*scale.shape, tile.shape[-1] // scale.shape[-1]))
     return ops.reshape(ops.apply("mul", groups, factors), tile.shape)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ascendcore import ops
 from ascendcore.diagnostics import require
+from ascendcore.dialects.triton import refusals
 from ascendcore.dialects.triton.tensor import operand, promoted, tensor, to_tensor
 from ascendcore.ir import Kind, Value
 
@@ -72,4 +73,5 @@ def umulhi(x: object, y: object) -> tensor:
     """The high half of the product of two 32-bit or two 64-bit integers, taken as unsigned."""
     a, b = promoted(x, y)
     require(a.dtype.is_int and a.dtype.bits >= 32, f"umulhi is for 32-bit and 64-bit integers, not {a.dtype}")
+    refusals.note("umulhi", a.dtype)
     return tensor.of(ops.mul_high(*ops.broadcast_together(a, b)))

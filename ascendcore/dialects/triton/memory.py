@@ -1,8 +1,8 @@
 """Loads and stores through pointers."""
 
-from ascendcore import ops
+from ascendcore import config, ops
 from ascendcore.diagnostics import Refusal, require
-from ascendcore.dialects.triton import types
+from ascendcore.dialects.triton import refusals, types
 from ascendcore.dialects.triton.blocks import BlockPointer
 from ascendcore.dialects.triton.shape import broadcast, fitted
 from ascendcore.dialects.triton.tensor import tensor, to_tensor, truth
@@ -10,6 +10,8 @@ from ascendcore.ir import Shape, Value
 from ascendcore.ops.memory import pointee
 
 __all__ = ["load", "store"]
+
+_CACHE_MODIFIERS = {"load": (".ca", ".cg", ".cv"), "store": (".wb", ".cg", ".cs", ".wt")}
 
 
 def address(pointer: object) -> tuple[Value, Value]:
@@ -35,6 +37,13 @@ def as_element(value: object, buffer: Value, shape: Shape) -> Value:
     return fitted(tensor.of(ops.cast(to_tensor(value).numbers, pointee(buffer))), shape).value
 
 
+def _note_modifiers(access: str, cache_modifier: str, eviction_policy: str) -> None:
+    if cache_modifier and cache_modifier not in _CACHE_MODIFIERS[access]:
+        refusals.note(f"the cache_modifier {{!r}} on a {access}", naming=cache_modifier)
+    if eviction_policy and eviction_policy not in ("evict_first", "evict_last"):
+        refusals.note("the eviction_policy {!r}", naming=eviction_policy)
+
+
 def load(
     pointer: tensor | BlockPointer,
     mask: object = None,
@@ -46,6 +55,7 @@ def load(
     volatile: bool = False,
     care_padding: bool = True,
 ) -> tensor:
+    _note_modifiers("load", cache_modifier, eviction_policy)
     if isinstance(pointer, BlockPointer):
         require(mask is None and other is None, "a block pointer takes boundary_check, not mask and other")
         (pointers, inside), padding = pointer.lanes(boundary_check), pointer.padding(padding_option or "")
@@ -60,6 +70,8 @@ def load(
         if isinstance(other, tensor) and other.shape:
             other = other.broadcast(pointer.shape)
     buffer, offsets = address(pointer)
+    if mask is not None and other is None and care_padding and config.settings().toolchain == "3.2":
+        other = 0  # later versions leave those lanes undefined
     filler = None if other is None else as_element(other, buffer, pointer.shape)
     return loaded(pointer, ops.load(buffer, offsets, as_mask(mask, pointer.shape), filler, bool(volatile)))
 
@@ -72,6 +84,9 @@ def store(
     cache_modifier: str = "",
     eviction_policy: str = "",
 ) -> None:
+    _note_modifiers("store", cache_modifier, eviction_policy)
+    if isinstance(mask, tensor) and mask.was_bool:
+        refusals.note("a loaded bool, which is int8, as the mask of a store")
     if isinstance(pointer, BlockPointer):
         require(mask is None, "a block pointer takes boundary_check, not a mask")
         tile, (pointers, inside) = to_tensor(value), pointer.lanes(boundary_check)

@@ -3,6 +3,7 @@
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.ir import DType, Kind, Number, dtypes
 from ascendcore.ir.builder import current
+from ascendcore.passes.device import Limitation
 
 _LITERAL_INTEGERS = (dtypes.int32, dtypes.uint32, dtypes.int64, dtypes.uint64)
 _ARGUMENT_INTEGERS = (dtypes.int32, dtypes.int64, dtypes.uint64)
@@ -53,7 +54,10 @@ def _admit_as_bits(literal: Number, dtype: DType) -> None:
     require(0 <= literal < 2**dtype.bits, text, "cast the other operand to a wider type")
     wrapped = dtype.convert(literal)
     text += f": the 3.2 wheel takes it as {wrapped}, as ascendcore does, and later versions refuse it"
-    current().note("device-differs", text, f"write {wrapped}, or cast the other operand to an unsigned type")
+    hint, builder = f"write {wrapped}, or cast the other operand to an unsigned type", current()
+    builder.notes.append(
+        Limitation("device-differs", text, builder.location, hint, toolchain="latest", is_on_request=False)
+    )
 
 
 def _of_tensors(a: DType, b: DType, dividing: bool) -> DType:

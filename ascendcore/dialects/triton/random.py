@@ -4,7 +4,7 @@ import math
 from typing import TypeAlias
 
 from ascendcore.diagnostics import require
-from ascendcore.dialects.triton import types
+from ascendcore.dialects.triton import refusals, types
 from ascendcore.dialects.triton.conversion import cast
 from ascendcore.dialects.triton.elementwise import maximum, where
 from ascendcore.dialects.triton.math import cos, log, sin, sqrt, umulhi
@@ -52,6 +52,7 @@ def philox(seed: object, c0: object, c1: object, c2: object, c3: object, n_round
 
 def randint4x(seed: object, offset: object, n_rounds: object = _ROUNDS) -> _Four:
     counter = to_tensor(offset)
+    refusals.note("an offset of random numbers", counter.numbers.dtype)
     low = cast(counter, types.uint32)
     high = cast(counter >> 32, types.uint32) if counter.dtype.primitive_bitwidth > 32 else low * 0
     return philox(seed, low, high, low * 0, low * 0, n_rounds)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ascendcore import ops
 from ascendcore.diagnostics import require
-from ascendcore.dialects.triton import index_operand, math, types
+from ascendcore.dialects.triton import index_operand, math, refusals, types
 from ascendcore.dialects.triton.shape import expand_dims, ravel, reshape
 from ascendcore.dialects.triton.tensor import require_shape, static, static_axis, static_int, tensor, to_tensor, truth
 from ascendcore.ir import Region, Runs, TileType, Value, dtypes, region
@@ -69,6 +69,8 @@ def reduce(input: Any, axis: object, combine_fn: Callable[..., Any], keep_dims: 
 def sum(input: tensor, axis: object = None, keep_dims: object = False, dtype: types.dtype | None = None) -> tensor:
     """Unlike Triton's own, it keeps the input's type."""
     own = to_tensor(input).dtype
+    if dtype is not None:
+        refusals.note("dtype= in a sum or cumsum")
     if own.is_bool() or dtype not in (None, own):
         text = f"on Ascend, tl.sum of {own} gives {own}, whatever dtype= says"
         current().note(
@@ -91,6 +93,8 @@ def _extreme(fn: str, input: tensor, axis: object, indices: object, keep_dims: o
     passes_nan = static(propagate_nan, "propagate_nan") not in (False, None, types.PropagateNan.NONE)
 
     def build(which: int, tile: Value) -> list[Value]:
+        if tile.dtype is dtypes.bool_:
+            refusals.note("argmax or argmin" if with_indices else "maximum or minimum", tile.dtype)
         widens = tile.dtype is dtypes.bfloat16 or (tile.dtype.is_narrow_float and not with_indices)
         dtype = dtypes.float32 if widens else tile.dtype
         tile = ops.cast(tile, dtypes.uint8 if dtype is dtypes.bool_ else dtype)
@@ -139,6 +143,7 @@ def softmax(x: tensor, dim: object = None, keep_dims: object = False, ieee_round
 
 def histogram(input: tensor, num_bins: object, mask: object = None) -> tensor:
     require(to_tensor(input).dtype.is_int(), f"histogram counts integers, not {input}")
+    refusals.note("histogram", input.numbers.dtype)
     bins, values = static_int(num_bins, "num_bins"), ops.cast(input.value, dtypes.int64)
     require_shape((bins,))
     return tensor.of(ops.histogram(values if mask is None else ops.where(truth(mask), values, -1), bins))

@@ -1,5 +1,6 @@
 """What Python's own syntax and built-ins mean inside a Triton kernel."""
 
+import ast
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -18,7 +19,9 @@ from ascendcore.dialects.triton import (
     indexing,
     math,
     memory,
+    outer_names,
     reduce,
+    refusals,
     scan,
     shape,
     types,
@@ -66,6 +69,18 @@ class _Triton(Dialect):
     }
 
     call_op = staticmethod(call_op)
+
+    def admit(self, node: ast.expr | ast.stmt) -> None:
+        match node:
+            case ast.BoolOp(values=[_, _, _, *_]):
+                refusals.note("`and` or `or` with three operands")
+            case ast.ListComp():
+                refusals.note("a list comprehension")
+            case ast.Compare(ops=[ast.In() | ast.NotIn()]):
+                refusals.note("the operator `in`")
+
+    def admit_global(self, name: str, thing: object, scope: dict[str, object]) -> None:
+        outer_names.admit(name, thing, scope)
 
     def unwrap(self, thing: object) -> object:
         # Triton's lists are tuples. One that changed under a run-time `if` could not be merged.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ascendcore import ops
-from ascendcore.dialects.triton import types
+from ascendcore.dialects.triton import refusals, types
 from ascendcore.dialects.triton.conversion import number_type
 from ascendcore.dialects.triton.reduce import combine_region
 from ascendcore.dialects.triton.tensor import static, static_axis, tensor, to_tensor
@@ -42,7 +42,9 @@ def _without_bfloat16(input: tensor) -> Value:
 
 def cumsum(input: tensor, axis: object = 0, reverse: object = False, dtype: types.dtype | None = None) -> tensor:
     tile = _without_bfloat16(input)
+    refusals.note("cumsum", tile.dtype)
     if dtype is not None:
+        refusals.note("dtype= in a sum or cumsum")
         tile = ops.cast(tile, number_type(dtype))
     elif tile.dtype.kind in Kind.BITS and tile.dtype.bits < 32:
         tile = ops.cast(tile, dtypes.integer(32, signed=tile.dtype.kind is Kind.SIGNED))

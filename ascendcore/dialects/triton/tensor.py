@@ -9,7 +9,7 @@ import numpy as np
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
-from ascendcore.dialects.triton import promotion, types
+from ascendcore.dialects.triton import promotion, refusals, types
 from ascendcore.frontend import Traced
 from ascendcore.ir import DType, Kind, Number, Shape, Value, Values, dtypes
 from ascendcore.ir.builder import current
@@ -233,6 +233,8 @@ def arithmetic(fn: str, lhs: Any, rhs: Any) -> tensor:
         # The left operand's own sign picks the shift, whatever it was promoted to.
         working = dtypes.integer(common.bits, signed=lhs.value.dtype.kind is Kind.SIGNED)
     if common is dtypes.bool_ and fn not in ("and", "or", "xor"):  # int1 is an integer of one bit
+        if fn in ("add", "sub", "shl", "shr") and max(a.size, b.size) > 1 and not (ops.uniform(a) and ops.uniform(b)):
+            refusals.note("a sum, difference or shift", common)
         wide = ops.apply(fn, ops.cast(a, dtypes.uint8), ops.cast(b, dtypes.uint8))
         return tensor.of(ops.cast(ops.apply("and", wide, 1), common))
     return tensor.of(ops.cast(ops.apply(fn, ops.cast(a, working), ops.cast(b, working)), common))

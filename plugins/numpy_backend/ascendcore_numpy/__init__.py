@@ -58,6 +58,5 @@ def ascendcore_launching(kernel: "Kernel", launch: "Launch") -> None:
 
 
 @_hookimpl
-def ascendcore_tuning(kernels: "Callable[[], Mapping[str, Kernel]]", settings: "Settings") -> None:
-    if _is_checking(settings):
-        _module("check.capacity").judge_configs(kernels(), settings)
+def ascendcore_tuning(kernels: "Callable[[], Mapping[str, Kernel]]", settings: "Settings") -> set[str] | None:
+    return _module("check.capacity").passed_over(kernels(), settings) if _is_checking(settings) else None

@@ -27,27 +27,37 @@ def _as_slices(ctx: Ctx, offsets: Arrays, sizes: Shape, strides: Shape) -> tuple
 
 
 def _as_indices(ctx: Ctx, programs: int, offsets: Arrays, sizes: Shape, strides: Shape) -> tuple[Arrays, Array]:
-    """An index array for each axis, and which lanes are inside the tile. Reports those that are not."""
+    """An index array for each axis, and which lanes are inside the tile."""
     rows, *lanes = np.ix_(*map(np.arange, (programs, *sizes)))
     indices, inside = [rows], np.ones(rows.shape, bool)
     for offset, lane, stride, extent in zip(offsets, lanes, strides, ctx.op.args["tile"].shape, strict=True):
         indices.append(offset.reshape(-1, *(1,) * len(sizes)) + lane * stride)
         inside = inside & (indices[-1].view(np.uint64) < extent)
-    if not inside.all():
-        row = first_true(~inside)[0]
-        ctx.state.report(faults.outside_tile(ctx.op, [at(offset, (row,)) for offset in offsets]), row)
     return tuple(np.broadcast_arrays(*indices)), inside
 
 
-@hook
-def extract_slice(ctx: Ctx, tile: Array, offsets: Arrays, sizes: Shape, strides: Shape) -> Array:
+def _report_outside(ctx: Ctx, offsets: Arrays, inside: Array | None) -> None:
+    if inside is not None and not inside.all():
+        row = first_true(~inside)[0]
+        ctx.state.report(faults.outside_tile(ctx.op, [at(offset, (row,)) for offset in offsets]), row)
+
+
+def sliced(ctx: Ctx, tile: Array, offsets: Arrays, sizes: Shape, strides: Shape) -> tuple[Array, Array | None]:
+    """The slice, and which of its lanes are inside the tile. None stands for all."""
     shape = ctx.op.args["tile"].shape
     if slices := _as_slices(ctx, offsets, sizes, strides):
-        return expand(tile, shape)[slices]
+        return expand(tile, shape)[slices], None
     programs = max(map(len, (tile, *offsets)))
     indices, inside = _as_indices(ctx, programs, offsets, sizes, strides)
     part = np.zeros(inside.shape, tile.dtype)
     part[inside] = expand(tile, shape, programs)[tuple(index[inside] for index in indices)]
+    return part, inside
+
+
+@hook
+def extract_slice(ctx: Ctx, tile: Array, offsets: Arrays, sizes: Shape, strides: Shape) -> Array:
+    part, inside = sliced(ctx, tile, offsets, sizes, strides)
+    _report_outside(ctx, offsets, inside)
     return part
 
 
@@ -67,6 +77,7 @@ def insert_slice(ctx: Ctx, tile: Array, part: Array, offsets: Arrays, strides: S
         tile[slices] = part
     else:
         indices, inside = _as_indices(ctx, programs, offsets, sizes, strides)
+        _report_outside(ctx, offsets, inside)
         tile[tuple(index[inside] for index in indices)] = expand(part, sizes, programs)[inside]
     return tile
 

@@ -37,7 +37,7 @@ def accesses(
             inside = places.view(np.uint64) < len(storage)
             if (outside := live & ~inside).any():
                 lane = first_true(outside)
-                batch.report(faults.outside_storage(ctx.op, argument, at(offsets, lane)), lane[0])
+                batch.report(faults.outside_storage(ctx.op, argument, at(offsets, lane), ctx.walker.source), lane[0])
             live, places = live & inside, np.where(inside, places, 0)
         if len(storage):
             yield storage, places, None if live.all() else live

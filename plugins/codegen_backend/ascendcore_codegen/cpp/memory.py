@@ -15,9 +15,9 @@ _SHORTEST_BULK_LINE = 16
 
 def access_site(ctx: Ctx) -> int:
     """An op that writes also gets the next site, for a read-only array."""
-    op, function = ctx.op, ctx.state
+    op, function, source = ctx.op, ctx.state, ctx.walker.source
     site = function.site(
-        Site("out-of-bounds", 2, lambda run, at: faults.outside_storage(op, run.buffers[at[0]], at[1]))
+        Site("out-of-bounds", 2, lambda run, at: faults.outside_storage(op, run.buffers[at[0]], at[1], source))
     )
     if op.spec.effects.writes:
         function.site(Site("bad-operand", 2, lambda run, at: faults.read_only(op, run.buffers[at[0]])))

@@ -7,6 +7,7 @@ BACKEND = Backend(
     summary="numpy, with checks for what would fail on the device",
     extends="numpy",
     checks_hooks=True,
+    sees_unwritten=True,
     errors=("device-differs",),
 )
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from ascendcore.backend import Launch, Settings, report
-from ascendcore.estimate import memory_faults, tuning_faults
+from ascendcore.backend import Launch, Settings
+from ascendcore.estimate import memory_faults, unfit_configs
 from ascendcore.ir import Kernel
 
 
@@ -12,6 +12,5 @@ def judge_launch(kernel: Kernel, launch: Launch) -> None:
         launch.report(fault)
 
 
-def judge_configs(kernels: Mapping[str, Kernel], settings: Settings) -> None:
-    for fault in tuning_faults(kernels, settings.chip):
-        report(fault, settings)
+def passed_over(kernels: Mapping[str, Kernel], settings: Settings) -> set[str]:
+    return unfit_configs(kernels, settings.chip)

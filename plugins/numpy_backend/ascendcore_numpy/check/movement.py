@@ -42,7 +42,7 @@ def take(ctx: Ctx, vector: Array, indices: Array) -> Wrapping[Array]:
 
 @wrapper
 def extract_slice(ctx: Ctx, tile: Array, offsets: Arrays, sizes: Shape, strides: Shape) -> Wrapping[Array]:
-    return moved((yield), lambda marks: indexing.extract_slice(ctx, marks, offsets, sizes, strides), tile)
+    return moved((yield), lambda marks: indexing.sliced(ctx, marks, offsets, sizes, strides)[0], tile)
 
 
 @wrapper

@@ -14,6 +14,15 @@ from ascendcore_numpy.check.history import History, Point
 from ascendcore_numpy.events import Access, AccessKind
 
 
+def _swaps(op: Op) -> bool:
+    return op.spec is ops.atomic and op.args["fn"] == "xchg"
+
+
+def _addresses(access: Access) -> Array:
+    addresses: Array = access.lanes(access.offsets) * access.buffer.dtype.size + access.buffer.address
+    return addresses
+
+
 class Order:
     def __init__(self, ctx: Ctx) -> None:
         kernel, self._launch = ctx.walker.kernel, ctx.state.run.launch
@@ -30,6 +39,9 @@ class Order:
         """Whether anything in the kernel can order two actors."""
         self.is_broken = False
         """Whether a race has been found."""
+        self._locks = {op for op in acquiring if op.spec is ops.atomic_cas or _swaps(op)}
+        self._tried: set[tuple[int, int]] = set()
+        """Each actor that has tried to take a lock, with the lock's address."""
         self._watched = {
             AccessKind.ATOMIC: self._storages(acquiring),
             AccessKind.STORE: self._storages([op for op in acquiring if op.spec is ops.load]),
@@ -47,12 +59,19 @@ class Order:
         acquires = self._acquires(access.ctx.op)
         releases = access.buffer.bytes.start in self._watched.get(access.kind, ())
         if acquires or releases:
-            addresses = access.lanes(access.offsets) * access.buffer.dtype.size + access.buffer.address
-            self.history.exchange(actors, addresses, acquires=acquires, releases=releases)
+            self.history.exchange(actors, addresses := _addresses(access), acquires=acquires, releases=releases)
+            if access.ctx.op in self._locks and access.ctx.op.result.size == 1:
+                self._tried.update(zip(actors.tolist(), addresses.tolist(), strict=True))
+
+    def unlocks(self, access: Access, actors: Array) -> bool:
+        """Whether a plain store gives back a lock that its actor took with an atomic."""
+        if not self._tried or access.kind is not AccessKind.STORE or access.ctx.op.args["tile"].size > 1:
+            return False
+        return self._tried.issuperset(zip(actors.tolist(), _addresses(access).tolist(), strict=True))
 
     def _acquires(self, op: Op) -> bool:
         """A program that drops an atomic's result cannot know who came before it."""
-        return self._is_used(op.result) if op.spec in (ops.atomic, ops.atomic_cas) else bool(op.args.get("volatile"))
+        return self._is_used(op.result) if op.spec in (ops.atomic, ops.atomic_cas) else op.is_volatile
 
     def _storages(self, accesses: list[Op]) -> set[int]:
         buffers = self._launch.buffers

@@ -8,9 +8,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ascendcore.diagnostics import Diagnostic
-from ascendcore.ir import DType, Op, terms
-from ascendcore_numpy.batch import Array, Ctx, Wrapping, at, expand, per_launch
+from ascendcore import ops
+from ascendcore.diagnostics import Diagnostic, Location
+from ascendcore.ir import DType, Op, Value, terms
+from ascendcore_numpy.batch import Array, Arrays, Ctx, Wrapping, at, expand, first_true, per_launch
 from ascendcore_numpy.check import hook, wrapper
 from ascendcore_numpy.events import Access
 from ascendcore_numpy.shadows import shadowed, shadows
@@ -73,6 +74,18 @@ def _may_wrap(fn: str, dtype: DType, lhs: Array, rhs: Array) -> bool:
     return any(not dtype.min <= terms.ARITHMETIC[fn](a, b) <= dtype.max for a in _ends(lhs) for b in others)
 
 
+def _is_remainder(ctx: Ctx) -> bool:
+    """Whether the op is the subtraction of `h - h // n * n`."""
+
+    def operands(fn: str, value: Value) -> tuple[Value, ...]:
+        op = ctx.walker.liveness.definition(value)
+        return op.operands if op and op.spec is ops.binary and op.args["fn"] == fn else ()
+
+    if not (difference := operands("sub", ctx.op.result)) or not (factors := operands("mul", difference[1])):
+        return False
+    return any(operands("div", quotient) == (difference[0], n) for quotient, n in (factors, factors[::-1]))
+
+
 @wrapper
 def binary(ctx: Ctx, fn: str, lhs: Array, rhs: Array) -> Wrapping[Array]:
     result = yield
@@ -80,6 +93,8 @@ def binary(ctx: Ctx, fn: str, lhs: Array, rhs: Array) -> Wrapping[Array]:
         return result
     left, right = _marks(lhs), _marks(rhs)
     is_marked = left is not _CLEAN or right is not _CLEAN
+    if is_marked and _is_remainder(ctx):
+        return result
     if fn in _RING and (is_marked or (result.itemsize == 4 and _may_wrap(fn, ctx.op.result.dtype, lhs, rhs))):
         return _compared(ctx, result, _RING[fn](_exact(lhs), _exact(rhs)), np.where(left, left, right))
     if is_marked and fn in _KEEPS_MARK:
@@ -140,14 +155,37 @@ def sort(tile: Array) -> Wrapping[Array]:
     return shadowed(result, {_NAME: np.take_along_axis(marks, lanes.argsort(), -1)})
 
 
+def _wrap(ctx: Ctx, mark: int, goal: str, use: str, location: Location) -> Diagnostic:
+    op = list(per_launch(ctx, _culprits))[(mark & _LOW) - 1]
+    text = f"this {_NOUNS.get(op.args.get('fn', ''), 'conversion')} wraps in {op.result.dtype}, on its way to {goal}"
+    hint = "widen an operand before the arithmetic, as in tl.program_id(0).to(tl.int64) * stride"
+    return Diagnostic(_NAME, text, op.location, hint, details=(use,), related=(location,))
+
+
 @hook
 def access(access: Access) -> None:
     marks = _marks(access.offsets)
     if marks is not _CLEAN and (lane := access.first_live(marks)):
-        op = list(per_launch(access.ctx, _culprits))[(at(marks, lane) & _LOW) - 1]
-        noun = _NOUNS.get(op.args.get("fn", ""), "conversion")
-        place = f"{access.offset(lane)} of {access.buffer.name!r}"
-        text = f"this {noun} wraps in {op.result.dtype}, on its way to an address"
-        use = f"the {access.kind} at line {access.location.line} gets offset {place}"
-        hint = "widen an operand before the arithmetic, as in tl.program_id(0).to(tl.int64) * stride"
-        access.report(Diagnostic(_NAME, text, op.location, hint, details=(use,), related=(access.location,)), lane)
+        use = f"the {access.kind} at line {access.location.line} gets offset {access.offset(lane)}"
+        use += f" of {access.buffer.name!r}"
+        access.report(_wrap(access.ctx, at(marks, lane), "an address", use, access.location), lane)
+
+
+@hook
+def decide(ctx: Ctx, scalars: Arrays) -> None:
+    """A loop's start hands its mark to the index. Its step decides which addresses there are at all."""
+    if ctx.op.spec is not ops.for_loop or scalars[0].itemsize != 4:
+        return None
+    if (marks := _marks(scalars[2])) is not _CLEAN:
+        row = first_true(marks != 0)
+        use = f"the loop at line {ctx.location.line} gets the step {at(scalars[2], row)}"
+        return ctx.state.report(_wrap(ctx, at(marks, row), "the step of a loop", use, ctx.location), row[0])
+    dtype, (start, stop, step) = ctx.op.args["start"].dtype, (each.astype(np.int64) for each in scalars)
+    trips = np.maximum(-((start - stop) // np.where(step, step, 1)), 0)
+    end = start + trips * step
+    if (wraps := (end < dtype.min) | (end > dtype.max)).any():
+        row = first_true(wraps)
+        text = f"the index of this loop wraps in {dtype} after its last trip, so the device does not stop there"
+        use = f"it goes from {at(end - step, row)} by {at(step, row)}, to end at {at(stop, row)}"
+        ctx.state.report(Diagnostic(_NAME, text, ctx.location, "give range an int64 bound", details=(use,)), row[0])
+    return None

@@ -12,6 +12,7 @@ import collections
 import functools
 from typing import TypeVar
 
+import attrs
 import numpy as np
 
 from ascendcore.backend import Buffer
@@ -76,6 +77,8 @@ class _Visit:
         rows = access.programs.reshape(-1, *(1,) * (access.offsets.ndim - 1))
         self._offsets = access.lanes(access.offsets)
         self._actors = access.lanes(np.asarray(self._stamps.order.actor(rows, access.core)))
+        if self._stamps.order.unlocks(access, self._actors):
+            self._access = attrs.evolve(access, kind=AccessKind.ATOMIC)
         self._crowds = (per_batch if access.is_on_chip else per_launch)(access.ctx, _crowds)
         self._told: set[Op] = set()
 
@@ -85,7 +88,7 @@ class _Visit:
         access = self._access
         mine = self._actors + self._stamps.now(access)
         self._stamps.order.note(access, self._actors)
-        if access.ctx.op.args.get("volatile"):
+        if access.ctx.op.is_volatile:
             return
         for cells in self._memory.cells(access.buffer, self._offsets):
             for kind in _CONFLICTS[access.kind]:

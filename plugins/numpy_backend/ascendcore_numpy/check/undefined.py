@@ -2,6 +2,7 @@
 
 A mark numbers the lane's source. A reduction passes marks on and takes the blame, but is reported only once its
 result is used, since rows that are masked off as a whole are often reduced and then dropped.
+The lanes of a slice that overhang its tile are followed in the same way, and their use is `out-of-bounds`.
 """
 
 import functools
@@ -10,8 +11,10 @@ import attrs
 import numpy as np
 
 from ascendcore import ops
+from ascendcore.backend import faults, implements
 from ascendcore.diagnostics import Diagnostic, Location
-from ascendcore.ir import Op
+from ascendcore.ir import Op, Shape
+from ascendcore_numpy import indexing
 from ascendcore_numpy.batch import Array, Arrays, Ctx, Wrapping, at, expand, first_true, per_launch
 from ascendcore_numpy.check import hook, wrapper
 from ascendcore_numpy.check.elements import element_state
@@ -20,6 +23,7 @@ from ascendcore_numpy.shadows import shadowed, shadows
 
 _NAME = "undefined-value"
 _UNWRITTEN = -1  # on-chip cells hold their mark plus one, so that a fresh one holds this
+_ZERO_FILL = "this holds only for toolchain latest, or under care_padding=False: 3.2 fills those lanes with 0"
 _elements = element_state(np.int32)
 
 
@@ -27,8 +31,12 @@ _elements = element_state(np.int32)
 class _Source:
     load: Op
     memory: str | None = None
-    """The on-chip memory that it found unwritten. Without one, the lane was masked off."""
+    """The memory that it found unwritten. Without one, the lane was masked off."""
+    allocated_at: Location | None = None
+    """For global memory, which is then named by `memory`, the line of `torch.empty`."""
     reduction: Op | None = None
+    overhang: tuple[int, ...] = ()
+    """For a slice that reaches outside its tile, its offsets."""
 
 
 class _Sources:
@@ -36,8 +44,10 @@ class _Sources:
         self._marks: dict[_Source, int] = {}
         self.faulted: set[Location] = set()
         """Lines whose lanes are masked off because of a fault that has been reported."""
-        self.read_on_chip: list[Array] = []
+        self.read_unwritten: list[Array] = []
         """The marks that the running load has found."""
+        self.overhanging: Array | None = None
+        """Those of the running slice."""
 
     def mark(self, source: _Source) -> np.int32:
         return np.int32(self._marks.setdefault(source, len(self._marks) + 1))
@@ -76,8 +86,9 @@ def _chosen_by(result: Array, *choices: Array) -> Array:
 
 def _use(ctx: Ctx, use: str, marks: Array | None) -> None:
     if marks is not None and marks.any():
-        lane = first_true(marks != 0)
-        ctx.state.report(_explain(per_launch(ctx, _Sources).source(at(marks, lane)), use, ctx.location), lane[0])
+        for mark in filter(None, np.unique(marks).tolist()):  # since an error must not hide behind a warning
+            source = per_launch(ctx, _Sources).source(mark)
+            ctx.state.report(_explain(ctx, source, use), first_true(marks == mark)[0])
 
 
 @wrapper
@@ -86,7 +97,7 @@ def load(ctx: Ctx, mask: Array | None, other: Array | None) -> Wrapping[Array]:
     filler = _marks(other)
     if mask is not None and other is None and ctx.location not in sources.faulted and not mask.all():
         filler = np.asarray(sources.mark(_Source(ctx.op)))
-    found, sources.read_on_chip = sources.read_on_chip, []
+    found, sources.read_unwritten = sources.read_unwritten, []
     return _marked(result, None if mask is None or filler is None else filler * ~mask, *found)
 
 
@@ -145,12 +156,32 @@ def take(indices: Array) -> Wrapping[Array]:
     return _chosen_by((yield), indices)
 
 
+@implements("check", "extract_slice")
+def slice_that_may_overhang(ctx: Ctx, tile: Array, offsets: Arrays, sizes: Shape, strides: Shape) -> Array:
+    part, inside = indexing.sliced(ctx, tile, offsets, sizes, strides)
+    if inside is None or inside.all():
+        return part
+    sources, marks = per_launch(ctx, _Sources), np.zeros(inside.shape, np.int32)
+    for row in np.flatnonzero(~inside.reshape(len(inside), -1).all(1)).tolist():
+        overhang = tuple(at(offset, (row,)) for offset in offsets)
+        marks[row] = sources.mark(_Source(ctx.op, overhang=overhang)) * ~inside[row]
+    sources.overhanging = marks
+    return part
+
+
 @wrapper
-def extract_slice(offsets: Arrays) -> Wrapping[Array]:
+def extract_slice(ctx: Ctx, offsets: Arrays) -> Wrapping[Array]:
+    result, sources = (yield), per_launch(ctx, _Sources)
+    overhanging, sources.overhanging = sources.overhanging, None
+    return _chosen_by(_marked(result, _marks(result), overhanging), *offsets)
+
+
+@wrapper
+def extract_scalar(offsets: Arrays) -> Wrapping[Array]:
     return _chosen_by((yield), *offsets)
 
 
-extract_scalar = insert_slice = extract_slice
+insert_slice = extract_scalar
 
 
 def _spread(ctx: Ctx, marks: Array | None, axis: int, *, keepdims: bool = False) -> Array | None:
@@ -213,10 +244,27 @@ def _follow_on_chip(access: Access) -> None:
             memory[_NAME][cells] = 1 if marks is None else access.lanes(marks) + 1
         elif (found := memory[_NAME][cells] - 1).any():
             found[found == _UNWRITTEN] = sources.mark(_Source(ctx.op, access.buffer.name))
-            shape, programs = ctx.op.result.shape, len(ctx.state)
-            marks = np.zeros((programs, *shape), np.int32)
-            marks[expand(np.ones((1,), bool) if access.reaching is None else access.reaching, shape, programs)] = found
-            sources.read_on_chip.append(marks)
+            sources.read_unwritten.append(_in_place(access, found))
+
+
+def _in_place(access: Access, found: Array) -> Array:
+    """The marks of the lanes that reach memory, as those of the whole tile."""
+    shape, programs = access.ctx.op.result.shape, len(access.programs)
+    marks = np.zeros((programs, *shape), np.int32)
+    marks[expand(np.ones((1,), bool) if access.reaching is None else access.reaching, shape, programs)] = found
+    return marks
+
+
+def _follow_empty(access: Access) -> None:
+    """Memory from `torch.empty` shows by its contents whether anything has written it."""
+    ctx, buffer = access.ctx, access.buffer
+    if (unwritten := buffer.unwritten(access.lanes(access.offsets))).any():
+        sources = per_launch(ctx, _Sources)
+        marks = _in_place(access, sources.mark(_Source(ctx.op, buffer.name, buffer.allocated_at)) * unwritten)
+        if access.kind is AccessKind.LOAD:
+            sources.read_unwritten.append(marks)
+        elif ctx.op.spec is not ops.atomic or ctx.op.args["fn"] != "xchg":
+            _use(ctx, "the old value of the atomic", marks)
 
 
 @hook
@@ -226,6 +274,8 @@ def access(access: Access) -> None:
         _follow_on_chip(access)
     else:
         uses["the value"] = access.values
+        if access.buffer.allocated_at and access.kind is not AccessKind.STORE:
+            _follow_empty(access)
     for use, array in uses.items():
         if (marks := _marks(array)) is not None:
             # A lane whose mask is undefined may be live on the device.
@@ -233,9 +283,16 @@ def access(access: Access) -> None:
             _use(access.ctx, f"{use} of the {access.kind}", live)
 
 
-def _explain(source: _Source, use: str, location: Location) -> Diagnostic:
-    load = source.load.location
-    if source.memory:
+def _explain(ctx: Ctx, source: _Source, use: str) -> Diagnostic:
+    load, location, notes = source.load.location, ctx.location, []
+    if source.overhang:
+        used = f"a lane from outside the tile reaches {use} at line {location.line}"
+        return attrs.evolve(faults.outside_tile(source.load, source.overhang), details=(used,), related=(location,))
+    if source.allocated_at:
+        cause = f"line {load.line} reads elements of {source.memory!r} that nothing has written"
+        hint = "allocate it with torch.zeros, or mask off what no kernel writes"
+        notes.append(f"it comes from {source.allocated_at}: {source.allocated_at.source}")
+    elif source.memory:
         cause = f"line {load.line} reads {source.memory} that nothing has written"
         hint = "fill the buffer first, or use only the part that was written"
     elif source.load.spec is not ops.load:
@@ -244,7 +301,8 @@ def _explain(source: _Source, use: str, location: Location) -> Diagnostic:
     else:
         cause = f"the load at line {load.line} has a mask and no `other`"
         hint = "give the load an `other`, or replace the masked-off lanes with tl.where"
-    details = [f"{cause}: {load.source}"]
+        notes += [_ZERO_FILL] * (ctx.state.run.launch.settings.toolchain is None)
+    details = [f"{cause}: {load.source}", *notes]
     if source.reduction is None:
         return Diagnostic(_NAME, f"an undefined lane reaches {use}", location, hint, None, tuple(details), (load,))
     details.append(f"the result reaches {use} at line {location.line}")

@@ -30,6 +30,8 @@ class _View:
                 # Axes that interleave may fill each other's gaps.
                 self._gaps = [gap for gap in self._gaps if stride % gap[0] == 0]
             self._length += stride * (extent - 1)
+        if not hasattr(buffer.owner, "shape"):  # a bare address says nothing of what it is meant to reach
+            self._first, self._length = buffer.bytes.start, len(buffer.bytes)
         self.is_whole = not self._gaps and self._length == len(buffer.bytes)
 
     def holds(self, addresses: Array) -> Array:
