@@ -1,10 +1,11 @@
 PYTHON ?= python3
+PYTHON_3_11 ?= python3.11
 PYTHON_3_13 ?= python3.13
 BIN := .venv/bin
-PROJECTS := . plugins/numpy_backend plugins/codegen_backend plugins/symbolic
+PROJECTS := . plugins/numpy_backend plugins/codegen_backend plugins/symbolic plugins/npuir
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-3.13 lint
+.PHONY: demo test test-3.13 test-toolchain lint
 
 demo: .venv/product.stamp
 	$(BIN)/python examples/embedding_softmax.py
@@ -21,6 +22,13 @@ test-3.13:
 	.venv-3.13/bin/pytest --quiet -k 'not cpp and not primitive' \
 		tests/core/test_frontend.py tests/plugins/test_hooks.py tests/plugins/test_conformance.py \
 		"tests/test_docs.py::test_snippets_run[debugging.md]"
+
+# `ascendcore compile` against the vendor's wheels, beside torch. They need Linux and Python 3.11, and take 800 MB.
+test-toolchain:
+	$(PYTHON_3_11) -m venv --clear .venv-toolchain
+	.venv-toolchain/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+		pytest torch==2.13.0 . ./plugins/numpy_backend './plugins/npuir[toolchain]'
+	env -u PYTHONDONTWRITEBYTECODE .venv-toolchain/bin/pytest --quiet tests/npuir/real
 
 lint: .venv/lint.stamp
 	$(BIN)/ruff check

@@ -20,7 +20,10 @@ class Call:
     dialect: str
     """The name of its package: `triton`, `asc` or `pypto`."""
     function: Any
-    """What `jit` made. It has the Python function as `fn`, and in Triton also `src`, `arg_names` and `params`."""
+    """What `jit` made. It has the Python function as `fn`, and the `location` of its `def`.
+
+    In Triton it also has `src`, `arg_names`, `params`, and the keywords that `jit` was given as `options`.
+    """
     arguments: Mapping[str, object]
     """By parameter name, with the defaults filled in."""
     options: Mapping[str, object]

@@ -25,8 +25,10 @@ CATALOG = (
         ("emit",),
         ("codegen_support_tile_tensor", "support_dynamic_aligned"),
     ),
-    Distribution("ascendcore-symbolic", "symbolic", ("symbolic",), ("prove", "eval")),
-    Distribution("ascendcore-npuir", "npuir", (), ("compile",)),
+    Distribution("ascendcore-symbolic", "symbolic", ("symbolic",), ("prove", "eval"), ("prove", "prove_any_data")),
+    Distribution(
+        "ascendcore-npuir", "npuir", (), ("compile",), ("toolchain_python", "toolchain_compiler", "toolchain_timeout")
+    ),
 )
 
 BACKENDS = {backend: each for each in CATALOG for backend in each.backends}

@@ -195,7 +195,7 @@ def test_the_catalog_names_the_plugin_of_each_backend_and_verb(pytestconfig):
     verbs = []
     registry.add_commands(lambda name, *_: verbs.append(name) or argparse.ArgumentParser())
     assert set(verbs) <= catalog.VERBS.keys()
-    assert all((pytestconfig.rootpath / "plugins" / each.folder).is_dir() for each in catalog.CATALOG if each.backends)
+    assert all((pytestconfig.rootpath / "plugins" / each.folder).is_dir() for each in catalog.CATALOG)
 
 
 @op(reads=("source",), observable=True)

@@ -99,7 +99,7 @@ def from_wheels(environment, built):
     return install
 
 
-@pytest.mark.parametrize("project", [".", *PLUGINS, *EXAMPLES])
+@pytest.mark.parametrize("project", [".", *PLUGINS, "plugins/npuir", *EXAMPLES])
 def test_what_a_distribution_holds(project, built, clone):
     sdist, wheel = built(project)
     package = wheel.name.partition("-")[0]
@@ -119,6 +119,7 @@ def test_the_core_alone_says_what_to_install(from_wheels):
         ("run fill.py 10", 1, "ascendcore-numpy: run `pip install ./plugins/numpy_backend`"),
         ("run --backend cpp fill.py 10", 1, "ascendcore-codegen"),
         ("prove fill.py 10", 1, "ascendcore-symbolic"),
+        ("compile fill.py 10", 1, "ascendcore-npuir"),
         ("backends", 0, "Not installed: symbolic"),
     ]:
         got, output = ascendcore(line)

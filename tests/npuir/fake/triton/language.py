@@ -1,0 +1,1 @@
+constexpr = dtype = type("constexpr", (), {})

@@ -1,0 +1,3 @@
+import types
+
+driver = types.SimpleNamespace(set_active=lambda driver: None)
