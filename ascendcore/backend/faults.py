@@ -6,17 +6,20 @@ from ascendcore import ops
 from ascendcore.backend.buffers import Buffer
 from ascendcore.diagnostics import Diagnostic
 from ascendcore.ir import Kernel, Op, Trait
+from ascendcore.ops.gather import OUTSIDE_SOURCE_HINT, outside_source_text
 from ascendcore.ops.indexing import OUTSIDE_TILE_HINT, outside_tile_text
 from ascendcore.ops.paging import OUTSIDE_CACHE, OUTSIDE_CACHE_HINT
 
-__all__ = ["failed_check", "outside_cache", "outside_storage", "outside_tile", "read_only"]
+__all__ = ["failed_check", "outside_cache", "outside_source", "outside_storage", "outside_tile", "read_only"]
 
 
-def outside_storage(op: Op, buffer: Buffer, offset: int, source: Kernel | None = None) -> Diagnostic:
-    """With `source`, the kernel as the front end built it, the hint can say more."""
-    effects = op.spec.effects
-    verb = "load from" if not effects.writes else "atomic update of" if effects.reads else "store to"
-    buffer = buffer.retyped(op.args["buffer"].dtype.pointee)
+def outside_storage(
+    op: Op, buffer: Buffer, offset: int, source: Kernel | None = None, *, operand: str = "buffer"
+) -> Diagnostic:
+    """With `source`, the kernel as the front end built it, the hint can say more. `operand` holds the buffer."""
+    reads, writes = operand in op.spec.effects.reads, operand in op.spec.effects.writes
+    verb = "load from" if not writes else "atomic update of" if reads else "store to"
+    buffer = buffer.retyped(op.args[operand].dtype.pointee)
     if buffer.owner is None:
         text = f"{verb} the address {offset * buffer.dtype.size % 2**64:#x}, which is in no tensor that is known"
         hint = "pass the array as an argument too, or take the address with data_ptr() and keep the tensor alive"
@@ -58,6 +61,12 @@ def outside_tile(op: Op, offsets: Sequence[int]) -> Diagnostic:
     sizes = op.args["part"].shape if "part" in op.args else op.args.get("sizes", ones)
     text = outside_tile_text(shape, sizes, op.args.get("strides", ones))
     return Diagnostic("out-of-bounds", text.format(*offsets), op.location, OUTSIDE_TILE_HINT)
+
+
+def outside_source(op: Op, index: int, extent: int) -> Diagnostic:
+    """For `index_select_simd`."""
+    text = outside_source_text(op.args["axis"]).format(index, extent)
+    return Diagnostic("out-of-bounds", text, op.location, OUTSIDE_SOURCE_HINT)
 
 
 def outside_cache(op: Op, slot: int, row: int, slots: int) -> Diagnostic:

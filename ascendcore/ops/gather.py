@@ -18,6 +18,14 @@ _DEVICE_THREADS = 1024
 _ELEMENTS = (dtypes.float16, dtypes.bfloat16, dtypes.float32)
 
 
+def outside_source_text(axis: int) -> str:
+    """The message for a bad index of `index_select_simd`, with a `{}` for the index and one for the extent."""
+    return f"index {{}} is outside axis {axis} of the source, whose extent is {{}}"
+
+
+OUTSIDE_SOURCE_HINT = "clamp the index, or give masked lanes a valid one with other="
+
+
 def _require_index(index: Value) -> None:
     require(index.dtype in (dtypes.int32, dtypes.int64), f"the index must be int32 or int64, not {index.dtype}")
 
@@ -48,9 +56,9 @@ def _load_selected(
     check(
         valid,
         "out-of-bounds",
-        f"index {{}} is outside axis {axis} of the source, whose extent is {{}}",
+        outside_source_text(axis),
         (index, broadcast(extents[axis], index.shape)),
-        "clamp the index, or give masked lanes a valid one with other=",
+        OUTSIDE_SOURCE_HINT,
     )
     address, stride, live = base, constant(1, dtypes.int64), [along(valid, axis, len(shape))]
     for each in reversed(range(len(shape))):

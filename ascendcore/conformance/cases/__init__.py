@@ -8,7 +8,7 @@ import numpy as np
 
 from ascendcore import ops
 from ascendcore.conformance.case import Array, Case, Scenario
-from ascendcore.ir import Value, Values, dtypes
+from ascendcore.ir import OpSpec, Value, Values, dtypes
 
 Cases: TypeAlias = Iterator[Case | Scenario]
 
@@ -44,3 +44,9 @@ def launched(kernel: Any, programs: int, arrays: Sequence[Array], *scalars: obje
     copies = [array.copy() for array in arrays]
     kernel[(programs,)](*copies, *scalars)
     return copies
+
+
+def by_default(spec: OpSpec[..., Any], *args: object) -> Any:
+    """Builds the op's default in place of the op, so that a case can hold a backend's hook against it."""
+    assert spec.default_rule
+    return spec.default_rule(*args)

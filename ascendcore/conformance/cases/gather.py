@@ -7,7 +7,7 @@ import numpy as np
 
 from ascendcore import ops
 from ascendcore.conformance.case import Array, Case, Memory
-from ascendcore.conformance.cases import Cases, index, indices
+from ascendcore.conformance.cases import Cases, by_default, index, indices
 from ascendcore.conformance.samples import small_values
 from ascendcore.ir import DType, Shape, Value, Values, dtypes
 
@@ -38,7 +38,37 @@ def _select_simd(buffer: Value, at: Value) -> Value:
     return ops.index_select_simd(buffer, index(_BASE), 0, at, indices(*_TABLE), indices(0, 4), (at.size, 5))
 
 
+def _select_both_ways(axis: int, extents: Shape, offsets: Shape, shape: Shape, buffer: Value, at: Value) -> Values:
+    """By the backend's hook, and by the op's default."""
+    operands = buffer, index(_BASE), axis, at, indices(*extents), indices(*offsets), shape
+    return ops.index_select_simd(*operands), by_default(ops.index_select_simd, *operands)
+
+
+def _select_and_overwrite(buffer: Value, at: Value) -> Value:
+    rows = ops.index_select_simd(buffer, index(0), 0, at, indices(2, 2), indices(0, 0), (1, 2))
+    ops.store(buffer, index(2), ops.constant(0, dtypes.int32))
+    return rows
+
+
 def index_select_simd() -> Cases:
+    picks = np.array([1, 0], np.int32)
+    for dtype, axis, extents, offsets, shape in (
+        (dtypes.float32, 0, (6, 7), (0, 0), (2, 7)),
+        (dtypes.float8_e5m2, 0, (21, 2), (0, 1), (2, 1)),
+        (dtypes.int16, 0, (2, 3, 7), (0, 1, 2), (2, 4, 3)),
+        (dtypes.bfloat16, 1, (3, 2, 7), (2, 0, 5), (2, 2, 16)),
+        (dtypes.int64, 1, (3, 2, 7), (0, 0, 7), (1, 2, 2)),
+    ):
+        storage = _storage(dtype)
+        source = np.pad(storage[_BASE:].reshape(extents), (0, max(shape)))
+        lanes = [picks if k == axis else np.arange(shape[k]) + start for k, start in enumerate(offsets)]
+        build, inputs = partial(_select_both_ways, axis, extents, offsets, shape), (Memory(storage), picks)
+        yield Case(f"{dtype} {shape} of {extents}, and its default", build, inputs, [source[np.ix_(*lanes)]] * 2)
+    before, after = np.array([[1, 2, 3, 4], [1, 2, 0, 4]], np.int32)
+    yield Case("a later store", _select_and_overwrite, [Memory(before, after), picks[:1]], before[None, 2:])
+    short, last_row = _storage(dtypes.int32)[:-1], np.array([[42, 43, 0, 0, 0]], np.int32)
+    yield Case("outside the storage", _select_simd, [Memory(short), np.array([5])], last_row, fault="out-of-bounds")
+    yield Case("a negative index", _select_simd, [Memory(short), np.array([-1])], last_row * 0, fault="out-of-bounds")
     for dtype, at in ((dtypes.float32, [5, 0, 5]), (dtypes.int8, [2]), (dtypes.float16, [1, 6])):
         storage = _storage(dtype)
         expected = np.pad(_table(storage), (0, 2))[at, 4:]

@@ -4,7 +4,7 @@ import numpy as np
 
 from ascendcore import ops
 from ascendcore.conformance.case import Array, Case
-from ascendcore.conformance.cases import Cases
+from ascendcore.conformance.cases import Cases, by_default
 from ascendcore.conformance.samples import EACH_WIDTH, small_values
 from ascendcore.ir import Shape, Value, dtypes
 
@@ -34,6 +34,10 @@ def _insert(strides: Shape, tile: Value, part: Value, *offsets: Value) -> tuple[
 
 def _pick(tile: Value, *offsets: Value) -> Value:
     return ops.extract_scalar(tile, offsets)
+
+
+def _pick_both_ways(tile: Value, *offsets: Value) -> tuple[Value, Value]:
+    return ops.extract_scalar(tile, offsets), by_default(ops.extract_scalar, tile, offsets)
 
 
 def take() -> Cases:
@@ -69,7 +73,8 @@ def insert_slice() -> Cases:
 def extract_scalar() -> Cases:
     for dtype, (shape, offsets, _, _) in zip(EACH_WIDTH, _SLICES, strict=True):
         x = small_values(dtype, shape)
-        yield Case(f"{dtype} of {shape}", _pick, [x, *np.array(offsets)], x[offsets])
+        yield Case(f"{dtype} of {shape}, and its default", _pick_both_ways, [x, *np.array(offsets)], [x[offsets]] * 2)
+    yield Case("a negative offset", _pick, [_ROW, np.int64(-1)], np.int32(0), fault=_OUTSIDE)
     yield Case("outside a row", _pick, [_ROW.reshape(2, 2), np.int64(0), np.int64(2)], np.int32(0), fault=_OUTSIDE)
 
 

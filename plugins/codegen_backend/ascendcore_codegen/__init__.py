@@ -26,6 +26,8 @@ _FAMILIES = (
     "scan",
     "pointers",
     "host",
+    "gather",
+    "paging",
     "lists",
 )
 

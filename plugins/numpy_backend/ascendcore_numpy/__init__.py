@@ -19,7 +19,7 @@ _hookimpl = pluggy.HookimplMarker("ascendcore")
 _MODULES = {
     "numpy": """
         creation shape elementwise conversion reduce linalg indexing memory windows control atomics sort sync onchip
-        scan pointers host paging lists
+        scan pointers host gather paging lists
     """,
     # A later module's wrappers go around an earlier one's, and its listeners are called first.
     "check": "check.movement check.pipes check.race check.order check.views check.masks check.undefined check.overflow",

@@ -63,8 +63,15 @@ def extract_slice(ctx: Ctx, tile: Array, offsets: Arrays, sizes: Shape, strides:
 
 @hook
 def extract_scalar(ctx: Ctx, tile: Array, offsets: Arrays) -> Array:
-    ones = (1,) * len(offsets)
-    return extract_slice(ctx, tile, offsets, ones, ones).reshape(-1)
+    shape, position = ctx.op.args["tile"].shape, [*map(shared, offsets)]
+    if all(each is not None and 0 <= each < extent for each, extent in zip(position, shape, strict=True)):
+        return expand(tile, shape)[:, *position]
+    places = np.stack(np.broadcast_arrays(*offsets))  # by axis, then by program
+    inside = ((places >= 0) & (places < np.c_[list(shape)])).all(axis=0)
+    if not inside.all():
+        (row,) = first_true(~inside)
+        ctx.state.report(faults.outside_tile(ctx.op, places[:, row].tolist()), row)
+    return np.where(inside, expand(tile, shape)[np.arange(len(tile)), *places * inside], np.zeros((), tile.dtype))
 
 
 @hook

@@ -55,7 +55,14 @@ BACKEND = Backend(
     compile=Interpreter,
     mismatch=mismatch,
     events=(events.access, events.decide, events.finish),
-    shortcuts=("load_window", "store_window", "index_out_cast", "tensor_desc_get_shape", "tensor_desc_get_data_obj"),
+    shortcuts=(
+        "load_window",
+        "store_window",
+        "index_select_simd",
+        "index_out_cast",
+        "tensor_desc_get_shape",
+        "tensor_desc_get_data_obj",
+    ),
 )
 
 

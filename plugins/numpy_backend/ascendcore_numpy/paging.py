@@ -45,13 +45,14 @@ def index_out_cast(
             ctx.state.report(faults.outside_cache(ctx.op, int(slots[row]), row, limit), program)
         live = (slots >= 0) & ~beyond
         slots += np.arange(count) // batch * limit if mode == "PA_BNSD" else 0
-        chosen = slice(None) if live.all() else live
-        slots, values = slots[chosen], values.reshape(count, width)[chosen]
-        # Rows may repeat. NumPy writes them in the order of the index.
-        if mode == "PA_NZ":
-            piece = _BLOCK_BYTES // cache.itemsize
-            pieces = values.reshape(len(slots), width // piece, piece)[:, : used // piece]
-            blocks = cache.reshape(outer[0] // block_size, width // piece, block_size, piece)
-            blocks[slots // block_size, : used // piece, slots % block_size] = pieces
-        else:
-            cache.reshape(math.prod(outer), width)[slots, :used] = values[:, :used]
+        values, piece = values.reshape(count, width), _BLOCK_BYTES // cache.itemsize
+        # Slots may repeat, and NumPy writes them in order. A row may also read what an earlier one wrote.
+        all_at_once = slice(None) if live.all() else live
+        for chosen in np.flatnonzero(live)[:, None] if np.may_share_memory(cache, values) else [all_at_once]:
+            into = slots[chosen]
+            if mode == "PA_NZ":
+                pieces = values[chosen].reshape(len(into), width // piece, piece)[:, : used // piece]
+                blocks = cache.reshape(outer[0] // block_size, width // piece, block_size, piece)
+                blocks[into // block_size, : used // piece, into % block_size] = pieces
+            else:
+                cache.reshape(math.prod(outer), width)[into, :used] = values[chosen, :used]

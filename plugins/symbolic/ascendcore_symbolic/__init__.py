@@ -37,7 +37,7 @@ _HOMES = {
 
 _FAMILIES = (
     "creation shape elementwise conversion reduce linalg indexing memory control atomics sort sync onchip scan "
-    "pointers host tensors lists"
+    "pointers host gather paging tensors lists"
 ).split()
 
 

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import attrs
 
 import ascendcore
+from ascendcore import ops
 from ascendcore.backend import Launch, Walker
 from ascendcore.diagnostics import Location
-from ascendcore.ir import Op, Shape
+from ascendcore.ir import Op, Shape, Trait
 from ascendcore.ir.terms import Symbol, Term
 from ascendcore_symbolic import tracer
 from ascendcore_symbolic.algebra import exact, greatest, is_lane, lane, least, less, minus, plus, sources
@@ -211,7 +212,7 @@ class _Reporter:
     def _access(self, access: tracer.Access) -> AccessReport:
         valid = tuple(self._quantity(_valid_extent(access, axis), access.facts) for axis in range(len(access.shape)))
         name = access.memory.name if access.memory else "memory"
-        return AccessReport(access.op.location, access.op.name, name, access.shape, valid)
+        return AccessReport(access.op.location, access.kind, name, access.shape, valid)
 
     def _spans(self, accesses: list[tracer.Access]) -> dict[str, Span]:
         memories = dict.fromkeys(each.memory for each in accesses if each.memory and not each.memory.is_on_chip)
@@ -244,8 +245,8 @@ class _Reporter:
 
 
 def _cuts_tiles(loop: Op) -> bool:
-    """An op's default made it, and the kernel's source does not show it."""
-    return "tiles" in loop.args.get("hints", ())
+    """Whether the loop is a part of one op, so that the kernel's source does not show it."""
+    return "tiles" in loop.args["hints"] if loop.spec is ops.for_loop else not loop.has(Trait.LOOP)
 
 
 def _is_temporary(memory: Memory | None) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 import attrs
 
 from ascendcore.backend import Context, Walker, implements
-from ascendcore.diagnostics import Refusal
+from ascendcore.diagnostics import Diagnostic, Refusal
 from ascendcore.ir import DType, Op, Shape, Trait, Value
 from ascendcore.ir.terms import Symbol, Term
 from ascendcore_symbolic.algebra import (
@@ -72,10 +72,17 @@ class Access(Step):
     offset: Term
     mask: Term
     stored: Term | None
+    operand: str
+    """The op's parameter that holds the buffer."""
+
+    @property
+    def kind(self) -> str:
+        """`load`, `store`, or the name of an atomic op."""
+        return self.op.name if self.reads and self.writes else "load" if self.reads else "store"
 
     @property
     def element(self) -> DType:
-        element: DType = self.op.args["buffer"].dtype.pointee
+        element: DType = self.op.args[self.operand].dtype.pointee
         return element
 
     @property
@@ -91,7 +98,7 @@ class Access(Step):
 
     @property
     def subject(self) -> str:
-        return f"{self.op.name} {self.memory.name if self.memory else 'memory'}"
+        return f"{self.kind} {self.memory.name if self.memory else 'memory'}"
 
     @property
     def live(self) -> Terms:
@@ -99,17 +106,20 @@ class Access(Step):
 
     @property
     def reads(self) -> bool:
-        return bool(self.op.spec.effects.reads)
+        return self.operand in self.op.spec.effects.reads
 
     @property
     def writes(self) -> bool:
-        return bool(self.op.spec.effects.writes)
+        return self.operand in self.op.spec.effects.writes
 
 
 @attrs.frozen(eq=False)
 class Check(Step):
     condition: Term
+    code: str
     values: Terms
+    explain: Callable[..., Diagnostic]
+    """Gives the fault, from a number for each of `values`."""
 
 
 @attrs.frozen(eq=False)

@@ -19,14 +19,21 @@ def _all_within(positions: Index, extents: Shape) -> str:
     return " && ".join(f"ac::within({position}, {max(n, 0)})" for position, n in zip(positions, extents, strict=True))
 
 
+def _are_constants_within(offsets: tuple[Tile, ...], ends: Shape) -> bool:
+    return all(each.constant is not None and 0 <= each.constant < end for each, end in zip(offsets, ends, strict=True))
+
+
+def _indices(ctx: Ctx, offsets: tuple[Tile, ...]) -> Index:
+    return tuple(ZERO if offset.constant == 0 else begin(ctx).cheap(offset).expr for offset in offsets)
+
+
 class _Slice:
     def __init__(self, ctx: Ctx, offsets: tuple[Tile, ...], sizes: Shape, strides: Shape) -> None:
         self._ctx, self._sizes, self._strides = ctx, sizes, strides
         self._shape = ctx.op.args["tile"].shape
         self._ends = tuple(last + 1 for last in ops.last_offsets(self._shape, sizes, strides))
-        self._offsets = tuple(ZERO if offset.constant == 0 else begin(ctx).cheap(offset).expr for offset in offsets)
-        pairs = zip(offsets, self._ends, strict=True)
-        self.surely_fits = all(offset.constant is not None and 0 <= offset.constant < end for offset, end in pairs)
+        self._offsets = _indices(ctx, offsets)
+        self.surely_fits = _are_constants_within(offsets, self._ends)
 
     def position(self, index: Index) -> Index:
         triples = zip(self._offsets, index, self._strides, strict=True)
@@ -53,15 +60,11 @@ class _Slice:
 @hook
 def extract_slice(ctx: Ctx, tile: Tile, offsets: tuple[Tile, ...], sizes: Shape, strides: Shape) -> Tile:
     function, result, where = begin(ctx), ctx.op.result, _Slice(ctx, offsets, sizes, strides)
-
-    def padded(index: Index) -> Index:  # `extract_scalar` has a result of rank 0
-        return index or (ZERO,) * len(sizes)
-
     if where.surely_fits:
-        return define(ctx, tile.reindexed(result.shape, lambda index: where.position(padded(index))))
+        return define(ctx, tile.reindexed(result.shape, where.position))
     part = function.allocate(function.name_of(result, "part"), result.dtype, result.shape)
     where.for_each(
-        lambda index: f"{part.at(index[: result.rank])} = {tile.at(where.position(index))};",
+        lambda index: f"{part.at(index)} = {tile.at(where.position(index))};",
         lambda: function.assign(part, Tile(part.dtype, part.shape, lambda _: literal(0, part.dtype))),
     )
     return owned(ctx, result, part)
@@ -69,8 +72,17 @@ def extract_slice(ctx: Ctx, tile: Tile, offsets: tuple[Tile, ...], sizes: Shape,
 
 @hook
 def extract_scalar(ctx: Ctx, tile: Tile, offsets: tuple[Tile, ...]) -> Tile:
-    ones = (1,) * len(offsets)
-    return extract_slice(ctx, tile, offsets, ones, ones)
+    function, op = begin(ctx), ctx.op
+    position = _indices(ctx, offsets)
+    if _are_constants_within(offsets, tile.shape):
+        return define(ctx, tile.reindexed((), lambda _: position))
+    lane = function.allocate(function.name_of(op.result, "element"), tile.dtype, ())
+    with function.block(f"if (AC_LIKELY({_all_within(position, tile.shape)}))"):
+        function.code.line(f"{lane.expr} = {tile.at(position)};")
+    with function.block("else"):
+        function.fail(Site("out-of-bounds", len(position), lambda _, at: faults.outside_tile(op, at)), *position)
+        function.code.line(f"{lane.expr} = {literal(0, tile.dtype)};")
+    return lane
 
 
 @hook

@@ -1,6 +1,7 @@
 """Accesses at any addresses, checked lane by lane."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Iterator
 
@@ -13,13 +14,12 @@ from ascendcore_codegen.cpp.tiles import Index, Tile
 _SHORTEST_BULK_LINE = 16
 
 
-def access_site(ctx: Ctx) -> int:
-    """An op that writes also gets the next site, for a read-only array."""
-    op, function, source = ctx.op, ctx.state, ctx.walker.source
-    site = function.site(
-        Site("out-of-bounds", 2, lambda run, at: faults.outside_storage(op, run.buffers[at[0]], at[1], source))
-    )
-    if op.spec.effects.writes:
+def access_site(ctx: Ctx, operand: str = "buffer") -> int:
+    """A buffer that is written also gets the next site, for a read-only array."""
+    op, function = ctx.op, ctx.state
+    outside = functools.partial(faults.outside_storage, op, source=ctx.walker.source, operand=operand)
+    site = function.site(Site("out-of-bounds", 2, lambda run, at: outside(run.buffers[at[0]], at[1])))
+    if operand in op.spec.effects.writes:
         function.site(Site("bad-operand", 2, lambda run, at: faults.read_only(op, run.buffers[at[0]])))
     return site
 

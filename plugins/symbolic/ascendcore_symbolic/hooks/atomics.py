@@ -6,7 +6,7 @@ from ascendcore_symbolic.tracer import Ctx, hook, lanes
 
 @hook
 def atomic(ctx: Ctx, buffer: Term, offsets: Term, mask: Term | None) -> Term:
-    access(ctx, buffer, offsets, mask)
+    access(ctx, ctx.op.result.shape, buffer, offsets, mask)
     _, memory = choices(ctx, buffer)[0]
     return changing(ctx, memory, ctx.op.result.dtype, *map(program, range(3)), CORE, *lanes(ctx.op.result.shape))
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
-from ascendcore.backend import Block
-from ascendcore.ir import TileType, Value, Values
+from ascendcore.backend import Block, faults
+from ascendcore.diagnostics import Diagnostic
+from ascendcore.ir import Shape, TileType, Value, Values
 from ascendcore.ir.terms import Constant, Term
 from ascendcore_symbolic.algebra import (
+    TRUE,
     all_of,
     any_of,
     at_most,
@@ -107,4 +109,11 @@ def while_loop(ctx: Ctx, carried: Terms, condition: Block, body: Block) -> Terms
 
 @hook
 def check(ctx: Ctx, condition: Term, values: Terms) -> None:
-    ctx.state.record(Check, ctx.op, ctx.op.args["condition"].shape, condition, values)
+    op = ctx.op
+    shape, code = op.args["condition"].shape, op.args["code"]
+    ctx.state.record(Check, op, shape, condition, code, values, lambda *numbers: faults.failed_check(op, numbers))
+
+
+def check_bounds(ctx: Ctx, shape: Shape, is_inside: Term, explain: Callable[..., Diagnostic], *values: Term) -> None:
+    if is_inside != TRUE:
+        ctx.state.record(Check, ctx.op, shape, is_inside, "out-of-bounds", values, explain)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ascendcore.ir import DType
+from ascendcore.ir import DType, Shape, Trait
 from ascendcore.ir.terms import Call, Constant, Term
 from ascendcore_symbolic import cells
 from ascendcore_symbolic.algebra import (
@@ -41,13 +41,17 @@ def choices(ctx: Ctx, buffer: Term) -> list[tuple[Term, Memory | None]]:
     return [(equal(buffer, handle), ctx.state.memories[handle]) for handle in handles]
 
 
-def access(ctx: Ctx, buffer: Term, offsets: Term, mask: Term | None, stored: Term | None = None) -> None:
-    shape, mask = ctx.op.args["offsets"].shape, mask or TRUE
+def access(
+    ctx: Ctx, shape: Shape, buffer: Term, offsets: Term, mask: Term | None, stored: Term | None = None,
+    operand: str = "buffer",
+) -> None:  # fmt: skip
+    """Records an access through the op's parameter `operand`."""
+    mask = mask or TRUE
     for is_chosen, memory in choices(ctx, buffer):
         with ctx.state.assuming(is_chosen):
-            ctx.state.record(Access, ctx.op, shape, memory, buffer, offsets, mask, stored)
-        if memory and ctx.op.spec.effects.writes and (old := cells.contents(ctx, memory)):
-            is_plain = stored and stored.dtype is memory.dtype
+            ctx.state.record(Access, ctx.op, shape, memory, buffer, offsets, mask, stored, operand)
+        if memory and operand in ctx.op.spec.effects.writes and (old := cells.contents(ctx, memory)):
+            is_plain = stored and stored.dtype is memory.dtype and ctx.op.has(Trait.ACCESS)
             new = cells.stored(ctx, old, offsets, stored, both(is_chosen, mask)) if stored and is_plain else None
             new = new or {k: changing(ctx, memory, memory.dtype, exact(k)) for k in old}
             ctx.state.registers = ctx.state.registers | {cells.Cell(memory.storage, k): new[k] for k in old}
@@ -68,8 +72,7 @@ def _looked_up(table: Mapping[int, Term], offsets: Term, found: Term) -> Term:
     return found
 
 
-def _element(ctx: Ctx, memory: Memory | None, buffer: Term, offsets: Term) -> Term:
-    dtype = ctx.op.result.dtype
+def _element(ctx: Ctx, memory: Memory | None, dtype: DType, buffer: Term, offsets: Term) -> Term:
     if memory and (table := memory.table(dtype) or (dtype is memory.dtype and cells.contents(ctx, memory))):
         return _looked_up(table, offsets, Constant(dtype, 0))
     if memory is None or not memory.is_stable or ctx.op.is_volatile:
@@ -82,16 +85,24 @@ def _element(ctx: Ctx, memory: Memory | None, buffer: Term, offsets: Term) -> Te
     return select(within(offsets, *memory.extent(dtype)), clamp(loaded, *values), zero(loaded))
 
 
+def read(
+    ctx: Ctx, shape: Shape, buffer: Term, offsets: Term, mask: Term | None = None, operand: str = "buffer"
+) -> Term:
+    """Records a load, and gives its value in the lanes where `mask` holds."""
+    access(ctx, shape, buffer, offsets, mask, operand=operand)
+    dtype, ((_, first), *others) = ctx.op.args[operand].dtype.pointee, choices(ctx, buffer)
+    loaded = _element(ctx, first, dtype, buffer, offsets)
+    for is_chosen, memory in others:
+        loaded = select(is_chosen, _element(ctx, memory, dtype, buffer, offsets), loaded)
+    return loaded
+
+
 @hook
 def load(ctx: Ctx, buffer: Term, offsets: Term, mask: Term | None, other: Term | None) -> Term:
-    access(ctx, buffer, offsets, mask)
-    (_, first), *others = choices(ctx, buffer)
-    loaded = _element(ctx, first, buffer, offsets)
-    for is_chosen, memory in others:
-        loaded = select(is_chosen, _element(ctx, memory, buffer, offsets), loaded)
+    loaded = read(ctx, ctx.op.result.shape, buffer, offsets, mask)
     return loaded if mask is None else select(mask, loaded, zero(loaded) if other is None else other)
 
 
 @hook
 def store(ctx: Ctx, buffer: Term, offsets: Term, tile: Term, mask: Term | None) -> None:
-    access(ctx, buffer, offsets, mask, tile)
+    access(ctx, ctx.op.args["tile"].shape, buffer, offsets, mask, tile)

@@ -33,10 +33,10 @@ _NO_WRAP = "no 32-bit arithmetic wraps on its way to this address"
 def judge_access(search: Search, access: Access, codes: frozenset[str]) -> Iterator[Objection]:
     memory, location = access.memory, access.op.location
     if memory is None:
-        yield doubt(location, f"this {access.op.name} is inside a tensor", sources(access.buffer))
+        yield doubt(location, f"this {access.kind} is inside a tensor", sources(access.buffer))
         return
     start, stop = memory.extent(access.element)
-    claim = f"this {access.op.name} stays inside {memory.name!r}"
+    claim = f"this {access.kind} stays inside {memory.name!r}"
     rule = f"its offset, {shown(access.offset)}, must lie in {shown(start)} to {shown(minus(stop, 1))}"
     try:
         with search.about(access.offset):
@@ -62,7 +62,8 @@ def _judge_address(
     outside = search.find(live, both(is_outside, negation(wraps)) if wrapped else is_outside, fitting)
     if outside and outside.is_certain:
         buffer = attrs.evolve(memory.buffer, stop=outside[memory.stop])
-        yield search.refutation(faults.outside_storage(access.op, buffer, outside[access.offset]), access, outside)
+        fault = faults.outside_storage(access.op, buffer, outside[access.offset], access.operand)
+        yield search.refutation(fault, access, outside)
     elif outside:
         yield _doubt(search, access, live, any_of([is_outside, wraps]), *wording)
     elif wrapped and not wrapped.is_certain:
@@ -72,15 +73,14 @@ def _judge_address(
 
 
 def judge_check(search: Search, check: Check) -> Iterator[Objection]:
-    fault, args = negation(check.condition), check.op.args
-    claim = f"there is no {args['code']} here"
+    fault, claim = negation(check.condition), f"there is no {check.code} here"
     try:
         with search.about(fault):
             point = search.find(check.facts, fault)
         if point and point.is_certain:
-            yield search.refutation(faults.failed_check(check.op, [point[each] for each in check.values]), check, point)
+            yield search.refutation(check.explain(*(point[each] for each in check.values)), check, point)
         elif point:
-            wording = faults.failed_check(check.op, [_Shown(each) for each in check.values]).text  # type: ignore[misc]
+            wording = check.explain(*map(_Shown, check.values)).text
             yield _doubt(search, check, check.facts, fault, claim, f"it may be that {wording}")
     except OutOfTime:
         yield doubt(check.op.location, claim, open_sources(fault))
@@ -94,6 +94,9 @@ class _Shown:
 
     def __format__(self, spec: str) -> str:
         return shown(self.term)
+
+    def __sub__(self, other: int) -> "_Shown":
+        return _Shown(minus(self.term, other))
 
 
 def _doubt(

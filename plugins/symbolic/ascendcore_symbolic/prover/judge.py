@@ -44,7 +44,7 @@ def judge(walker: Walker, launch: Launch, scene: Scene, *, will_run: bool) -> It
     for step in search.tracer.steps:
         location = step.op.location
         codes = frozenset(code for code in wanted if not location.ignores(code))
-        if isinstance(step, Check) and step.op.args["code"] in codes:
+        if isinstance(step, Check) and step.code in codes:
             yield Verdict(location, "operands", tuple(judge_check(search, step)))
         elif isinstance(step, Access) and not _is_not_chosen(search, step):
             objections = tuple(judge_access(search, step, codes))

@@ -131,7 +131,7 @@ def refutation(search: Search, access: Access, widening: Widening, point: Point)
         formula = f" {_SIGNS.get(culprit.fn)} ".join(str(point[part]) for part in culprit.operands)
         details.append(f"{formula} becomes {point[culprit]}")
     offset = f"offset {point[access.offset]}" if point.knows(access.offset) else "a wrong offset"
-    details.append(f"the {access.op.name} at line {access.op.location.line} gets {offset} of {name!r}")
+    details.append(f"the {access.kind} at line {access.op.location.line} gets {offset} of {name!r}")
     hint = "widen an operand before the arithmetic, as in tl.program_id(0).to(tl.int64) * stride"
     diagnostic = Diagnostic("int-overflow", text, location, hint, details=tuple(details), related=(access.op.location,))
     return search.refutation(diagnostic, access, point)

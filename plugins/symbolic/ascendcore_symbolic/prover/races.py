@@ -8,7 +8,6 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 import attrs
 
-from ascendcore import ops
 from ascendcore.diagnostics import Diagnostic
 from ascendcore.ir.terms import Symbol, Term
 from ascendcore_symbolic.algebra import (
@@ -183,7 +182,7 @@ class Races:
 
         def actor(access: Access, names: Mapping[Term, Term]) -> str:
             core = "the cube core of " if access.core == CUBE else f"vector core {point[names.get(CORE, CORE)]} of "
-            verb = _VERBS.get(access.op.name, "atomically updates")
+            verb = _VERBS.get(access.kind, "atomically updates")
             return f"{core * self._order.has_cores}program {point.program(names)} {verb}"
 
         line, alias = b.op.location.line, "it" if a.memory is b.memory else f"it, as {b.memory.name!r},"
@@ -198,7 +197,7 @@ class Races:
 
 def _values_differ(a: Access, b: Access, twins: Mapping[Term, Term]) -> Term:
     """Two stores of one value are no race."""
-    if a.op.spec is b.op.spec is ops.store and a.stored and b.stored and a.element is b.element:
+    if a.kind == b.kind == "store" and a.stored and b.stored and a.element is b.element:
         return negation(call("eq", a.stored, twins[b.stored])) if a.stored != twins[b.stored] else FALSE
     return TRUE
 
@@ -212,5 +211,5 @@ def _in_step(a: Access, b: Access, twins: Mapping[Term, Term]) -> Term:
 
 
 def _claim(a: Access, b: Access) -> str:
-    other = "itself" if a is b else f"the {b.op.name} at line {b.op.location.line}"
-    return f"this {a.op.name} does not race with {other}"
+    other = "itself" if a is b else f"the {b.kind} at line {b.op.location.line}"
+    return f"this {a.kind} does not race with {other}"

@@ -7,6 +7,7 @@
 #include "ascendcore/memory.hpp"
 #include "ascendcore/narrow.hpp"
 #include "ascendcore/program.hpp"
+#include "ascendcore/rows.hpp"
 #include "ascendcore/scalars.hpp"
 #include "ascendcore/sort.hpp"
 #include "ascendcore/transpose.hpp"

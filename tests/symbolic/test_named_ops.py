@@ -1,0 +1,67 @@
+"""The direct hooks of `symbolic` give the verdicts that the ops' defaults give."""
+
+import pypto
+import pytest
+import triton
+import triton.language as tl
+import triton.language.extra.cann.extension as al
+
+from ascendcore import plugins
+from ascendcore_symbolic import prove, size, tensor
+
+
+@pytest.fixture
+def both_ways(monkeypatch):
+    def decide(name, *args):
+        proofs = [prove(*args)]
+        with monkeypatch.context() as patch:
+            patch.delitem(plugins.registry().binding("symbolic").hooks, name)
+            proofs.append(prove(*args))
+        direct, default = (
+            (sorted(map(str, each.verdicts)), each.sizes, each.diagnostic and each.diagnostic.text) for each in proofs
+        )
+        assert direct == default
+        return proofs[0]
+
+    return decide
+
+
+@triton.jit
+def pick(out, row, column):
+    tile = tl.arange(0, 4)[:, None] * 8 + tl.arange(0, 8)[None, :]
+    tl.store(out + al.get_element(tile, (row, column)), 1.0)
+
+
+@pytest.mark.parametrize(("rows", "room", "sizes"), [(3, 32, {}), (4, 32, {"i": 4, "j": 0}), (3, 21, {"i": 2, "j": 5})])
+def test_extract_scalar(both_ways, rows, room, sizes):
+    proof = both_ways("extract_scalar", pick, (1,), tensor(room), size("i", 0, rows), size("j", 0, 7))
+    assert (bool(proof), proof.sizes) == (not sizes, sizes)
+
+
+@triton.jit
+def select(table, ids, out, n, first):
+    rows = al.index_select_simd(table, 1, tl.load(ids + tl.arange(0, 2)), (3, n, 6), (1, -1, first), (4, -1, 8))
+    tl.store(out + tl.arange(0, 64), tl.reshape(rows, (64,)))
+
+
+@pytest.mark.parametrize(
+    ("spare", "ids", "first", "answer"),
+    [(0, 1, 2, "proved"), (0, 0, 2, "refuted"), (-1, 1, 5, "refuted"), (-1, 1, 6, "proved"), (0, None, 0, "unproved")],
+)
+def test_index_select_simd(both_ways, spare, ids, first, answer):
+    n = size("n", 1, 1000)
+    index = tensor(2, dtype="int32", values=None if ids is None else (0, n - ids))
+    proof = both_ways("index_select_simd", select, (1,), tensor(18 * n + spare), index, tensor(64), n, first)
+    assert proof.answer == answer
+
+
+@pytest.mark.parametrize("mode", ["PA_BSND", "PA_NZ"])
+@pytest.mark.parametrize(("excess", "answer"), [(0, "proved"), (1, "refuted"), (None, "unproved")])
+def test_index_out_cast(both_ways, mode, excess, answer):
+    @pypto.frontend.jit
+    def update(cache, index, rows):
+        pypto.set_vec_tile_shapes(4, 16)
+        cache.move(pypto.scatter_update(cache, -2, index, rows, cache_mode=mode, block_size=4))
+
+    index = tensor(2, 2, dtype="int64", values=None if excess is None else (-1, 7 + excess))
+    assert both_ways("index_out_cast", update, None, tensor(8, 16), index, tensor(4, 16)).answer == answer
