@@ -1,6 +1,6 @@
-"""The core's terms, with what a whole launch adds to them: coordinates, unknowns and integers that never wrap.
+"""The core's terms, extended with coordinates, uninterpreted functions ("unknowns") and integers that never wrap.
 
-Equal calls are one object, so comparing them is quick, and nothing here recurses, so their depth does not matter.
+Calls are interned, so comparing them is fast. No function here is recursive, so terms may have any depth.
 """
 
 import functools
@@ -15,7 +15,7 @@ from ascendcore.ir import DType, Kind, Value, dtypes
 from ascendcore.ir.terms import ARITHMETIC, Call, Constant, Symbol, Term
 
 EXACT = DType("exact", Kind.SIGNED, np.dtype("V32"))
-"""So wide that positions, sizes and counts of trips never wrap in it."""
+"""A 256-bit integer type, in which positions, sizes and trip counts never wrap."""
 
 TRUE: Term = Constant(dtypes.bool_, 1)
 FALSE: Term = Constant(dtypes.bool_, 0)
@@ -25,7 +25,7 @@ _calls: weakref.WeakValueDictionary[tuple[object, ...], Call] = weakref.WeakValu
 
 @attrs.frozen(order=True, cache_hash=True)
 class Coordinate:
-    """One of the numbers that say where and when an op runs. A `twin` belongs to the second of two accesses."""
+    """A program id, core number, loop trip or lane. A `twin` is its copy for the second access of a pair."""
 
     kind: str
     axis: int
@@ -37,19 +37,19 @@ class Coordinate:
 
 @attrs.frozen(eq=False)
 class Source:
-    """A function of which nothing is known, but that equal arguments give equal results."""
+    """An uninterpreted function: only that equal arguments give equal results is known."""
 
     name: str
     meaning: str
     location: Location | None = None
     is_data: bool = False
-    """It comes from the contents of memory."""
+    """Whether it depends on loaded values."""
     limits: tuple[Term, Term] | None = None
-    """It stands for data that the user lets us choose, once it is clamped to these."""
+    """For `tensor(values=...)`: a counterexample may use any value in this range."""
     carried: Value | None = None
-    """The parameter of a loop's body whose value it stands for."""
+    """The loop-carried parameter that it abstracts."""
     inputs: frozenset["Source"] = frozenset()
-    """The unknowns that it was computed from, directly or not. They do not show in its arguments."""
+    """The unknowns that it depends on, directly or not, although they are not among its arguments."""
 
     @property
     def is_free(self) -> bool:
@@ -66,7 +66,7 @@ def _coordinates(kind: str) -> Callable[[int], Symbol]:
 program, trip, lane = map(_coordinates, ("program", "trip", "lane"))
 CORE = Symbol(EXACT, Coordinate("core", 0))
 READER = Symbol(EXACT, Coordinate("reader", 0))
-"""Nothing is known of it. It lets two cores read different values at one address."""
+"""An unconstrained symbol. It lets two cores read different values from one address."""
 
 
 def _interned(term: Term) -> Term:
@@ -74,7 +74,7 @@ def _interned(term: Term) -> Term:
 
 
 def call(fn: str, lhs: Term, rhs: Term | int) -> Term:
-    """`Term.apply`, but constants that wrap stay apart, for the prover to find."""
+    """Like `Term.apply`, but constants are not folded if they overflow, so that the prover can report it."""
     if isinstance(lhs, Constant) and isinstance(rhs, Constant) and fn in ("add", "sub", "mul", "shl"):
         raw = ARITHMETIC[fn](lhs.value, rhs.value)
         if raw != lhs.dtype.wrap(raw):
@@ -163,7 +163,7 @@ def can_wrap(term: Term) -> bool:
 
 
 def wraps(term: Term) -> Term:
-    """Whether a term that `can_wrap` does."""
+    """The condition under which `term` overflows. `can_wrap(term)` must hold."""
     assert isinstance(term, Call)
     whole = exact(term.operands[0]) if term.fn == "cast" else call(term.fn, *map(exact, term.operands))
     return negation(within(whole, term.dtype.min, term.dtype.max + 1))
@@ -192,13 +192,13 @@ def _keys(terms: Iterable[Term]) -> set[object]:
 
 
 def sources(*terms: Term) -> list[Source]:
-    """The unknowns that the terms depend on, those from memory first and then by line."""
+    """The unknowns that the terms depend on: loaded values first, then sorted by line."""
     found = (key for key in _keys(terms) if isinstance(key, Source))
     return sorted(found, key=lambda each: (not each.is_data, each.location.line if each.location else 0, each.name))
 
 
 def lineage(*terms: Term) -> frozenset[Source]:
-    """The unknowns that the terms depend on, and those that are hidden in them."""
+    """The unknowns that the terms depend on, together with their `inputs`."""
     return frozenset(each for source in sources(*terms) for each in (source, *source.inputs))
 
 
@@ -217,7 +217,7 @@ def operands(term: Term) -> tuple[Term, ...]:
 def postorder(
     roots: Iterable[Term], done: Container[Term] = (), into: Callable[[Term], Iterable[Term]] = operands
 ) -> Iterator[Term]:
-    """Each term once, after its operands. Those that are `done` are left out, with all that only they lead to."""
+    """Each term once, after its operands. The traversal does not enter terms that are in `done`."""
     seen: set[Term] = set()
     pending = [(root, False) for root in reversed(list(roots))]
     while pending:
@@ -231,7 +231,7 @@ def postorder(
 
 
 def unknowns_in(*terms: Term) -> list[Term]:
-    """The outermost ones."""
+    """The applications of unknowns that are not nested in another one."""
     return [
         term
         for term in postorder(terms, into=lambda each: () if source_of(each) else operands(each))
@@ -240,7 +240,7 @@ def unknowns_in(*terms: Term) -> list[Term]:
 
 
 def substitution(terms: Iterable[Term], replacements: Mapping[Term, Term]) -> dict[Term, Term]:
-    """What the terms, and their parts, become when these symbols or unknowns are replaced all at once."""
+    """Simultaneous substitution of symbols or unknowns. Maps each term and subterm to its result."""
     replaced = frozenset(operands(old)[0] if source_of(old) else old for old in replacements)
     new = dict(replacements)
 

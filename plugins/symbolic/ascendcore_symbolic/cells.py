@@ -1,4 +1,4 @@
-"""Small arrays of integers on a core's stack. They hold shapes and counts, so each element is a variable."""
+"""Small integer arrays on a core's stack. They hold shapes and counts, so each element is tracked as a variable."""
 
 import itertools
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from ascendcore import ops
 from ascendcore.ir import Op
 from ascendcore.ir.terms import Constant, Term
 from ascendcore_symbolic.algebra import both, equal, exact, lane, select
-from ascendcore_symbolic.scene import Memory
+from ascendcore_symbolic.scene import SymbolicBuffer
 from ascendcore_symbolic.tracer import Ctx
 
 MAX_CELLS = 32
@@ -27,8 +27,8 @@ def initial(op: Op) -> Iterator[tuple[Cell, Term]]:
         yield from ((Cell(("stack", args["key"]), k), Constant(args["dtype"], 0)) for k in range(args["size"]))
 
 
-def contents(ctx: Ctx, memory: Memory) -> dict[int, Term]:
-    """Empty for any other memory."""
+def contents(ctx: Ctx, memory: SymbolicBuffer) -> dict[int, Term]:
+    """The elements of `memory` by index. Empty if it is not such an array."""
     registers = ctx.state.registers.items()
     return {key.index: value for key, value in registers if isinstance(key, Cell) and key.storage == memory.storage}
 

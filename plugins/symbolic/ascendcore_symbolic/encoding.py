@@ -1,4 +1,4 @@
-"""Terms as z3's integers. Wrapping is spelt out only where the intervals cannot rule it out."""
+"""Encodes terms as z3 integers. Overflow is encoded only where interval analysis cannot rule it out."""
 
 import operator
 from collections.abc import Callable, Hashable
@@ -26,7 +26,7 @@ _LONGEST_SHIFT = 64
 
 
 class Encoding:
-    """A formula means its term only together with `constraints`."""
+    """Maps terms to formulas. A formula equals its term only if `constraints` hold."""
 
     def __init__(self, intervals: Intervals) -> None:
         self.constraints: list[Formula] = []
@@ -34,7 +34,7 @@ class Encoding:
         self._formulas: dict[Term, Formula] = {}
         self._shared: dict[Hashable, Any] = {}
         self.products = Products(intervals, self.number, self._fixed)
-        # Formulas are simplified by what the intervals know, so z3 has to know it too.
+        # Formulas are simplified with the intervals, so z3 must get the intervals as constraints.
         for term, (low, high) in intervals.narrowed.items():
             if term.dtype is dtypes.bool_:
                 self.constraints.append(self[term] if low else z3.Not(self[term]))
@@ -77,13 +77,13 @@ class Encoding:
             return _LOGIC[term.fn](*(self[part] for part in parts))
         if term.fn in COMPARISONS and parts[0].dtype.is_int:
             self.products.compared.append(lambda: added(self.products[parts[0]], self.products[parts[1]], -1))
-        raw = _PLAIN[term.fn](*map(self.number, parts)) if term.fn in _PLAIN else self._spelt_out(term.fn, *parts)
+        raw = _PLAIN[term.fn](*map(self.number, parts)) if term.fn in _PLAIN else self._nonlinear(term.fn, *parts)
         if not self._intervals.may_wrap(term):
             return self._bound(raw, *self._intervals[term]) if term.fn == "mul" and self.products.definitions else raw
         wrapped = raw if term in self._intervals.fitting else raw - (1 << term.dtype.bits) * z3.FreshInt()
         return self._bound(wrapped, term.dtype.min, term.dtype.max)
 
-    def _spelt_out(self, fn: str, lhs: Term, rhs: Term) -> Formula:
+    def _nonlinear(self, fn: str, lhs: Term, rhs: Term) -> Formula:
         if fn == "mul":
             return self._multiplied(lhs, rhs)
         if fn in ("div", "rem"):

@@ -1,6 +1,6 @@
-"""How far a term reaches over all programs, lanes and trips, as an expression of the kernel's parameters.
+"""Symbolic bounds of a term over all programs, lanes and trips, as expressions of the kernel's parameters.
 
-The expression holds while nothing wraps and each stride has the sign that it has in this launch.
+A bound is valid if nothing overflows and each stride has the same sign as in this launch.
 """
 
 import collections
@@ -27,7 +27,7 @@ from ascendcore_symbolic.intervals import Intervals
 from ascendcore_symbolic.polynomials import ONE, Polynomial, Product, added, as_term, expanded, multiplied
 
 Linear: TypeAlias = dict[Product, Polynomial]
-"""A polynomial by the factors that vary within a launch, each with what multiplies it."""
+"""A polynomial in the coordinates: maps each product of coordinates to its coefficient."""
 
 _MAX_DEPTH = 4
 
@@ -41,7 +41,7 @@ def linear(polynomial: Polynomial) -> Linear:
 
 
 def inequalities(*facts: Term) -> Iterator[tuple[Linear, Term]]:
-    """Each says that its first part is at most its second."""
+    """The facts as pairs `(lhs, rhs)`, each of which means `lhs <= rhs`."""
     for fact in conjuncts(*facts):
         is_denied = isinstance(fact, Call) and fact.fn == "not"
         fact = fact.operands[0] if isinstance(fact, Call) and is_denied else fact
@@ -69,7 +69,7 @@ class Extremes:
         self._inequalities = sorted(inequalities(*parts), key=lambda pair: -len(pair[0]))
 
     def _split(self, fact: Term) -> Iterator[Term]:
-        """What is less than a clamped extent is less than each of its limits."""
+        """Splits `x < min(a, b)` into `x < a` and `x < b`."""
         match fact:
             case Call(fn="lt", operands=(lesser, Call(fn="cast", operands=(Call(fn="min" | "max") as limit,)))):
                 yield from self._split(call("lt", lesser, call(limit.fn, *map(exact, limit.operands))))
@@ -109,14 +109,14 @@ class Extremes:
         return total
 
     def _reached(self, part: Linear, limit: Term) -> Term:
-        """A multiple of 64 stops at the last one within its limit."""
+        """Rounds `limit` down to a multiple of the coefficient: `64 * x <= 100` gives 64."""
         (scale, *others) = part.values()
         if others or scale.keys() != {ONE} or scale[ONE] < 2 or self._intervals[limit][0] < 0:
             return limit
         return times(quotient(limit, scale[ONE]), scale[ONE])
 
     def _ratio(self, whole: Linear, part: Linear) -> Term | None:
-        """What `part` is multiplied by in `whole`, if it is there and that is not negative."""
+        """The factor with which `part` occurs in `whole`. None if it does not occur, or the factor may be negative."""
         if not part.keys() <= whole.keys():
             return None
         for product, scale in part.items():

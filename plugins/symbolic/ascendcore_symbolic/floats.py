@@ -1,6 +1,6 @@
-"""Floats are not computed. All that is known of their functions is that equal arguments give equal results.
+"""Floating-point operations are uninterpreted functions.
 
-Whole numbers are the exception. Kernels convert indices to floats to compare them, which the vector unit does faster.
+Comparisons of converted integers are exact, because kernels compare indices as floats, which is faster on the device.
 """
 
 import math
@@ -39,5 +39,5 @@ def compared(ctx: Ctx, fn: str, lhs: Term, rhs: Term) -> Term:
 
 
 def _largest_exact(dtype: DType) -> int:
-    """No integer up to this one is rounded."""
+    """The type represents all integers up to this one exactly."""
     return 1 << _SIGNIFICANT_BITS.get(dtype, 0)

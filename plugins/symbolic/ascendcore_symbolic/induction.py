@@ -1,7 +1,7 @@
-"""What a loop carries, as terms in the number of the trip. No loop's body is walked trip by trip.
+"""Induction variable analysis: loop-carried values as terms in the trip number, without unrolling.
 
-A value that moves by the same amount in each trip is known exactly. One that moves by varying amounts is known to
-lie between two bounds. Any other is a `Recurrence`.
+A value with a constant increment gets a closed form. A value with a varying increment gets a lower and an upper
+bound. Any other value is a `Recurrence`.
 """
 
 import itertools
@@ -39,13 +39,21 @@ from ascendcore_symbolic.algebra import (
     unwidened,
     within,
 )
-from ascendcore_symbolic.recurrences import MAX_FOLLOWED, Orbit, Recurrence, bounded, confined, orbits, spelt_out
+from ascendcore_symbolic.recurrences import (
+    MAX_FOLLOWED,
+    Prefix,
+    Recurrence,
+    bounded,
+    confined,
+    constant_prefixes,
+    unrolled,
+)
 from ascendcore_symbolic.tracer import Ctx, Terms, fresh, lanes
 
 MAX_TRIPS = 2**64
 _CARRIED = "a value that changes irregularly in the loop"
 ORDERS = {"lt": (0, 1, 0), "le": (0, 1, 1), "gt": (1, 0, 0), "ge": (1, 0, 1), "ne": (0, 1, 0)}
-"""Each comparison as `operands[lesser] < operands[greater] + slack`. For `ne` the counter's direction may turn it."""
+"""Each comparison as `operands[lesser] < operands[greater] + slack`. For `ne`, a falling counter swaps the two."""
 
 
 def this_trip(ctx: Ctx) -> Symbol:
@@ -73,29 +81,31 @@ def carried_values(
     def unknown(k: int, *inputs: Term) -> Term:
         return fresh(ctx, first[k].dtype, inputs, (now, *lanes(params[k].shape)), _CARRIED, params[k])
 
-    def rehearse(values: Sequence[Term]) -> Terms:
-        with ctx.state.rehearsing(ctx.op):
+    def advance_dry(values: Sequence[Term]) -> Terms:
+        with ctx.state.dry_run(ctx.op):
             return advance(tuple(values))
 
     def moved(start: Term, distance: Term, result: Term) -> Term:
         return ctx.state.computed(cast(plus(start, distance), start.dtype), ctx.state.origins.get(result, ctx.op))
 
     guesses = [unknown(k) for k in range(len(first))]
-    results, values, irregular = rehearse(guesses), [], []
+    results, values, irregular = advance_dry(guesses), [], []
     for k, (start, guess, result) in enumerate(zip(first, guesses, results, strict=True)):
         if (step := _increment(result, guess)) is not None and now not in step.symbols():
             values.append(moved(start, times(now, step), result))
         else:
-            values.append(unknown(k, *(each[j] for j in _feeders(k, guesses, results) for each in (first, results))))
+            values.append(
+                unknown(k, *(each[j] for j in _dependencies(k, guesses, results) for each in (first, results)))
+            )
             irregular += [k] * (not start.dtype.is_float)
     if not irregular:
         return tuple(values)
-    results = rehearse(values)
+    results = advance_dry(values)
     recurrences = {Recurrence(first[k], values[k], results[k], params[k].shape): k for k in irregular}
-    if known := spelt_out(ctx.state, list(recurrences), now, trips):
+    if known := unrolled(ctx.state, list(recurrences), now, trips):
         return _updated(values, {recurrences[each]: value for each, value in known.items()})
-    followed, wandering, unknowns = orbits(list(recurrences)), [], tuple(values)
-    few = {} if all(orbit.period for orbit in followed.values()) else confined(list(recurrences))
+    followed, unbounded, unknowns = constant_prefixes(list(recurrences)), [], tuple(values)
+    few = {} if all(prefix.period for prefix in followed.values()) else confined(list(recurrences))
     for each, k in recurrences.items():
         if followed[each].period:
             continue
@@ -106,11 +116,11 @@ def carried_values(
         elif each in few:
             values[k] = few[each]
         else:
-            wandering.append(each)
-    if wandering:
-        with ctx.state.rehearsing(ctx.op):
+            unbounded.append(each)
+    if unbounded:
+        with ctx.state.dry_run(ctx.op):
             is_made = goes_on(unknowns)
-        for each, value in bounded(ctx.state, wandering, is_made).items():
+        for each, value in bounded(ctx.state, unbounded, is_made).items():
             values[recurrences[each]] = value
     return _updated(values, {k: followed[each].at(now, values[k]) for each, k in recurrences.items()})
 
@@ -120,14 +130,14 @@ def _updated(values: Sequence[Term], changes: Mapping[int, Term]) -> Terms:
 
 
 def _sum_so_far(ctx: Ctx, step: Term, now: Symbol, along: Sequence[Symbol]) -> Term:
-    """Exact for as long as the steps are constants, as under `if i > 0`."""
+    """The sum of `step` over earlier trips. It is exact while the steps are constants, as under `if i > 0`."""
     steps = (ctx.state.replace(step, {now: exact(count)}) for count in range(MAX_FOLLOWED))
     sums = itertools.accumulate(itertools.takewhile(lambda each: not each.symbols(), steps), plus, initial=exact(0))
-    return Orbit(list(sums), 0).at(now, bounded_sum(ctx, step, now, now, (now, *along)))
+    return Prefix(list(sums), 0).at(now, bounded_sum(ctx, step, now, now, (now, *along)))
 
 
-def _feeders(k: int, values: Sequence[Term], results: Terms) -> list[int]:
-    """The carried values that the `k`th comes to depend on, with itself."""
+def _dependencies(k: int, values: Sequence[Term], results: Terms) -> list[int]:
+    """`k`, and the positions of the carried values that the `k`th depends on, directly or not."""
     found = [k]
     for each in found:
         used = lineage(results[each])
@@ -142,7 +152,7 @@ def some_term(ctx: Ctx, term: Term, over: Symbol, count: Term | int, along: Sequ
 
 
 def bounded_sum(ctx: Ctx, term: Term, over: Symbol, count: Term | int, along: Sequence[Symbol]) -> Term:
-    """The exact sum of `term` for the first `count` values of `over`: `count` times something between two of them."""
+    """The sum of `term` over the first `count` values of `over`, bounded by `count` times two of the summands."""
     if over not in term.symbols():
         return times(count, term)
     low, high = (times(count, some_term(ctx, term, over, count, along)) for _ in range(2))
@@ -223,7 +233,7 @@ def _first_failure(ctx: Ctx, now: Symbol, condition: Term) -> Term:
 
 
 def _counted(ctx: Ctx, now: Symbol, condition: Term) -> tuple[Term, Term, Term] | None:
-    """For a counter against a bound: whether they meet without wrapping, and then what `while_trips` gives."""
+    """For `counter < bound` and the like: whether the loop ends without overflow, then the results of `while_trips`."""
     if not isinstance(condition, Call) or condition.fn not in ORDERS or now not in condition.symbols():
         return None
     lesser, greater, slack = ORDERS[condition.fn]

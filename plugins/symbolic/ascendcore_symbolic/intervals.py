@@ -1,4 +1,4 @@
-"""The least and greatest value that each term can have while some facts hold. Most questions end here."""
+"""Interval analysis of terms under assumptions. It decides most queries, without the solver."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from typing import TypeAlias
@@ -90,9 +90,9 @@ def _needed(term: Term) -> tuple[Term, ...]:
 class Intervals:
     def __init__(self, facts: Sequence[Term], fitting: Container[Term] = ()) -> None:
         self.fitting = fitting
-        """The terms that are taken not to wrap."""
+        """The terms that are assumed not to overflow."""
         self.narrowed: dict[Term, Interval] = {}
-        """What the facts say about each of their parts."""
+        """The intervals of subterms that the facts have narrowed."""
         self.is_impossible = False
         self._known: dict[Term, Interval] = {}
         for _ in range(_ROUNDS):
@@ -112,7 +112,7 @@ class Intervals:
         return low if low == high else None
 
     def computed(self, term: Term) -> Interval:
-        """From its operands alone."""
+        """The interval that follows from the operands, before the facts narrow it."""
         low, high = self.unwrapped(term)
         if term in self.fitting:
             return self._met((low, high), _whole(term.dtype))
@@ -149,10 +149,10 @@ class Intervals:
             now = self._met(before, wanted)
             if now != before:
                 self._known[term] = self.narrowed[term] = now
-            # A condition is followed again in each round, since its operands may have narrowed meanwhile.
-            is_news = now != before or (term.dtype is dtypes.bool_ and now != _EITHER and term not in seen)
+            # A condition is propagated again in each round, since its operands may have narrowed.
+            has_changed = now != before or (term.dtype is dtypes.bool_ and now != _EITHER and term not in seen)
             if (
-                is_news
+                has_changed
                 and isinstance(term, Call)
                 and term.fn != "unknown"
                 and (term in self.fitting or not self.may_wrap(term))
@@ -161,7 +161,7 @@ class Intervals:
                 pending += self._consequences(term, *now)
 
     def _consequences(self, term: Call, low: int, high: int) -> Iterator[tuple[Term, Interval]]:
-        """For its operands, of `term` lying between `low` and `high` without having wrapped."""
+        """Backward propagation: the intervals of the operands, if `low <= term <= high` without overflow."""
         fn, parts = term.fn, term.operands
         if fn in COMPARISONS:
             yield from self._ordered(fn if low else _OPPOSITES[fn], *parts)

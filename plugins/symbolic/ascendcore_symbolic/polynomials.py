@@ -47,7 +47,7 @@ def atom(term: Term) -> Polynomial:
 
 
 def combined(term: Term, parts: Sequence[Polynomial]) -> Polynomial:
-    """From those of its operands. With none, or with too many products, it is left whole."""
+    """The polynomial of `term`, from those of its operands. A leaf or a very large result becomes one atom."""
     if not (parts and isinstance(term, Call)):
         return added({}, {ONE: term.value}) if isinstance(term, Constant) else atom(term)
     if term.fn == "cast":
@@ -58,7 +58,7 @@ def combined(term: Term, parts: Sequence[Polynomial]) -> Polynomial:
 
 
 def expanded(whole: Term) -> Polynomial:
-    """Casts and wrapping are left out, so it is exact only if no part wraps."""
+    """The term as a polynomial. Casts are ignored, so it is exact only if no subterm overflows."""
     found: dict[Term, Polynomial] = {}
     for term in postorder([whole], into=_parts):
         found[term] = combined(term, [found[part] for part in _parts(term)])
@@ -75,7 +75,7 @@ def as_term(polynomial: Polynomial) -> Term:
 
 
 def text(term: Term, depth: int = _MAX_DEPTH) -> str:
-    """As it would be written in a kernel. What lies very deep is left out."""
+    """The term in a kernel's syntax. Subterms below `depth` are printed as `...`."""
     polynomial = expanded(term)
     is_alone = list(polynomial.values()) == [1] and sum(1 for _ in factors(next(iter(polynomial)))) == 1
     summands = []

@@ -1,7 +1,7 @@
-"""Products of unknowns as unknowns of their own, with the linear facts about them that addresses need.
+"""Linearisation: each nonlinear product becomes a fresh variable, with linear lemmas about it.
 
-z3 is erratic on `row * stride + column`. Here each comparison is read as `factor * cofactor + rest`, and a cofactor
-that is not 0 moves it by at least `factor`. That settles most questions with no product left in them.
+z3 is unreliable on `row * stride + column`. So each comparison is written as `factor * cofactor + rest`, with the
+lemma that `abs(factor * cofactor) >= factor` unless the cofactor is 0. That decides most queries in linear arithmetic.
 """
 
 import itertools
@@ -27,9 +27,9 @@ class Products:
         self, intervals: Intervals, number: Callable[[Term], Formula], fixed: Callable[[Term], int | None]
     ) -> None:
         self.definitions: list[Formula] = []
-        """What each product really is. Without these, a solution may be none."""
+        """The nonlinear definition of each product. A model that ignores them may be spurious."""
         self.compared: list[Callable[[], Polynomial]] = []
-        """The differences whose signs matter. They are worked out only if there is a product."""
+        """`lhs - rhs` of each comparison. They are computed only if there is a product."""
         self._intervals, self._number, self._fixed = intervals, number, fixed
         self._polynomials: dict[Term, Polynomial] = {}
         self._quotients: dict[Hashable, Term] = {}
@@ -37,7 +37,7 @@ class Products:
         self._bounds: list[Formula] = []
 
     def __getitem__(self, whole: Term) -> Polynomial:
-        """Exactly: a part that may wrap is left whole."""
+        """The exact polynomial of a term. A subterm that may overflow becomes one atom."""
         for term in postorder([whole], self._polynomials, self._parts):
             self._polynomials[term] = self._combined(term, [self._polynomials[part] for part in self._parts(term)])
         return self._polynomials[whole]
@@ -73,7 +73,7 @@ class Products:
         return self._monomials[product]
 
     def guesses(self, model: Any) -> Iterator[list[Formula]]:
-        """Values for the sizes in products, which leave little that is not linear: small ones, then a model's."""
+        """Values to try for the sizes in products, which make the query almost linear: small ones, then the model's."""
         every = (each for product in self._monomials if len(list(factors(product))) > 1 for each in factors(product))
         sizes = [(self._number(each), *self._intervals[each]) for each in dict.fromkeys(every) if not coordinates(each)]
         yield from ([size == min(max(low, small), high) for size, low, high in sizes] for small in _SMALL)
@@ -115,7 +115,7 @@ class Products:
 
 
 def _cofactor(polynomial: Polynomial, factor: Term) -> Polynomial:
-    """Of the products that have `factor`, what is left without it."""
+    """The products that contain `factor`, each divided by it."""
     return {
         frozenset((each, power - (each == factor)) for each, power in product if (each, power) != (factor, 1)): count
         for product, count in polynomial.items()
@@ -128,6 +128,6 @@ def _complexity(polynomial: Polynomial) -> tuple[int, int]:
 
 
 def _may_cancel(a: Polynomial, b: Polynomial, sign: int) -> bool:
-    """A sum of unknowns that are all added tells nothing new."""
+    """Whether `a + sign * b` has coefficients of both signs. If not, its lemma would be redundant."""
     counts = [count for product, count in added(a, b, sign).items() if product]
     return bool(counts) and min(counts) < 0 < max(counts)

@@ -1,4 +1,4 @@
-"""Integers that a loop changes irregularly: their first few values, their cycles, and the bounds that they keep."""
+"""Loop-carried integers without a closed form: their first values, their cycles and their invariant bounds."""
 
 import itertools
 import math
@@ -28,7 +28,7 @@ from ascendcore_symbolic.tracer import Tracer
 
 MAX_FOLLOWED = 64
 """For how many trips constants are followed."""
-_MAX_SPELT_OUT = 8
+_MAX_UNROLLED = 8
 _MAX_WIDTH = 8
 _SECONDS_FOR_BOUNDS = 2.0
 
@@ -37,14 +37,14 @@ _SECONDS_FOR_BOUNDS = 2.0
 class Recurrence:
     first: Term
     value: Term
-    """The unknown that stands for it at the start of a trip."""
+    """The unknown for its value at the start of a trip."""
     result: Term
     shape: Shape
 
 
 @attrs.frozen
-class Orbit:
-    """The first values. With a `period`, the last so many of them repeat for ever."""
+class Prefix:
+    """The values in the first trips. If `period` is not 0, the last `period` values repeat for ever."""
 
     values: Sequence[Term]
     period: int
@@ -59,8 +59,8 @@ class Orbit:
         return later
 
 
-def orbits(recurrences: Sequence[Recurrence]) -> dict[Recurrence, Orbit]:
-    """Follows each for as long as it is a constant, as a flag or the state of a queue stays."""
+def constant_prefixes(recurrences: Sequence[Recurrence]) -> dict[Recurrence, Prefix]:
+    """Evaluates each recurrence while it stays constant, as a flag or the state of a queue does."""
     states = [{each: each.first for each in recurrences if isinstance(each.first, Constant)}]
     period = 0
     while len(states) < MAX_FOLLOWED and not period:
@@ -72,26 +72,26 @@ def orbits(recurrences: Sequence[Recurrence]) -> dict[Recurrence, Orbit]:
         else:
             states.append(dict(state))
     return {
-        each: Orbit([state[each] for state in states if each in state] or [each.first], period * (each in states[-1]))
+        each: Prefix([state[each] for state in states if each in state] or [each.first], period * (each in states[-1]))
         for each in recurrences
     }
 
 
-def spelt_out(tracer: Tracer, recurrences: Sequence[Recurrence], now: Symbol, trips: Term) -> dict[Recurrence, Term]:
-    """Exactly, if the loop is short and they depend on no other unknown, as when it takes an index apart by axis."""
+def unrolled(tracer: Tracer, recurrences: Sequence[Recurrence], now: Symbol, trips: Term) -> dict[Recurrence, Term]:
+    """Exact values, if the loop is short and they depend on no other unknown. Otherwise empty."""
     is_closed = {each.value for each in recurrences}.issuperset(unknowns_in(*(each.result for each in recurrences)))
-    if not (is_closed and isinstance(trips, Constant) and trips.value <= _MAX_SPELT_OUT):
+    if not (is_closed and isinstance(trips, Constant) and trips.value <= _MAX_UNROLLED):
         return {}
     states = [{each.value: each.first for each in recurrences}]
     for count in range(trips.value):
         known = states[-1] | {now: exact(count)}
         states.append({each.value: tracer.replace(each.result, known) for each in recurrences})
     *made, last = states
-    return {each: Orbit([state[each.value] for state in made], 0).at(now, last[each.value]) for each in recurrences}
+    return {each: Prefix([state[each.value] for state in made], 0).at(now, last[each.value]) for each in recurrences}
 
 
 def confined(recurrences: Sequence[Recurrence]) -> dict[Recurrence, Term]:
-    """Those that move among a few numbers whichever way the branches go, each within its range."""
+    """The recurrences that stay in a small range on every path, each clamped to its range."""
     spans = {
         each: (each.first.value,) * 2 for each in recurrences if isinstance(each.first, Constant) and not each.shape
     }
@@ -124,7 +124,7 @@ class _Bound:
 
 
 def bounded(tracer: Tracer, recurrences: Sequence[Recurrence], is_made: Term) -> dict[Recurrence, Term]:
-    """Each value within the bounds that hold at first, and that every trip which starts inside them all keeps."""
+    """Clamps each value to the candidate bounds that are inductive invariants (the Houdini algorithm)."""
     clock = tracer.clock.part(_SECONDS_FOR_BOUNDS)
 
     def facts(each: Recurrence) -> tuple[Term, ...]:

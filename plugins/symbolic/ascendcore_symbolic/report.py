@@ -1,4 +1,4 @@
-"""What backend `symbolic` tells of a launch."""
+"""The report that backend `symbolic` gives for a launch."""
 
 import contextlib
 import contextvars
@@ -19,7 +19,7 @@ from ascendcore_symbolic.exclusive import exclusive
 from ascendcore_symbolic.extremes import Extremes, inequalities
 from ascendcore_symbolic.intervals import Intervals
 from ascendcore_symbolic.polynomials import ONE, as_term, expanded, text
-from ascendcore_symbolic.scene import Memory, Scene
+from ascendcore_symbolic.scene import Scene, SymbolicBuffer
 from ascendcore_symbolic.solver import Clock, OutOfTime, Problem
 from ascendcore_symbolic.walk import walk
 
@@ -178,7 +178,7 @@ class _Reporter:
         return is_told and not Problem((*self._scene.facts, *facts), self._clock).is_excluded()
 
     def _least(self, term: Term, facts: Sequence[Term]) -> int:
-        """If time runs out, a number that is no greater."""
+        """The minimum of `term`, or a lower bound if time runs out."""
         facts = (*self._scene.facts, *facts)
         with contextlib.suppress(OutOfTime):
             return Problem(facts, self._clock).minimise(term)
@@ -238,7 +238,7 @@ class _Reporter:
         return Quantity(text(end), number, number, Intervals(self._scene.facts).value(end) == number)
 
     def _is_at_most(self, a: Term, b: Term) -> bool:
-        """For all parameters that are positive where this launch's are."""
+        """Whether `a <= b`, assuming only that the parameters that are positive in this launch are positive."""
         pinned = Intervals(self._scene.facts)
         signs = [less(0, each) for each in a.symbols() | b.symbols() if pinned[each][0] > 0]
         return Intervals(signs)[as_term(expanded(minus(b, a)))][0] >= 0
@@ -249,7 +249,7 @@ def _cuts_tiles(loop: Op) -> bool:
     return "tiles" in loop.args["hints"] if loop.spec is ops.for_loop else not loop.has(Trait.LOOP)
 
 
-def _is_temporary(memory: Memory | None) -> bool:
+def _is_temporary(memory: SymbolicBuffer | None) -> bool:
     return memory is not None and memory.name.endswith(" temporaries")
 
 

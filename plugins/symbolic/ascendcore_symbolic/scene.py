@@ -1,4 +1,4 @@
-"""What a kernel is traced against: the grid and the arguments as terms, and what is known about them."""
+"""The symbolic inputs of a kernel: its grid, arguments and buffers as terms, with the assumptions about them."""
 
 from collections.abc import Iterator, Sequence
 from typing import Self
@@ -19,7 +19,7 @@ _ADDRESS_BYTES = 8
 
 
 @attrs.frozen(eq=False)
-class Memory:
+class SymbolicBuffer:
     """A `Buffer` whose end may be a symbol."""
 
     buffer: Buffer
@@ -27,7 +27,7 @@ class Memory:
     storage: object
     """Equal for memories that may overlap."""
     is_stable: bool = False
-    """The kernel leaves it alone, so equal offsets give equal values."""
+    """The kernel does not write it, so equal offsets give equal values."""
     is_on_chip: bool = False
     is_table: bool = False
     """It holds addresses, so its contents are a part of the launch's shape, and not data."""
@@ -64,15 +64,15 @@ class Memory:
 class Scene:
     grid: tuple[Term, ...]
     arguments: tuple[Term, ...]
-    memories: tuple[Memory, ...]
+    memories: tuple[SymbolicBuffer, ...]
     """A buffer's value is its position here."""
     facts: tuple[Term, ...] = ()
     sizes: tuple[Symbol, ...] = ()
-    """The symbols that range over many values. One launch has none."""
+    """The symbolic sizes. A concrete launch has none."""
 
     @classmethod
     def of(cls, walker: Walker, launch: Launch, facts: Sequence[Term] = ()) -> Self:
-        """The launch's integers may be sizes, of which `facts` hold."""
+        """The launch's integers may be sizes. `facts` are the assumptions about them."""
         grid, memories = tuple(map(term_of, launch.grid)), tuple(_memories(walker, launch))
         params = zip(_names(walker.kernel), walker.kernel.body.params, launch.arguments, strict=True)
         arguments = tuple(_argument(name, param.dtype, value) for name, param, value in params)
@@ -81,7 +81,7 @@ class Scene:
 
     @classmethod
     def named(cls, walker: Walker, launch: Launch) -> Self:
-        """Each integer is a symbol that the facts pin to its value, so that it shows in expressions."""
+        """Makes each integer a named symbol that is assumed equal to its value, so that expressions show the name."""
         plain = cls.of(walker, launch)
         grid = tuple(Symbol(EXACT, f"grid[{axis}]") for axis in range(3))
         params = zip(_names(walker.kernel), walker.kernel.body.params, plain.arguments, strict=True)
@@ -95,14 +95,14 @@ class Scene:
 
 
 def terms_of(launch: Launch) -> Iterator[Term]:
-    """All that may hold a size."""
+    """The terms of a launch that may contain sizes."""
     yield from (term_of(each) for each in (*launch.grid, *launch.arguments) if not isinstance(each, float))
     for tensor in (buffer.owner for buffer in launch.buffers if isinstance(buffer.owner, Tensor)):
         yield from (tensor.span, *(tensor.limits or ()))
 
 
 def tensors_fit(launch: Launch) -> list[Term]:
-    """That each `tensor` stays within the addresses that it was given."""
+    """The assumptions that each `tensor` fits in the address range that it was given."""
     return [at_most(buffer.owner.span, buffer.stop) for buffer in launch.buffers if isinstance(buffer.owner, Tensor)]
 
 
@@ -111,7 +111,7 @@ def _is_integer(dtype: DType) -> bool:
 
 
 def _names(kernel: Kernel) -> list[str]:
-    """Of the parameters. No two are the same."""
+    """A unique name for each parameter."""
     names = [kernel.names.get(param, "argument") for param in kernel.body.params]
     return [name if names.count(name) == 1 else f"{name}#{k}" for k, name in enumerate(names)]
 
@@ -129,7 +129,7 @@ def _argument(name: str, dtype: DType, value: Number) -> Term:
 
 
 def _storages(buffers: Sequence[Buffer]) -> list[int]:
-    """For each buffer, the position of one that stands for all that it overlaps, directly or through others."""
+    """Groups buffers that overlap, directly or through others. Gives the representative of each buffer's group."""
     groups, end, first = [0] * len(buffers), None, 0
     for k in sorted(range(len(buffers)), key=lambda k: buffers[k].bytes.start):
         span = buffers[k].bytes
@@ -146,12 +146,12 @@ def _holds_addresses(buffer: Buffer, others: Sequence[Buffer]) -> bool:
     return any(np.any((words >= other.bytes.start) & (words < other.bytes.stop)) for other in others)
 
 
-def _memories(walker: Walker, launch: Launch) -> Iterator[Memory]:
+def _memories(walker: Walker, launch: Launch) -> Iterator[SymbolicBuffer]:
     buffers, stable = launch.buffers, launch.stable(walker.written_params)
     follows_addresses = any(op.spec is ops.find_buffer for op in walker.kernel.body.walk())
     for k, (buffer, storage) in enumerate(zip(buffers, _storages(buffers), strict=True)):
         if isinstance(tensor := buffer.owner, Tensor):
-            yield Memory(buffer, tensor.span, storage, stable[k], values=tensor.limits)
+            yield SymbolicBuffer(buffer, tensor.span, storage, stable[k], values=tensor.limits)
         else:
             is_table = follows_addresses and k < launch.passed and _holds_addresses(buffer, buffers)
-            yield Memory(buffer, exact(buffer.stop), storage, stable[k], is_table=is_table)
+            yield SymbolicBuffer(buffer, exact(buffer.stop), storage, stable[k], is_table=is_table)

@@ -69,7 +69,7 @@ class Trial:
     """A size that is not here has its least value."""
     is_replay: bool = False
     """The function gets plain ints in place of sizes."""
-    answers: dict[Term, int] = attrs.field(factory=dict)
+    conditions: dict[Term, int] = attrs.field(factory=dict)
     """The path conditions: each term whose value was needed, with that value."""
     storages: dict[object, int] = attrs.field(factory=dict)
     """A number for each `tensor` that was passed to a kernel."""
@@ -87,7 +87,7 @@ class Trial:
     @property
     def facts(self) -> list[Term]:
         """The conditions under which other sizes take the same path."""
-        return [algebra.equal(term, value) for term, value in self.answers.items()]
+        return [algebra.equal(term, value) for term, value in self.conditions.items()]
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -276,7 +276,7 @@ class Size:
         if is_building():  # the kernel would be cached, and used for other values
             raise Refusal(f"the size {text(self.term)} is not an argument of its own", hint="pass it as one")
         trial = current_trial(self)
-        return trial.answers.setdefault(self.term, trial.value(self.term))
+        return trial.conditions.setdefault(self.term, trial.value(self.term))
 
     def __bool__(self) -> bool:
         return bool(operator.index(Size(algebra.cast(self.term, dtypes.bool_))))

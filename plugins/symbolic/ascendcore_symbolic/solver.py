@@ -1,4 +1,4 @@
-"""Whether some facts can hold together, and for which values."""
+"""Satisfiability queries, with time limits."""
 
 import contextlib
 import copy
@@ -35,7 +35,7 @@ class Clock:
         self._each = seconds * SECONDS_PER_QUESTION / SECONDS_PER_LAUNCH
 
     def part(self, seconds: float) -> "Clock":
-        """For work that must leave time for more."""
+        """A clock that runs out after `seconds`, or with this one."""
         part = copy.copy(self)
         part._end = min(self._end, time.thread_time() + seconds)
         return part
@@ -50,7 +50,7 @@ class Clock:
             raise OutOfTime
 
     def tries(self) -> Iterator[float]:
-        """Ever longer times for one question. With products of unknowns, z3 is either quick or lost."""
+        """Growing timeouts for restarts of one query. On nonlinear queries z3 either answers quickly or not at all."""
         end = min(self._end, time.thread_time() + self._each)
         for attempt in itertools.count():
             if (left := end - time.thread_time()) <= 0:
@@ -68,17 +68,17 @@ class Problem:
         self._model: Any = None
 
     def is_possible(self) -> bool:
-        """If so, `value` tells of one solution."""
+        """Whether the facts are satisfiable. If so, `value` reads the model."""
         return not self.intervals.is_impossible and self._solve()
 
     def is_excluded(self) -> bool:
-        """Shown in time not to be possible. This alone raises nothing."""
+        """Whether the facts were proved unsatisfiable in time. It never raises `OutOfTime`."""
         with contextlib.suppress(OutOfTime):
             return not self.is_possible()
         return False
 
     def value(self, term: Term) -> int:
-        """In the last solution. The term must be a symbol, a part of the facts, or one that was minimised."""
+        """The value in the last model. `term` must be a symbol, a subterm of the facts, or a minimised term."""
         return int(self._model.eval(self._encoding.number(term), model_completion=True).as_long())
 
     def minimise(self, term: Term) -> int:
@@ -132,7 +132,7 @@ class Problem:
         linear = z3.And(*self._lemmas, *self._encoding.constraints, *more)
         products = self._encoding.products
         whole = z3.And(linear, *products.definitions) if products.definitions else linear
-        is_open = whole is not linear  # the question without its products, which is quick and mostly enough
+        is_open = whole is not linear  # the linear relaxation is quick, and usually enough
         for attempt, seconds in enumerate(self._clock.tries()):
             if is_open:
                 answer, solver = _check(linear, attempt, seconds * _LINEAR_SHARE)

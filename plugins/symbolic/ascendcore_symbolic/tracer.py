@@ -1,6 +1,6 @@
-"""The state of one walk over a kernel, and what the walk leaves behind.
+"""The state of the symbolic execution of a kernel, and the steps that it records.
 
-The value of a tile is one term, in which `lane(k)` is the position on axis `k`; an axis of extent 1 never shows.
+The value of a tile is one term, in which `lane(k)` is the position on axis `k`. Axes of extent 1 do not appear.
 The same term serves every program, core and trip, which are symbols too.
 """
 
@@ -35,13 +35,13 @@ from ascendcore_symbolic.algebra import (
     within,
 )
 from ascendcore_symbolic.exclusive import poll_interrupt
-from ascendcore_symbolic.scene import Memory, Scene
+from ascendcore_symbolic.scene import Scene, SymbolicBuffer
 from ascendcore_symbolic.solver import Clock
 
 Terms: TypeAlias = tuple[Term, ...]
 _T = TypeVar("_T")
 
-MAX_REHEARSALS = 2000
+MAX_DRY_RUNS = 2000
 CUBE, VECTOR = "cube", "vector"
 
 hook = implements("symbolic")
@@ -49,12 +49,12 @@ hook = implements("symbolic")
 
 @attrs.frozen(eq=False)
 class Step:
-    """An op, at every point that reaches it."""
+    """One op, for all programs, trips and lanes that execute it."""
 
     op: Op
     shape: Shape
     facts: Terms
-    """They hold at exactly those points."""
+    """The path condition."""
     loops: tuple[Op, ...]
     core: str
     registers: Mapping[Hashable, Term]
@@ -66,8 +66,8 @@ class Step:
 
 @attrs.frozen(eq=False)
 class Access(Step):
-    memory: Memory | None
-    """None if which one it is cannot be told."""
+    memory: SymbolicBuffer | None
+    """None if the buffer is not known."""
     buffer: Term
     offset: Term
     mask: Term
@@ -124,7 +124,7 @@ class Check(Step):
 
 @attrs.frozen(eq=False)
 class Carry(Step):
-    """What a loop puts into `param`, at first and after each trip."""
+    """The values of the loop-carried `param`: the initial one, and the one after a trip."""
 
     param: Value
     values: Terms
@@ -176,7 +176,7 @@ class Tracer:
         places = (within(program(axis), 0, extent) for axis, extent in enumerate(scene.grid))
         self._facts: Terms = (*places, within(CORE, 0, vector_cores))
         self._made: dict[Hashable, Any] = {}
-        self._rehearsals = 0
+        self._dry_runs = 0
         self.clock = clock
         self.hands_over = False
         """A value may pass between the cube and the vector cores, which orders them."""
@@ -202,10 +202,10 @@ class Tracer:
         self._facts, self.loops = outer
 
     @contextlib.contextmanager
-    def rehearsing(self, loop: Op) -> Iterator[None]:
-        """Walk a part of `loop` only to see what it computes."""
-        self._rehearsals += 1
-        if self._rehearsals > MAX_REHEARSALS:
+    def dry_run(self, loop: Op) -> Iterator[None]:
+        """Traces a part of `loop` only for its results. The steps that it records are dropped."""
+        self._dry_runs += 1
+        if self._dry_runs > MAX_DRY_RUNS:
             text = "loops that carry values are nested too deeply here to be followed over symbols"
             raise Refusal(text, code="unsupported", hint="compute offsets from the loop indices").at(loop.location)
         recorded, registers = len(self.steps), self.registers
@@ -225,7 +225,7 @@ class Tracer:
         return term
 
     def once(self, key: Hashable, make: Callable[[], _T]) -> _T:
-        """The same unknown each time that `key` is given."""
+        """Memoises `make`, so that equal keys give the same unknown."""
         if key not in self._made:
             self._made[key] = make()
         made: _T = self._made[key]
@@ -243,7 +243,7 @@ def fresh(
     meaning: str = "",
     carried: Value | None = None,
 ) -> Term:
-    """An unknown that differs between programs, cores and trips only if `inputs` do, and varies `along` these."""
+    """A new unknown. It varies with the coordinates `along`, and between programs and trips only if `inputs` do."""
     inputs, name = tuple(inputs), ctx.op.name.partition("_")[0]
     hidden = lineage(*inputs)
     is_data = any(source.is_data for source in hidden)
@@ -258,7 +258,7 @@ def fresh(
 
 
 def _fixed_parts(terms: Terms, now: Symbol) -> list[Term]:
-    """The largest integer parts that vary, but not by lane or by `now`. Where they agree, so do the whole tiles."""
+    """The largest subterms that depend on coordinates, but not on a lane or `now`. They determine the whole tiles."""
 
     def is_fixed(term: Term) -> bool:
         return not sources(term) and not any(is_lane(symbol) or symbol == now for symbol in term.symbols())

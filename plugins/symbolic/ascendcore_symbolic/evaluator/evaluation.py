@@ -46,13 +46,13 @@ def evaluate(expression: Term | str, environment: Environment | None = None) -> 
 
 
 def fold(expression: Term | str, environment: Environment | None = None) -> Term:
-    """What remains once all that has a value is worked out."""
+    """Partial evaluation: replaces everything that has a value, and returns the remaining term."""
     root = scalars.parse(expression) if isinstance(expression, str) else expression
     return terms.fold(root, _Folder(root, environment or Environment()), _operands)
 
 
 def _operands(term: Term) -> Sequence[Term]:
-    """A callee is none. A chain of minimums is taken at once, since each link would look at all before it."""
+    """The operands, without the callee. A chain of minimums is flattened, to avoid quadratic time."""
     if not isinstance(term, Call):
         return ()
     if term.fn == "call":

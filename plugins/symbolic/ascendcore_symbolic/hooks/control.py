@@ -1,4 +1,4 @@
-"""Each region is recorded once, under the facts that hold whenever it runs."""
+"""Each region is traced once, under its path condition."""
 
 from collections.abc import Callable
 
@@ -26,7 +26,7 @@ from ascendcore_symbolic.tracer import Carry, Check, Ctx, Loop, Terms, hook
 
 
 def _with_registers(ctx: Ctx, values: Terms) -> Terms:
-    """Control flow carries them along with its own values."""
+    """Appends the tracer's registers, so that branches and loops merge them like other values."""
     return *values, *ctx.state.registers.values()
 
 
@@ -95,7 +95,7 @@ def for_loop(ctx: Ctx, start: Term, stop: Term, step: Term, carried: Terms, body
 def while_loop(ctx: Ctx, carried: Terms, condition: Block, body: Block) -> Terms:
     now = this_trip(ctx)
     state = _in_each_trip(ctx, carried, body, lambda *values: (at_most(0, now), *condition(*values)), exact(MAX_TRIPS))
-    with ctx.state.rehearsing(ctx.op):
+    with ctx.state.dry_run(ctx.op):
         (goes_on,) = condition(*_without_registers(ctx, state))
     is_made, trips = while_trips(ctx, now, goes_on)
     ctx.state.record(Loop, ctx.op, (), (), trips)

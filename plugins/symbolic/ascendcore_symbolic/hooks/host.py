@@ -3,4 +3,4 @@ from ascendcore_symbolic.tracer import hook
 
 @hook
 def host_call() -> None:
-    """There is no data to show."""
+    """Does nothing, since this backend has no values to print."""

@@ -1,4 +1,4 @@
-"""An access is recorded, and what it reads becomes an unknown."""
+"""Each access is recorded. A loaded value is an unknown function of its offset."""
 
 from collections.abc import Mapping
 
@@ -20,7 +20,7 @@ from ascendcore_symbolic.algebra import (
     within,
 )
 from ascendcore_symbolic.floats import from_integer
-from ascendcore_symbolic.scene import Memory
+from ascendcore_symbolic.scene import SymbolicBuffer
 from ascendcore_symbolic.tracer import Access, Ctx, hook
 
 
@@ -28,7 +28,7 @@ def zero(like: Term) -> Term:
     return from_integer(0, like.dtype) if like.dtype.is_float else Constant(like.dtype, 0)
 
 
-def choices(ctx: Ctx, buffer: Term) -> list[tuple[Term, Memory | None]]:
+def choices(ctx: Ctx, buffer: Term) -> list[tuple[Term, SymbolicBuffer | None]]:
     """Each memory that `buffer` may be, with the condition under which it is."""
 
     def arms(term: Term) -> tuple[Term, ...]:
@@ -57,8 +57,8 @@ def access(
             ctx.state.registers = ctx.state.registers | {cells.Cell(memory.storage, k): new[k] for k in old}
 
 
-def changing(ctx: Ctx, memory: Memory | None, dtype: DType, *place: Term) -> Term:
-    """What is read from memory that the kernel also writes: anything, each time."""
+def changing(ctx: Ctx, memory: SymbolicBuffer | None, dtype: DType, *place: Term) -> Term:
+    """A value loaded from memory that the kernel also writes. It may differ between any two loads."""
     name = memory.name if memory else "memory"
     source = Source(f"{name}@{ctx.location.line}", f"a value loaded from {name!r}", ctx.location, is_data=True)
     return unknown(source, dtype, *place, READER, *ctx.state.trips)
@@ -72,7 +72,7 @@ def _looked_up(table: Mapping[int, Term], offsets: Term, found: Term) -> Term:
     return found
 
 
-def _element(ctx: Ctx, memory: Memory | None, dtype: DType, buffer: Term, offsets: Term) -> Term:
+def _element(ctx: Ctx, memory: SymbolicBuffer | None, dtype: DType, buffer: Term, offsets: Term) -> Term:
     if memory and (table := memory.table(dtype) or (dtype is memory.dtype and cells.contents(ctx, memory))):
         return _looked_up(table, offsets, Constant(dtype, 0))
     if memory is None or not memory.is_stable or ctx.op.is_volatile:

@@ -1,4 +1,4 @@
-"""A short axis of integers is combined lane by lane. Of a long one, only bounds are known."""
+"""An integer reduction over a short axis is unrolled. Over a long axis, only its bounds are known."""
 
 import functools
 from collections.abc import Callable
@@ -18,7 +18,7 @@ def each_lane(ctx: Ctx, tile: Term, axis: int, extent: int) -> list[Term]:
 
 
 def is_short(tile: Term, extent: int) -> bool:
-    """Data stays unknown however it is combined, so there it is not worth it."""
+    """Whether to unroll the axis. For unknown data that would gain nothing."""
     return extent == 1 or (extent <= SHORT and not any(source.is_data for source in sources(tile)))
 
 
@@ -42,7 +42,7 @@ def reduce(ctx: Ctx, fn: str, tile: Term, axis: int) -> Term:
 
 @hook
 def reduce_with(ctx: Ctx, tiles: Terms, combine: Block) -> Terms:
-    """The region is walked for what it may access or check, with any operands."""
+    """The region is traced once with arbitrary operands, to record its accesses and checks."""
     is_combined, *operands = (
         fresh(ctx, dtype, tiles, ()) for dtype in (dtypes.bool_, *(param.dtype for param in combine.region.params))
     )

@@ -27,7 +27,7 @@ def reshape(ctx: Ctx, tile: Term, shape: Shape) -> Term:
 
 
 def _old_lanes(old: Shape, new: Shape) -> Iterator[tuple[Symbol, Term]]:
-    """Axes are matched in the shortest runs that hold equally many lanes, so that most need no division."""
+    """Old lanes in terms of new ones. Axes are paired in the smallest groups of equal size, to avoid divisions."""
     olds, news = ([axis for axis, extent in enumerate(shape) if extent > 1] for shape in (old, new))
     while olds and news:
         sources, targets = [olds.pop(0)], [news.pop(0)]

@@ -1,4 +1,4 @@
-"""Nothing waits here. Each core counts what it passes, and the counts tell later what is ordered."""
+"""Barriers and events do not block here. Each core counts them, and `prover.order` compares the counts."""
 
 from collections.abc import Iterator, Mapping
 
@@ -17,7 +17,7 @@ KINDS = {"all_cube": (CUBE,), "all_vector": (VECTOR,), "all": (CUBE, VECTOR), "a
 
 @attrs.frozen
 class Barrier:
-    """As one kind of core counts it."""
+    """The counter of one barrier, on one kind of core."""
 
     kind: str
     mode: str
@@ -47,7 +47,7 @@ def counters(op: Op) -> Iterator[Barrier | Event]:
 
 
 def is_split(tracer: Tracer) -> bool:
-    """If not, one core runs all scopes of a program."""
+    """Whether a program runs on several cores. If not, one core runs all its scopes."""
     specs = {op.spec for op in tracer.kernel.body.walk()}
     may_poll = {ops.scope, ops.while_loop} <= specs
     return tracer.vector_cores > 1 or any(isinstance(key, Barrier | Event) for key in tracer.registers) or may_poll

@@ -20,9 +20,9 @@ from ascendcore_symbolic.algebra import (
     within,
 )
 from ascendcore_symbolic.prover import overflow
-from ascendcore_symbolic.prover.search import Search, doubt, open_sources, shown
+from ascendcore_symbolic.prover.search import Search, open_sources, shown, unproved
 from ascendcore_symbolic.prover.verdicts import Objection
-from ascendcore_symbolic.scene import Memory
+from ascendcore_symbolic.scene import SymbolicBuffer
 from ascendcore_symbolic.solver import OutOfTime
 from ascendcore_symbolic.tracer import Access, Check
 
@@ -33,7 +33,7 @@ _NO_WRAP = "no 32-bit arithmetic wraps on its way to this address"
 def judge_access(search: Search, access: Access, codes: frozenset[str]) -> Iterator[Objection]:
     memory, location = access.memory, access.op.location
     if memory is None:
-        yield doubt(location, f"this {access.kind} is inside a tensor", sources(access.buffer))
+        yield unproved(location, f"this {access.kind} is inside a tensor", sources(access.buffer))
         return
     start, stop = memory.extent(access.element)
     claim = f"this {access.kind} stays inside {memory.name!r}"
@@ -42,14 +42,16 @@ def judge_access(search: Search, access: Access, codes: frozenset[str]) -> Itera
         with search.about(access.offset):
             yield from _judge_address(search, access, memory, codes, (claim, rule))
     except OutOfTime:
-        yield doubt(location, claim, open_sources(access.offset), rule)
+        yield unproved(location, claim, open_sources(access.offset), rule)
     for table in (each for each in search.scene.memories if each.is_table and each.storage == memory.storage):
         if access.writes and not search.problem(access.live).is_excluded():
-            yield doubt(location, f"the addresses in {table.name!r} stay as they are", (), reason="this writes there")
+            yield unproved(
+                location, f"the addresses in {table.name!r} stay as they are", (), reason="this writes there"
+            )
 
 
 def _judge_address(
-    search: Search, access: Access, memory: Memory, codes: frozenset[str], wording: tuple[str, str]
+    search: Search, access: Access, memory: SymbolicBuffer, codes: frozenset[str], wording: tuple[str, str]
 ) -> Iterator[Objection]:
     live, fitting = access.live, search.fitting(access)
     is_outside = negation(within(access.offset, *memory.extent(access.element))) if "out-of-bounds" in codes else FALSE
@@ -58,18 +60,18 @@ def _judge_address(
     wrapped = search.find(live, wraps, fitting)
     if wrapped and wrapped.is_certain:
         yield overflow.refutation(search, access, widening, wrapped)
-    # An address that wraps is mostly outside too, which is no second fault.
+    # An address that overflows is usually also out of bounds. That is not reported as a second fault.
     outside = search.find(live, both(is_outside, negation(wraps)) if wrapped else is_outside, fitting)
     if outside and outside.is_certain:
         buffer = attrs.evolve(memory.buffer, stop=outside[memory.stop])
         fault = faults.outside_storage(access.op, buffer, outside[access.offset], access.operand)
         yield search.refutation(fault, access, outside)
     elif outside:
-        yield _doubt(search, access, live, any_of([is_outside, wraps]), *wording)
+        yield _unproved(search, access, live, any_of([is_outside, wraps]), *wording)
     elif wrapped and not wrapped.is_certain:
-        yield _doubt(search, access, live, wraps, _NO_WRAP, f"its offset is {shown(access.offset)}")
+        yield _unproved(search, access, live, wraps, _NO_WRAP, f"its offset is {shown(access.offset)}")
     elif not wrapped and "int-overflow" in codes and overflow.may_carry_a_wrap(search, widening):
-        yield doubt(access.op.location, _NO_WRAP, widening.carried, hint="carry it as int64")
+        yield unproved(access.op.location, _NO_WRAP, widening.carried, hint="carry it as int64")
 
 
 def judge_check(search: Search, check: Check) -> Iterator[Objection]:
@@ -81,14 +83,14 @@ def judge_check(search: Search, check: Check) -> Iterator[Objection]:
             yield search.refutation(check.explain(*(point[each] for each in check.values)), check, point)
         elif point:
             wording = check.explain(*map(_Shown, check.values)).text
-            yield _doubt(search, check, check.facts, fault, claim, f"it may be that {wording}")
+            yield _unproved(search, check, check.facts, fault, claim, f"it may be that {wording}")
     except OutOfTime:
-        yield doubt(check.op.location, claim, open_sources(fault))
+        yield unproved(check.op.location, claim, open_sources(fault))
 
 
 @attrs.frozen
 class _Shown:
-    """Stands for a number in a message, whatever the format."""
+    """Prints a term where a message expects a number."""
 
     term: Term
 
@@ -99,7 +101,7 @@ class _Shown:
         return _Shown(minus(self.term, other))
 
 
-def _doubt(
+def _unproved(
     search: Search, step: Access | Check, given: Sequence[Term], fault: Term, claim: str, *rules: str
 ) -> Objection:
     causes = open_sources(fault) or open_sources(*given)
@@ -110,11 +112,11 @@ def _doubt(
             if safe := _safe_range(search, unknowns[0], (*given, fault)):
                 rules = f"it holds if {shown(unknowns[0])} {safe}", *rules
         hint = "clamp or mask the index, or state its range with tensor(values=...)" if source.is_data else ""
-    return doubt(step.op.location, claim, causes, *rules, hint=hint)
+    return unproved(step.op.location, claim, causes, *rules, hint=hint)
 
 
 def _safe_range(search: Search, unknown: Term, faulty: Sequence[Term]) -> str:
-    """In words, the values nearest to 0 for which there is no fault."""
+    """Describes the range of values around 0 for which there is no fault."""
     clock = search.clock.part(_SECONDS_FOR_A_RANGE)
 
     def nearest_fault(origin: int, sign: int) -> int | None:

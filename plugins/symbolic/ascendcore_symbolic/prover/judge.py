@@ -1,4 +1,4 @@
-"""The verdicts on one kernel in one scene."""
+"""Computes the verdicts for one launch."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from ascendcore.ir import Kernel
 from ascendcore.ir.terms import Constant
 from ascendcore_symbolic.prover.bounds import judge_access, judge_check
 from ascendcore_symbolic.prover.races import Races
-from ascendcore_symbolic.prover.search import Search, doubt
+from ascendcore_symbolic.prover.search import Search, unproved
 from ascendcore_symbolic.prover.verdicts import Verdict
 from ascendcore_symbolic.scene import Scene
 from ascendcore_symbolic.solver import Clock
@@ -18,7 +18,7 @@ from ascendcore_symbolic.walk import walk
 
 CODES = frozenset({"out-of-bounds", "int-overflow", "race", "ub-overflow"})
 CODES_OF_A_RUN = frozenset({"misaligned", "bad-operand"})
-"""Decided too if the launch will not be run, which would have found them."""
+"""A run would find these, so the prover decides them only if the launch will not be run."""
 WARNINGS_OF_A_RUN = frozenset({"device-differs", "rounded-copy"})
 """Likewise, if the user has made them errors."""
 
@@ -28,9 +28,9 @@ def lowered(kernel: Kernel) -> Walker:
 
 
 def refused(kernel: Kernel, error: KernelError) -> Verdict:
-    """On a kernel that cannot be followed over symbols."""
+    """The verdict for a kernel that cannot be executed symbolically."""
     fault = error.diagnostic
-    objection = doubt(fault.location, f"{kernel.name} is safe", (), reason=fault.text, hint=fault.hint)
+    objection = unproved(fault.location, f"{kernel.name} is safe", (), reason=fault.text, hint=fault.hint)
     return Verdict(kernel.location, "launch", (objection,))
 
 
@@ -51,10 +51,10 @@ def judge(walker: Walker, launch: Launch, scene: Scene, *, will_run: bool) -> It
             yield Verdict(location, step.subject, objections)
             wrapping |= {step for each in objections if each.diagnostic.code == "int-overflow"}
             racing += [step] * ("race" in codes)
-    # Races come last, since their number grows with the square and they may use up the time.
+    # Races come last: the number of pairs is quadratic, so they may use up the time.
     yield from Races(search, wrapping).judge(racing)
 
 
 def _is_not_chosen(search: Search, access: Access) -> bool:
-    """A pointer that is chosen at run time is recorded for each tensor that it might lead to."""
+    """A pointer that is selected at run time is recorded once for each tensor. Some of those are unreachable."""
     return not isinstance(access.buffer, Constant) and search.problem(access.facts).is_excluded()

@@ -31,7 +31,7 @@ _known: weakref.WeakKeyDictionary[Kernel, _Known] = weakref.WeakKeyDictionary()
 
 
 def prove_launch(kernel: Kernel, launch: Launch) -> bool:
-    """Reports all that is not proved. Gives whether the launch must be left out."""
+    """Reports everything that is not proved. Returns whether the launch must be skipped."""
     for fault in memory_faults(kernel, launch.settings.chip):
         launch.report(fault)
     is_left_out = not launch.has_memory or has_no_backend(launch.settings)
@@ -67,7 +67,7 @@ def _verdicts(kernel: Kernel, launch: Launch, *, will_run: bool) -> tuple[Verdic
 
 
 def _shape_of(scene: Scene, uses_addresses: bool) -> Hashable:
-    """Equal for launches that get the same verdicts."""
+    """A cache key. Launches with equal keys get the same verdicts."""
     bases = {memory.storage: 0 if uses_addresses else memory.buffer.address for memory in scene.memories}
     memories = (
         (

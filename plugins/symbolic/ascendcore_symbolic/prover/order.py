@@ -1,6 +1,6 @@
-"""Whether two cores make their accesses in no order.
+"""The happens-before relation between accesses of two cores.
 
-Barriers and events are counted exactly. Where a chain of them, or an atomic, might give an order, none is claimed.
+Barriers and events are counted exactly. If a chain of them, or an atomic, might order two accesses, that is undecided.
 """
 
 from collections.abc import Mapping
@@ -34,7 +34,7 @@ class Order:
         steps, is_used = tracer.steps, tracer.walker.liveness.is_used
         accesses = [step for step in steps if isinstance(step, Access)]
         self._syncs = [step for step in steps if isinstance(step, Sync)]
-        # A kernel with events answers for the order of its cores itself, and not the device's compiler.
+        # The device's compiler inserts no synchronisation into a kernel that has its own events.
         has_events = any(isinstance(key, Event) for key in tracer.registers)
         self._has_turns = not (has_events or tracer.kernel.options.get("disable_auto_inject_block_sync"))
         cubes_meet = any(isinstance(key, Barrier) and key.mode == "all_cube" for key in tracer.registers)
@@ -43,14 +43,14 @@ class Order:
         )
         self.has_cores = is_split(tracer)
         self._has_cube = self.has_cores and (has_cube or has_events or (cubes_meet and self._has_turns))
-        # A program that drops an atomic's result cannot know who came before it.
+        # An atomic whose result is unused cannot act as an acquire.
         polls = [each for each in accesses if each.op.is_volatile]
         self._acquiring = [each for each in accesses if each.reads and each.writes and is_used(each.op.result)] + polls
         self._releasing = [each for each in accesses if each.writes and (each.reads or polls)]
         self._keeps_source_order = self._has_cube and self._has_turns and self._is_a_schedule()
 
     def between(self, a: Access, b: Access, twins: Mapping[Term, Term], is_same_program: Term) -> tuple[Term, Term]:
-        """When the two may be unordered, and when they then surely are."""
+        """Two conditions: that `a` and `b` may be unordered, and that nothing undecided could order them."""
         is_across_kinds = self.has_cores and a.core != b.core
         is_same_core = TRUE if not self.has_cores or a.core == CUBE else equal(CORE, twins[CORE])
         theirs = {key: twins[count] for key, count in b.registers.items()}
@@ -76,7 +76,7 @@ class Order:
         return any(map(earlier.may_precede, self._releasing)) and any(q.may_precede(later) for q in self._acquiring)
 
     def _is_a_schedule(self) -> bool:
-        """Whether the cores of a program can run in source order. If so, the turns between scopes make them."""
+        """Whether the cores of a program can run in source order. If so, the inserted synchronisation enforces it."""
         if any(step.loops for step in self._acquiring):
             return False
         return all(self._search.problem((*step.facts, step.waits_for_later)).is_excluded() for step in self._syncs)

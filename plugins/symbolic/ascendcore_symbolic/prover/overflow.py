@@ -1,7 +1,7 @@
-"""`int-overflow`: 32-bit arithmetic wraps, and an address is not what 64-bit arithmetic would have made it.
+"""`int-overflow`: 32-bit arithmetic wraps, so that an address differs from the one that 64-bit arithmetic gives.
 
-An op that cuts a value down to a small range ends the matter, since that is how a hash ends. Which ops those are, and
-what the others pass on, is as in `check`.
+An op that reduces a value to a small range stops the tracking, because hash functions overflow on purpose and end
+that way. The rules for each op are the same as in `check`.
 """
 
 from typing import Self
@@ -29,7 +29,7 @@ from ascendcore_symbolic.algebra import (
     source_of,
 )
 from ascendcore_symbolic.intervals import Intervals
-from ascendcore_symbolic.prover.search import Point, Search
+from ascendcore_symbolic.prover.search import Counterexample, Search
 from ascendcore_symbolic.prover.verdicts import Objection
 from ascendcore_symbolic.tracer import Access, Carry
 
@@ -39,13 +39,13 @@ _HASH_SHIFT = 16
 
 
 class Widening:
-    """What a term would be if its arithmetic had 64 bits."""
+    """Maps a term to its value under 64-bit arithmetic."""
 
     def __init__(self, whole: Term, intervals: Intervals) -> None:
         self._intervals = intervals
         self._wide: dict[Term, Term] = {}
         self.carried: list[Source] = []
-        """The parts that an irregular loop carries."""
+        """The loop-carried subterms that have no closed form."""
         for term in postorder([whole], into=self._passes_on):
             is_suspect = term.dtype.bits == 32 and can_wrap(term) and intervals.may_wrap(term)
             is_suspect = is_suspect and term not in intervals.fitting
@@ -63,7 +63,7 @@ class Widening:
         return self._wide.get(term) or cast(term, dtypes.int64)
 
     def _passes_on(self, term: Term) -> tuple[Term, ...]:
-        """The operands whose error may go into the result."""
+        """The operands whose overflow may propagate to the result."""
         if not isinstance(term, Call) or not term.dtype.is_int or term.dtype.bits < 32 or is_magnitude(term):
             return ()
         parts, is_signed = term.operands, term.dtype.kind is Kind.SIGNED
@@ -86,7 +86,7 @@ class Widening:
         a, b = operands[0], operands[-1]
         if term.fn in _RING:
             return call(term.fn, self[a], self[b])
-        if term.fn == "cast":  # a change of sign alone is meant
+        if term.fn == "cast":  # a cast that only changes the signedness is intended
             keeps_sign = is_suspect or (term.dtype.min <= b.dtype.min and b.dtype.max <= term.dtype.max)
             return self[b] if keeps_sign else select(self._is_wrong(b), self[b], own)
         if term.fn == "select":
@@ -105,14 +105,14 @@ class Widening:
         match term.fn:
             case "min" | "max":
                 return differs(call(term.fn, self[a], self[b]), cast(term, dtypes.int64))
-            case "shr":  # 64 bits that are not negative were mostly an unsigned hash
+            case "shr":  # a non-negative 64-bit value is usually an unsigned hash
                 return both(less(b, _HASH_SHIFT), TRUE if term.dtype is dtypes.int32 else less(a, 0))
             case "and":  # as in x & ~15
                 return any_of(both(less(mask, 0), negation(self._is_wrong(mask))) for mask in (a, b))
         return TRUE
 
-    def culprit(self, point: Point) -> Call:
-        """The first part that wraps there, on a way to the result."""
+    def cause(self, point: Counterexample) -> Call:
+        """The innermost subterm that overflows at `point` and affects the result."""
         known = Intervals(point.facts)
         *_, term = self._wide
         while wrong := [each for each in self._passes_on(term) if known[self._is_wrong(each)][1]]:
@@ -122,14 +122,14 @@ class Widening:
         return term
 
 
-def refutation(search: Search, access: Access, widening: Widening, point: Point) -> Objection:
-    culprit, name = widening.culprit(point), access.memory.name if access.memory else "memory"
-    location = search.tracer.origins.get(culprit, access.op).location
-    text = f"this {_RING.get(culprit.fn, 'value')} wraps in {culprit.dtype}, on its way to an address"
+def refutation(search: Search, access: Access, widening: Widening, point: Counterexample) -> Objection:
+    cause, name = widening.cause(point), access.memory.name if access.memory else "memory"
+    location = search.tracer.origins.get(cause, access.op).location
+    text = f"this {_RING.get(cause.fn, 'value')} wraps in {cause.dtype}, on its way to an address"
     details = []
-    if point.knows(culprit):
-        formula = f" {_SIGNS.get(culprit.fn)} ".join(str(point[part]) for part in culprit.operands)
-        details.append(f"{formula} becomes {point[culprit]}")
+    if point.knows(cause):
+        formula = f" {_SIGNS.get(cause.fn)} ".join(str(point[part]) for part in cause.operands)
+        details.append(f"{formula} becomes {point[cause]}")
     offset = f"offset {point[access.offset]}" if point.knows(access.offset) else "a wrong offset"
     details.append(f"the {access.kind} at line {access.op.location.line} gets {offset} of {name!r}")
     hint = "widen an operand before the arithmetic, as in tl.program_id(0).to(tl.int64) * stride"

@@ -15,7 +15,7 @@ from ascendcore_symbolic.exclusive import exclusive, keeping_interrupts
 from ascendcore_symbolic.prover.cases import explore
 from ascendcore_symbolic.prover.judge import judge, lowered, refused
 from ascendcore_symbolic.prover.runs import Run, run
-from ascendcore_symbolic.prover.search import doubt, sizes_note
+from ascendcore_symbolic.prover.search import sizes_note, unproved
 from ascendcore_symbolic.prover.verdicts import Answer, Objection, Verdict, merged
 from ascendcore_symbolic.scene import Scene, tensors_fit, terms_of
 from ascendcore_symbolic.sizes import Size, Trial, condition_of, ranges, term_of, variables
@@ -36,12 +36,12 @@ class Proof:
 
     @property
     def diagnostic(self) -> Diagnostic | None:
-        """The fault with the smallest sizes, or else the first doubt."""
+        """The fault with the smallest sizes, or else the first `unproved` warning."""
         return self._first.diagnostic if self._first else None
 
     @property
     def sizes(self) -> Mapping[str, int]:
-        """The smallest that break the kernel, by name. Empty unless it is refuted."""
+        """The smallest sizes that cause a fault, by name. Empty unless the answer is `refuted`."""
         return self._first.sizes if self._first else {}
 
     def require(self) -> None:
@@ -87,7 +87,7 @@ def _launch(kernel: Any, grid: object, args: Sequence[object], kwargs: Mapping[s
 def _decide(kernel: object, launch: Callable[[], object], given: Sequence[Term]) -> Iterator[Verdict]:
     found = explore(launch, given)
     cases, places = found.cases, [place for case in found.cases for place in case.places]
-    if not found.doubts:
+    if not found.unproved:
         if not cases:
             reason = "no sizes meet" if found.is_complete else "the solver ran out of time on"
             raise AscendcoreError(f"{reason} the conditions in `assume`, so there is nothing to prove")
@@ -96,17 +96,17 @@ def _decide(kernel: object, launch: Callable[[], object], given: Sequence[Term])
         if all(case.error and case.error.code in FATAL for case in cases) and cases[0].error:
             raise cases[0].error
     facts = [*_ranges(cases, given), *given]
-    if not found.doubts and all(_is_too_large(case, facts) for case in cases):
+    if not found.unproved and all(_is_too_large(case, facts) for case in cases):
         raise AscendcoreError("all these sizes make a tensor of more than 2**52 bytes, so there is nothing to prove")
     for case in cases:
         yield from _verdicts(launch, case, (*facts, *case.trial.facts))
-    yield from found.doubts
-    if not (found.is_complete or found.doubts):
-        yield Verdict(places[0], "launch", (doubt(places[0], "no other sizes take another path", ()),))
+    yield from found.unproved
+    if not (found.is_complete or found.unproved):
+        yield Verdict(places[0], "launch", (unproved(places[0], "no other sizes take another path", ()),))
 
 
 def _ranges(cases: Sequence[Run], given: Sequence[Term]) -> list[Term]:
-    """Of all sizes that matter in any case, so that each counterexample names the same ones."""
+    """The ranges of the sizes of all cases, so that every counterexample lists the same sizes."""
     passed = (term for case in cases for _, request in case.launches for term in terms_of(request))
     sizes = variables(*given, *(fact for case in cases for fact in case.trial.facts), *passed)
     if len({str(size) for size in sizes}) < len(sizes):
@@ -116,7 +116,7 @@ def _ranges(cases: Sequence[Run], given: Sequence[Term]) -> list[Term]:
 
 @exclusive()
 def _is_too_large(case: Run, given: Sequence[Term]) -> bool:
-    """A scene leaves out the sizes at which a tensor does not fit. With none left, anything would be proved."""
+    """Whether every size of the case makes a tensor too large. A proof of it would be vacuous."""
     fit = [fact for _, request in case.launches for fact in tensors_fit(request)]
     return not case.error and Problem((*given, *case.trial.facts, *fit), Clock()).is_excluded()
 
@@ -153,5 +153,5 @@ def _refusal(launch: Callable[[], object], case: Run, facts: Sequence[Term]) -> 
     fault, values = case.error.diagnostic, {str(size): case.trial.value(size) for size in sizes}
     details = (*sizes_note(values, is_smallest=is_smallest), *fault.details)
     if fault.code == "unsupported":
-        return Verdict(fault.location, "launch", (doubt(fault.location, "all sizes launch", (), reason=fault.text),))
+        return Verdict(fault.location, "launch", (unproved(fault.location, "all sizes launch", (), reason=fault.text),))
     return Verdict(fault.location, "launch", (Objection(attrs.evolve(fault, details=details), values),))

@@ -1,6 +1,6 @@
-"""`race`: two cores touch one element in no order, and one of them writes it.
+"""`race`: two cores access one element without ordering, and at least one of them writes it.
 
-The second access of a pair is given twins of all coordinates, so that one question covers all pairs of programs.
+The second access of a pair gets renamed copies ("twins") of all coordinates, so one query covers all pairs of programs.
 """
 
 import itertools
@@ -36,9 +36,9 @@ from ascendcore_symbolic.intervals import Intervals
 from ascendcore_symbolic.polynomials import as_term, expanded
 from ascendcore_symbolic.prover.order import Order
 from ascendcore_symbolic.prover.overflow import Widening
-from ascendcore_symbolic.prover.search import Point, Search, doubt, open_sources, shown
+from ascendcore_symbolic.prover.search import Counterexample, Search, open_sources, shown, unproved
 from ascendcore_symbolic.prover.verdicts import Answer, Objection, Verdict
-from ascendcore_symbolic.scene import Memory
+from ascendcore_symbolic.scene import SymbolicBuffer
 from ascendcore_symbolic.solver import OutOfTime
 from ascendcore_symbolic.tracer import CUBE, Access, Step
 
@@ -47,7 +47,7 @@ _HINT = "give each program elements of its own, use an atomic, or split the work
 
 
 def _twins(*terms: Term) -> dict[Term, Term]:
-    """What the terms and their parts are for the second access."""
+    """Maps the terms and their subterms to copies whose coordinates belong to the second access."""
     symbols = coordinates(*terms)
     keys = [(each, each.key) for each in symbols if isinstance(each.key, Coordinate)]
     return substitution(terms, {each: Symbol(EXACT, attrs.evolve(key, twin=True)) for each, key in keys})
@@ -71,13 +71,13 @@ class Races:
         self._spans: dict[Access, range] = {}
 
     def _reached(self, access: Access) -> Term:
-        """A lane outside its storage touches nothing."""
+        """The condition that a lane accesses memory. Lanes that are out of bounds do not."""
         is_inside = within(access.offset, *access.memory.extent(access.element)) if access.memory else TRUE
         is_right = negation(Widening.of(self._search, access).is_wrong) if access in self._wrapping else TRUE
         return all_of([*access.live, is_inside, is_right])
 
     def judge(self, accesses: Sequence[Access]) -> Iterator[Verdict]:
-        """A race counts against both of its accesses, and is told at the later one."""
+        """A race counts against both accesses, and is reported at the later one."""
         if not self._order.has_cores and all(extent.is_constant(1) for extent in self._search.scene.grid):
             return
         settled: set[Access] = set()
@@ -92,9 +92,9 @@ class Races:
                 with self._search.about(a.offset, b.offset):
                     objection = self._judge_pair(a, b)
             except OutOfTime:
-                objection = doubt(a.op.location, _claim(a, b), open_sources(a.offset, b.offset))
+                objection = unproved(a.op.location, _claim(a, b), open_sources(a.offset, b.offset))
             if objection:
-                is_final = objection.answer is Answer.REFUTED and not objection.sizes  # or smaller ones may follow
+                is_final = objection.answer is Answer.REFUTED and not objection.sizes  # or smaller sizes may follow
                 if is_final or self._search.clock.has_run_out:
                     settled |= {a, b}
                 yield from (Verdict(each.op.location, each.subject, (objection,)) for each in (a, b))
@@ -106,15 +106,15 @@ class Races:
         ours, theirs = self._bytes(a, a.memory), self._bytes(b, b.memory)
         return ours.stop <= theirs.start or theirs.stop <= ours.start
 
-    def _bytes(self, access: Access, memory: Memory) -> range:
+    def _bytes(self, access: Access, memory: SymbolicBuffer) -> range:
         if access not in self._spans:
             low, high = self._search.problem(access.live).intervals[access.offset]
             origin, size = memory.origin(access.element), access.element.size
             self._spans[access] = range(origin + low * size, origin + (high + 1) * size)
         return self._spans[access]
 
-    def _is_partitioned(self, memory: Memory, accesses: Sequence[Access]) -> bool:
-        """Whether each program keeps to a stretch of its own. Intervals tell, and spare hundreds of pairs."""
+    def _is_partitioned(self, memory: SymbolicBuffer, accesses: Sequence[Access]) -> bool:
+        """Whether intervals show that programs access disjoint ranges. That saves hundreds of queries."""
         group = [each for each in accesses if not each.memory or each.memory.storage == memory.storage]
         is_plain = all(each.memory is memory and each.element.size == memory.dtype.size for each in group)
         if not is_plain or self._order.has_cores or self._search.scene.sizes:
@@ -155,14 +155,14 @@ class Races:
         fitting = {*search.fitting(a), *(twins[each] for each in fitting)}
         if not (a.memory and b.memory):
             is_open = search.is_possible(given, TRUE)
-            return doubt(a.op.location, _claim(a, b), sources(a.buffer, b.buffer)) if is_open else None
+            return unproved(a.op.location, _claim(a, b), sources(a.buffer, b.buffer)) if is_open else None
         collides = _overlap(a, b, twins)
         if not search.is_possible(given, collides, fitting):
             return None
         differ = _values_differ(a, b, twins)
         if differ != TRUE and not search.is_possible((*given, collides), differ, fitting):
             return None
-        # What is stored is mostly data, which may be anything. So it is enough that the values can differ.
+        # Stored values usually come from arbitrary data, so it is enough that they can differ.
         is_arbitrary = differ != TRUE and all(each.is_data or not each.location for each in sources(differ))
         chosen, needed = (both(differ, _in_step(a, b, twins)), TRUE) if is_arbitrary else (TRUE, differ)
         point = search.find((*given, is_surely_unordered, needed), collides, fitting, chosen)
@@ -171,12 +171,14 @@ class Races:
         causes = open_sources(collides) or open_sources(*given) or open_sources(differ)
         if causes and search.is_possible((*given, is_surely_unordered), collides, fitting):
             rule = f"it holds if no two programs get one offset from {shown(a.offset)}, or if they store one value"
-            return doubt(a.op.location, _claim(a, b), causes, *[rule] * (a is b))
+            return unproved(a.op.location, _claim(a, b), causes, *[rule] * (a is b))
         reason = "the two touch one element, and only a lock, a flag or a chain of events might order them"
         hint = "if one does, say so with `# ascendcore: ignore[race]`; `ascendcore check` follows it in one run"
-        return doubt(a.op.location, _claim(a, b), (), reason=reason, hint=hint)
+        return unproved(a.op.location, _claim(a, b), (), reason=reason, hint=hint)
 
-    def _diagnostic(self, a: Access, b: Access, point: Point, twins: Mapping[Term, Term], differ: Term) -> Diagnostic:
+    def _diagnostic(
+        self, a: Access, b: Access, point: Counterexample, twins: Mapping[Term, Term], differ: Term
+    ) -> Diagnostic:
         assert a.memory
         assert b.memory
 
@@ -196,14 +198,14 @@ class Races:
 
 
 def _values_differ(a: Access, b: Access, twins: Mapping[Term, Term]) -> Term:
-    """Two stores of one value are no race."""
+    """Two stores of the same value are not a race."""
     if a.kind == b.kind == "store" and a.stored and b.stored and a.element is b.element:
         return negation(call("eq", a.stored, twins[b.stored])) if a.stored != twins[b.stored] else FALSE
     return TRUE
 
 
 def _in_step(a: Access, b: Access, twins: Mapping[Term, Term]) -> Term:
-    """A product or a sum is not looked into, so one value may show in other lanes and trips of overlapping tiles."""
+    """Requires equal lanes and trips for opaque results such as `dot`, whose other lanes might hold equal values."""
     parts = postorder(each.stored for each in (a, b) if each.stored)
     closed = coordinates(*(part for part in parts if (source := source_of(part)) and source.location))
     kinds = ((each, each.key.kind) for each in closed if isinstance(each.key, Coordinate))

@@ -1,6 +1,6 @@
-"""Looks for the point at which a fault happens, and tells one that is certain from one that is merely not excluded.
+"""Searches for counterexamples, and tells real ones from those that may be spurious.
 
-An unknown allows more than the kernel can do. So a solution refutes only if it holds whatever the unknowns are.
+Unknowns over-approximate the kernel. So a model is a refutation only if it faults for all values of the unknowns.
 """
 
 import contextlib
@@ -46,8 +46,8 @@ _SECONDS_TO_SHRINK = 4.0
 
 
 @attrs.frozen
-class Point:
-    """Values of the sizes, the coordinates and the data that may be chosen."""
+class Counterexample:
+    """A possible counterexample: values for the sizes, the coordinates and the data that may be chosen."""
 
     values: Mapping[Term, int]
     sizes: Mapping[str, int]
@@ -59,7 +59,7 @@ class Point:
         return [equal(term, value) for term, value in self.values.items()]
 
     def __getitem__(self, term: Term) -> int:
-        """One that is left open is as near to 0 as it can be."""
+        """The value of `term` here. If that is not determined, the possible value that is nearest to 0."""
         low, high = Intervals(self.facts)[term]
         return min(max(0, low), high)
 
@@ -76,7 +76,7 @@ class Point:
                 yield f"{source}[{self[operands(term)[1]]}] = {self[clamp(term, *source.limits)]}"
 
     def place(self, step: Step, vector_cores: int) -> Iterator[str]:
-        """Within the program."""
+        """Describes the core, the trips and the lane."""
         if vector_cores > 1:
             yield f"vector core {self[CORE]}"
         yield from (f"trip {self[trip(k)]} of the loop at line {op.location.line}" for k, op in enumerate(step.loops))
@@ -93,7 +93,7 @@ class Search:
 
     @contextlib.contextmanager
     def about(self, *terms: Term) -> Iterator[None]:
-        """Questions about data seldom have a definite answer, so they get little of the time."""
+        """Limits the time for queries about unknown data, which seldom have a definite answer."""
         outer = self.clock
         if any(source.is_data for source in open_sources(*terms)):
             self.clock = outer.part(_SECONDS_FOR_DATA)
@@ -103,7 +103,7 @@ class Search:
             self.clock = outer
 
     def fitting(self, access: Access) -> set[Term]:
-        """The parts of its offset and mask that are quickly shown not to wrap. Other questions get much easier."""
+        """The subterms of the offset and mask that are quickly proved not to overflow. They simplify later queries."""
         if access not in self._fitting:
             found = self._fitting[access] = set()
             given = [fact for fact in conjuncts(*access.live) if not sources(fact)]
@@ -129,8 +129,8 @@ class Search:
 
     def find(
         self, given: Sequence[Term], fault: Term, fitting: Container[Term] = (), chosen: Term = TRUE
-    ) -> Point | None:
-        """The smallest certain point, or else any, or None. `chosen` need only be possible there."""
+    ) -> Counterexample | None:
+        """The smallest certain counterexample, or else an uncertain one, or None. `chosen` need only be satisfiable."""
         if not self.is_possible((*given, chosen), fault, fitting):
             return None
         facts, claim, point = [*given, fault, chosen], all_of([*given, fault]), None
@@ -145,21 +145,21 @@ class Search:
             escape = self.problem((*point.facts, negation(claim)))
             if not escape.is_possible():
                 return attrs.evolve(point, is_certain=True)
-            # A certain point must also fault for the values with which this one got away.
+            # Refinement: the next candidate must also fault for the values that made this one safe.
             values: dict[Term, Term] = {each: Constant(each.dtype, escape.value(each)) for each in open_unknowns}
             facts.append(substitution([claim], values)[claim])
         return point
 
-    def _smallest(self, problem: Problem, claim: Term) -> Point:
+    def _smallest(self, problem: Problem, claim: Term) -> Counterexample:
         chosen = [term for term in postorder([claim]) if source_of(term) and not open_sources(term)]
         places = sorted(coordinates(claim), key=is_lane)
         with problem.for_at_most(_SECONDS_TO_SHRINK):
             is_smallest = problem.shrink(self.scene.sizes)
             problem.shrink(places)
         values = {term: problem.value(term) for term in (*self.scene.sizes, *places, *chosen)}
-        return Point(values, {str(size): values[size] for size in self.scene.sizes}, False, is_smallest)
+        return Counterexample(values, {str(size): values[size] for size in self.scene.sizes}, False, is_smallest)
 
-    def refutation(self, diagnostic: Diagnostic, step: Step, point: Point) -> Objection:
+    def refutation(self, diagnostic: Diagnostic, step: Step, point: Counterexample) -> Objection:
         place = ", ".join(point.place(step, self.tracer.vector_cores))
         data = list(point.data())
         details = [f"at {place}"] * bool(place) + [f"with {', '.join(dict.fromkeys(data))}"] * bool(data)
@@ -173,10 +173,10 @@ def sizes_note(sizes: Mapping[str, int], *, is_smallest: bool) -> list[str]:
     return [f"{'the smallest ' * is_smallest}sizes that break it: {listed}"] if sizes else []
 
 
-def doubt(
+def unproved(
     location: Location, claim: str, causes: Sequence[Source], *details: str, reason: str = "", hint: str = ""
 ) -> Objection:
-    """Without a `reason`, `claim` is not proved since it depends on these unknowns, or with none, for lack of time."""
+    """An `unproved` warning. The default reason is the first of `causes`, or a timeout if there is none."""
     if causes and not reason:
         cause = causes[0]
         where = f" at line {cause.location.line}" if cause.location and cause.location.line != location.line else ""

@@ -20,11 +20,11 @@ class Answer(enum.StrEnum):
 
 @attrs.frozen
 class Objection:
-    """A fault that happens, or with the code `unproved`, one that may."""
+    """A fault that the prover found, or an `unproved` warning."""
 
     diagnostic: Diagnostic
     sizes: Mapping[str, int] = attrs.field(factory=dict)
-    """The smallest for which it happens, in the order in which they were made."""
+    """The smallest sizes that cause it, in order of creation."""
     is_about_data: bool = False
 
     @property
@@ -33,13 +33,13 @@ class Objection:
 
     @property
     def rank(self) -> tuple[bool, list[int]]:
-        """The one to tell first has the least."""
+        """A sort key: refutations come first, and smaller sizes before larger ones."""
         return self.answer is Answer.UNPROVED, list(self.sizes.values())
 
 
 @attrs.frozen
 class Verdict:
-    """On one access, such as "load x", on the "operands" of a line's ops, or on the "launch"."""
+    """The answer for one subject: an access such as "load x", the "operands" of a line's ops, or the "launch"."""
 
     location: Location
     subject: str
