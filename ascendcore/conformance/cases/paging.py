@@ -1,4 +1,5 @@
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ _BLOCK, _BATCH_ROWS = 3, 2
 def _update(mode: str, extents: Shape, used: int, source: Value, slots: Value, cache: Value, *twins: Value) -> None:
     """The op's default makes the same update to the `twins`."""
     zero, sizes = index(0), indices(len(_SOURCE), used, _BATCH_ROWS)
-    operands = (zero, indices(*extents), source, zero, slots, zero, *sizes, _SOURCE.shape, (2, 2))
+    operands: Any = (zero, indices(*extents), source, zero, slots, zero, *sizes, _SOURCE.shape, (2, 2))
     ops.index_out_cast(mode, _BLOCK, cache, *operands)
     for twin in twins:
         by_default(ops.index_out_cast, mode, _BLOCK, twin, *operands)

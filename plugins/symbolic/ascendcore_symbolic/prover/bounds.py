@@ -64,7 +64,8 @@ def _judge_address(
     outside = search.find(live, both(is_outside, negation(wraps)) if wrapped else is_outside, fitting)
     if outside and outside.is_certain:
         buffer = attrs.evolve(memory.buffer, stop=outside[memory.stop])
-        fault = faults.outside_storage(access.op, buffer, outside[access.offset], access.operand)
+        offset, source = outside[access.offset], search.tracer.walker.source
+        fault = faults.outside_storage(access.op, buffer, offset, source, operand=access.operand)
         yield search.refutation(fault, access, outside)
     elif outside:
         yield _unproved(search, access, live, any_of([is_outside, wraps]), *wording)
