@@ -107,12 +107,14 @@ TUNED = "triton.autotune([triton.Config(dict(BLOCK=size)) for size in {}], [])(f
 def test_a_tuner_passes_over_the_configs_that_are_refused(run):
     done = run(TUNED.format((256, 128, 32, 16)))
     assert (done.codes, done.filled) == ([("ub-overflow", "warning")], 32)
-    assert "the tuner passes over 2 of 4 configs" in done.first.details[0]
+    assert "2 of 4 configs" in done.first.details[0]
     assert "2 compiled, 2 refused, 0 not compiled (4 specialisations of 1 kernel)" in done.summary
 
 
 def test_it_is_an_error_if_no_config_compiles(run):
-    assert run(TUNED.format((256, 128))).codes == [("ub-overflow", "error")]
+    done = run(TUNED.format((256, 128)))
+    assert (done.codes, done.first.details[0]) == ([("ub-overflow", "error")], "none of the 2 configs compiles")
+    assert done.first.hint.startswith("BLOCK=64,")
 
 
 def test_another_dialect_is_not_compiled(run, pytestconfig):

@@ -16,12 +16,17 @@ from ascendcore_npuir.places import Places
 from ascendcore_npuir.verdicts import Outcome, Verdict, not_compiled
 
 _COMPILER = "bishengir-compile"
-_CRASHES = {signal.SIGABRT, signal.SIGSEGV, signal.SIGILL, signal.SIGFPE, signal.SIGBUS, signal.SIGTRAP}
+_CRASHES = {each for each in signal.Signals if each.name in "SIGABRT SIGSEGV SIGILL SIGFPE SIGBUS SIGTRAP".split()}
 
 _NO_LAST_STEP = re.compile(r"Cannot find hivmc(-a5)? under")
 _LAST_STEP_FAILED = "External hivmc run fails"
 _ERROR = re.compile(r"^(?:(.*?): )?error: (.+)$", re.MULTILINE)
 _ECHO = re.compile(r"Failed to run .*pipeline|External hivmc run fails|PassManager::run failed", re.IGNORECASE)
+_IS_PLACE = re.compile(r"^loc\(|:\d+:\d+$")
+_PRINTED_REASON = re.compile(
+    r"^(?!.*(?:hivmc|Failed to run|PassManager|warning:)).*(?:[Ff]ail|[Ee]rror|[Uu]nsupported).*", re.MULTILINE
+)
+"""Some passes print why they fail, and give no error of their own."""
 _OVERFLOW = re.compile(r"(\w+) overflow, requires (\d+) bits while (\d+) bits available")
 _RETRY = re.compile(r"(\w+) overflow detected; automatically set (\S+) to false and retrying")
 _LAST_WORDS = re.compile(
@@ -142,15 +147,16 @@ class Reader:
         """The first error is the cause, except for those that only say that a pipeline failed."""
         if overflows := _OVERFLOW.findall(self._seen.output):
             return self._overflow(*overflows[-1])  # of the last try, as the map is
-        if errors := sorted(_ERROR.findall(self._seen.output), key=lambda error: bool(_ECHO.search(error[1]))):
-            place, text = errors[0]
-            if place.startswith("loc(") or re.search(r":\d+:\d+$", place):
-                tool = self._tool or self._front_end
-                text, _, operands_place = text.partition(" loc(")  # after an op that the message quotes
-                location = self._places.of_text(place)
-                location = self._places.of_text(operands_place) if location == self._places.kernel else location
-                return self._refused(f"{tool} refuses this: {_one_line(text)}", location)
-        return None
+        errors = [(place, text) for place, text in _ERROR.findall(self._seen.output) if _IS_PLACE.search(place)]
+        if not errors:
+            return None
+        place, text = next((error for error in errors if not _ECHO.search(error[1])), errors[0])
+        if _ECHO.search(text) and (printed := _PRINTED_REASON.search(self._seen.output)):
+            text = printed[0]
+        text, _, quoted_place = text.partition(" loc(")  # that of an op which the message quotes
+        location = self._places.of_text(place)
+        location = self._places.of_text(quoted_place) if location == self._places.kernel else location
+        return self._refused(f"{self._tool or self._front_end} refuses this: {_one_line(text)}", location)
 
     def _overflow(self, space: str, needed: str, available: str) -> Verdict:
         amount = f"{-(-int(needed) // 8)} bytes of {planner.SPACES.get(space, space)}"

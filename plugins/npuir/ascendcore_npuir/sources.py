@@ -6,10 +6,13 @@ attributes that the source names are taken.
 """
 
 import ast
+import collections
 import enum
 import functools
 import importlib
 import inspect
+import linecache
+import re
 import sys
 import textwrap
 import types
@@ -26,6 +29,9 @@ _HOMES = """
     triton.language.random triton.extension.buffer.language triton
 """.split()
 """Where to look for one of Triton's own objects that was imported by name."""
+
+_IMPORT = re.compile(r"^[ \t]*from (triton[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_IMPORTED_NAME = re.compile(r"#.*|(\w+)(?: as (\w+))?")
 
 _JIT_OPTIONS = ("do_not_specialize", "do_not_specialize_on_alignment", "debug", "noinline", "bishengir_option")
 
@@ -83,6 +89,26 @@ def _triton_names() -> dict[int, list[tuple[str, str]]]:
             if not name.startswith("_"):
                 names.setdefault(id(value), []).append((home, name))
     return names
+
+
+@functools.lru_cache(maxsize=64)
+def _imports(text: str) -> dict[str, set[tuple[str, str]]]:
+    """The module and name of what a file imports from Triton, by alias. Parsing a large file would take too long."""
+    found = collections.defaultdict(set)
+    for home, names in _IMPORT.findall(text):
+        for name, alias in _IMPORTED_NAME.findall(names):
+            found[alias or name].add((home, name))
+    return dict(found)
+
+
+def _as_imported(plain: types.FunctionType, alias: str) -> Json | None:
+    """Two of Triton's modules may differ in a name that is one object here, so the file's own import decides."""
+    value = plain.__globals__[alias]
+    if not callable(value) or _package(getattr(value, "__module__", "")) != "ascendcore":
+        return None
+    spellings = _imports("".join(linecache.getlines(plain.__code__.co_filename))).get(alias, ())
+    matching = [(home, name) for home, name in spellings if getattr(sys.modules.get(home), name, None) is value]
+    return ["triton name", matching] if len(matching) == 1 else None
 
 
 def _package(name: object) -> str:
@@ -197,7 +223,7 @@ class Encoder:
                 if cells[name] != types.CellType():  # an empty one is read only in a dead branch
                     closure[name] = self.encode(cells[name].cell_contents, name, path)
             elif name in plain.__globals__:
-                entry["names"][name] = self.encode(plain.__globals__[name], name, path)
+                entry["names"][name] = _as_imported(plain, name) or self.encode(plain.__globals__[name], name, path)
                 if name in annotations:
                     entry["annotations"][name] = self._annotation(annotations[name])
         return {"globals": scope, "closure": closure}

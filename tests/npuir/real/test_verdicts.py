@@ -170,6 +170,23 @@ def test_what_the_toolchain_lacks_is_neither_a_pass_nor_an_error(judge, body, op
     assert reason in found.text
 
 
+def test_a_name_means_what_its_import_says(judge):
+    body = "tl.store(q + i, f(tl.load(p + i).to(tl.bfloat16)))"
+    assert judge(body, before="from triton.language import tanh as f") == []
+    assert (
+        "bfloat16"
+        in only(judge(body, before="from triton.language.math import (exp,\n  tanh as f)"), "device-compile").text
+    )
+
+
+def test_parameters_that_were_renamed(judge):
+    call = (
+        "al.gather_out_to_ub(q, index=i, index_boundary=B, dim=0, src_stride=(1,), end_offset=(B,), start_offset=(0,))"
+    )
+    found = only(judge(f"tl.store(p + i, {call})"), "device-compile")  # it gets as far as the compiler: A2 lacks the op
+    assert found.text.startswith("bishengir-compile refuses this: InferCoreType Fail!")
+
+
 def test_a_changed_global_gets_a_new_verdict(judge, tmp_path):
     source = """
         SIZE: tl.constexpr = 1024

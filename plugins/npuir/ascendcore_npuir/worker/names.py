@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
+import inspect
 import types
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
 _LANGUAGE, _MATH = "triton.language", "triton.language.math"
@@ -18,6 +20,11 @@ _MOVED = {
     _LANGUAGE: (_EXTENSION,),
 }
 """Where other versions keep the names of a module."""
+
+_PARAMETERS = {
+    "gather_out_to_ub": [("index", "index_tile"), ("end_offset", "index_shape"), ("start_offset", "offsets")],
+}
+"""The names that one parameter has in different versions."""
 
 _PACKAGES = {path.rpartition(".")[0] for path in _MOVED} | set(_MOVED)
 
@@ -54,6 +61,19 @@ def _installed(path: str) -> types.ModuleType | None:
         return None
 
 
+def _respelled(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    if name not in _PARAMETERS:
+        return function
+    known = inspect.signature(function).parameters
+    renamed = {other: own for names in _PARAMETERS[name] for own in names if own in known for other in names}
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return function(*args, **{renamed.get(key, key): value for key, value in kwargs.items()})
+
+    return call
+
+
 def look_up(spellings: Sequence[Sequence[str]]) -> Any:
     """`spellings` are pairs of a module and a name, all of which mean the same."""
     moved: Iterable[Sequence[str]] = ((other, name) for path, name in spellings for other in _MOVED.get(path, ()))
@@ -61,7 +81,7 @@ def look_up(spellings: Sequence[Sequence[str]]) -> Any:
         if f"{path}.{name}" in _PACKAGES:
             return module(f"{path}.{name}")
         if (found := getattr(_installed(path), name, None)) is not None:
-            return module(f"{path}.{name}") if isinstance(found, types.ModuleType) else found
+            return module(f"{path}.{name}") if isinstance(found, types.ModuleType) else _respelled(name, found)
     return _Absent(".".join(spellings[0]))
 
 
