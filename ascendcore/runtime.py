@@ -126,7 +126,7 @@ def _compile(kernel: Kernel, binding: Binding) -> Executable:
     backend = binding.backend
     if backend.compile is None:
         raise AscendcoreError(f"backend {backend.name!r} writes source and runs nothing; choose another to run")
-    executable = backend.compile(binding.lower(kernel))
+    executable = backend.compile(binding.lower(kernel, lazily=True))
     if not callable(executable):
         raise AscendcoreError(f"`compile` of backend {backend.name!r} must return a function that takes a Launch")
     return executable

@@ -84,18 +84,44 @@ def _wrapped_op(begin: Op, end: Op) -> Op:
 class Walker:
     """A kernel that is lowered for one backend, with its analyses and that backend's hooks."""
 
-    def __init__(self, kernel: Kernel, hooks: Mapping[str, Hook], listeners: Listeners, source: Kernel) -> None:
-        self.kernel = kernel
+    def __init__(
+        self, kernel: Kernel | Callable[[], Kernel], hooks: Mapping[str, Hook], listeners: Listeners, source: Kernel,
+        digest: Callable[[], str | None] = lambda: None,
+    ) -> None:  # fmt: skip
+        self._lowered, self._hooks, self._digest = kernel, hooks, digest
         self.source = source
         """The kernel as the front end built it."""
         self.listeners = listeners
         self.is_watched = bool(listeners) or any(hook.is_wrapped for hook in hooks.values())
         """Whether a listener or a hook wrapper may read an op's operands, or keep its result, after it has run."""
-        self.liveness = Liveness(kernel)
-        written = written_buffers(kernel)
-        self.written_params = frozenset(k for k, param in enumerate(kernel.body.params) if param in written)
-        regions = [kernel.body, *(region for op in kernel.body.walk() for region in op.regions)]
-        self._steps = {region: self._plan(iter(region.ops), hooks)[0] for region in regions}
+
+    @functools.cached_property
+    def kernel(self) -> Kernel:
+        """The passes run when this is first asked for, so a backend that has a cached result can skip them."""
+        return self._lowered if isinstance(self._lowered, Kernel) else self._lowered()
+
+    @functools.cached_property
+    def digest(self) -> str | None:
+        """A key for a disk cache: it covers `source`, but for its names and lines, and the code that lowers it.
+
+        None if there is no exact key, as when another plugin's op or hook takes part.
+        """
+        return self._digest()
+
+    @functools.cached_property
+    def liveness(self) -> Liveness:
+        return Liveness(self.kernel)
+
+    @functools.cached_property
+    def written_params(self) -> frozenset[int]:
+        """The positions of the buffers that the kernel may write."""
+        written = written_buffers(self.kernel)
+        return frozenset(k for k, param in enumerate(self.kernel.body.params) if param in written)
+
+    @functools.cached_property
+    def _steps(self) -> dict[Region, list[_Step]]:
+        regions = [self.kernel.body, *(region for op in self.kernel.body.walk() for region in op.regions)]
+        return {region: self._plan(iter(region.ops), self._hooks)[0] for region in regions}
 
     def _plan(self, ops: Iterator[Op], hooks: Mapping[str, Hook]) -> tuple[list[_Step], Op | None]:
         """The steps up to the end of the region, or up to an `end_default`, which it also gives."""

@@ -21,9 +21,9 @@ CATALOG = (
     Distribution(
         "ascendcore-codegen",
         "codegen_backend",
-        ("cpp", "ascendc", "tileop"),
+        ("auto", "cpp", "ascendc", "tileop"),
         ("emit",),
-        ("codegen_support_tile_tensor", "support_dynamic_aligned"),
+        ("always_optimize", "codegen_support_tile_tensor", "support_dynamic_aligned"),
     ),
     Distribution("ascendcore-symbolic", "symbolic", ("symbolic",), ("prove", "eval"), ("prove", "prove_any_data")),
     Distribution(

@@ -1,5 +1,6 @@
 """Binds one backend: pluggy checks its hooks against the ops, and each is resolved to a plain call."""
 
+import functools
 import inspect
 import itertools
 import types
@@ -17,6 +18,7 @@ from ascendcore.discovery.validation import require_parameters
 from ascendcore.ir import Kernel, OpSpec
 from ascendcore.passes import STANDARD_PASSES, Target
 from ascendcore.passes.pipeline import lower
+from ascendcore.plugins.digests import digest
 from ascendcore.plugins.marks import marks_in
 from ascendcore.plugins.result_checks import checker
 
@@ -29,13 +31,21 @@ class Binding:
     """For the ops that have wrappers and no hook."""
     listeners: Listeners
     _specs: Mapping[str, OpSpec[..., Any]]
+    _sole_plugin: object = None
+    """The plugin whose code alone, with the core's, lowers kernels for this backend."""
 
-    def lower(self, kernel: Kernel) -> Walker:
+    def lower(self, kernel: Kernel, *, lazily: bool = False) -> Walker:
+        """With `lazily`, the passes run when the walker's `kernel` is first asked for."""
+        lowered = functools.partial(self._lowered, kernel) if lazily else self._lowered(kernel)
+        key = functools.partial(digest, kernel, self.backend.name, self._sole_plugin)
+        return Walker(lowered, {**self.hooks, **self.around_defaults}, self.listeners, kernel, key)
+
+    def _lowered(self, kernel: Kernel) -> Kernel:
         self._refuse_namesakes(kernel)
         passes = STANDARD_PASSES if self.backend.passes is None else self.backend.passes
         lowered = lower(kernel, Target(self.backend.name, self.hooks, self.around_defaults), passes)
         self._refuse_namesakes(lowered)  # a default may bring one
-        return Walker(lowered, {**self.hooks, **self.around_defaults}, self.listeners, kernel)
+        return lowered
 
     def _refuse_namesakes(self, kernel: Kernel) -> None:
         """Hooks go by name, so an op that bears another's name would run as that one."""
@@ -51,10 +61,12 @@ def bind(
     specs: Mapping[str, OpSpec[..., Any]],
     modules: Iterable[tuple[str, object]],
     is_checked: Callable[[str], bool],
+    providers: Mapping[str, object],
 ) -> Binding:
     """`lineage` names the backends that it extends, the furthest first, and then itself.
 
     `modules` may hold hooks for any backend. Each comes with the name of its plugin, which `is_checked` takes.
+    `providers` are the plugins that declare the backends of `lineage`, by name.
     """
     events = {event.__name__: pluggy.HookspecMarker(OPS_PROJECT)(event) for event in backend.events}
     manager = pluggy.PluginManager(OPS_PROJECT)
@@ -91,7 +103,8 @@ def bind(
     listeners = {name: callers[name] for name in events if callers[name].get_hookimpls()}
     hooks = {name: _resolve(backend, callers[name], specs[name], name in wrapped) for name in owners if owners[name]}
     around_defaults = {name: _around_default(callers[name]) for name in wrapped - hooks.keys()}
-    return Binding(backend, hooks, around_defaults, listeners, specs)
+    first, *others = {*providers, *(plugin for plugin, _ in found)}
+    return Binding(backend, hooks, around_defaults, listeners, specs, None if others else providers[first])
 
 
 def _namespace(functions: Mapping[str, Callable[..., object]]) -> type:

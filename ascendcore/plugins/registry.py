@@ -80,7 +80,8 @@ class Registry:
             def is_checked(plugin: str) -> bool:
                 return key[1] or (backend.checks_hooks and plugin not in self._backends[lineage[0]])
 
-            self._bindings[key] = bind(backend, lineage, self.ops, self._op_modules(lineage), is_checked)
+            providers = {plugin: self.plugins[plugin] for each in lineage for plugin in self._backends[each]}
+            self._bindings[key] = bind(backend, lineage, self.ops, self._op_modules(lineage), is_checked, providers)
         return self._bindings[key]
 
     def backend(self, name: str) -> Backend:

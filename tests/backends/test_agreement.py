@@ -22,9 +22,9 @@ SEEDS = range(*map(int, os.environ.get("RANDOM_KERNEL_SEEDS", "0:16").split(":")
 def runner(case, folder):
     kernel = load_module(folder, case.source).kernel
 
-    def run(backend, data):
+    def run(backend, data, **keys):
         arguments = case.arguments(data)
-        with ascendcore.use(backend, ignore=["out-of-bounds"]):
+        with ascendcore.use(backend, ignore=["out-of-bounds"], **keys):
             kernel[(PROGRAMS,)](*arguments)
         return arguments[2:6]
 
@@ -47,9 +47,12 @@ def test_backends_agree(seed, tmp_path, monkeypatch):
     if seed % 2:  # or these tiles would be too small to be overwritten
         monkeypatch.setattr(elementwise, "_WORTH_REUSING", 0)
     run = runner(RandomKernel(seed), tmp_path)
+    quick = run("cpp", 0)
     for data in range(3):
         for backend in ("primitive", "cpp"):
-            assert_agree(run(backend, data), run("numpy", data))
+            assert_agree(run(backend, data, always_optimize=True), run("numpy", data))
+    for got, expected in zip(quick, run("cpp", 0), strict=True):
+        same(got, expected)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

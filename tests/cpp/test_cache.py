@@ -1,9 +1,12 @@
+import os
 import shlex
 import stat
 import sys
+import time
 
 import pytest
 
+from ascendcore_codegen.cpp import cache
 from support import FILL_SCRIPT, command, start
 
 RUN = ("run", "--backend", "cpp", "fill.py", 10)
@@ -71,3 +74,29 @@ def test_it_is_private(where):
     folder.chmod(0o777)
     done = command(*RUN, **where)
     assert (done.returncode, "not private" in done.stderr) == (1, True)
+
+
+def test_a_cached_kernel_is_not_lowered_until_it_faults(where):
+    script = """
+from ascendcore.plugins import binding
+lower = binding.lower
+binding.lower = lambda *args: print("lowered") or lower(*args)
+"""
+    (where["cwd"] / "fill.py").write_text(script + FILL_SCRIPT)
+    assert command(*RUN, **where).stdout == "lowered\n90\n"
+    (where["cwd"] / "fill.py").write_text("\n" + script + FILL_SCRIPT)
+    assert command(*RUN, **where).stdout == "90\n"
+    done = command(*RUN[:-1], 11, **where)
+    assert "fill.py:16: error[out-of-bounds]: store to 'out' at offset 10" in done.stderr
+
+
+def test_the_least_recently_used_libraries_are_evicted(where):
+    folder = where["ASCENDCORE_CACHE_DIR"] / "cpp"
+    folder.mkdir(mode=0o700, parents=True)
+    for days in (1, 2, 3):
+        (folder / f"unused for {days}").mkdir()
+        with (folder / f"unused for {days}" / "library.so").open("wb") as file:
+            file.truncate(cache.MAX_BYTES * 2 // 5)
+        os.utime(folder / f"unused for {days}", (time.time() - days * 86400,) * 2)
+    builds_in_a_run(where)
+    assert sorted(path.name for path in folder.glob("unused*")) == ["unused for 1", "unused for 2"]

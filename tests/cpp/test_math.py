@@ -21,7 +21,7 @@ EXACT = {"erf": np.vectorize(math.erf), "rsqrt": lambda x: 1 / np.sqrt(x)}
 
 @pytest.fixture(autouse=True)
 def _cpp():
-    with ascendcore.use("cpp"), np.errstate(all="ignore"):
+    with ascendcore.use("cpp", always_optimize=True), np.errstate(all="ignore"):
         yield
 
 

@@ -17,8 +17,9 @@ RNG = np.random.default_rng(0)
 
 
 @pytest.fixture(autouse=True)
-def _cpp():
-    with ascendcore.use("cpp"):
+def _cpp(tmp_path):
+    (tmp_path / "ascendcore.toml").write_text("always_optimize = true")
+    with ascendcore.use("cpp", always_optimize=True):
         yield
 
 

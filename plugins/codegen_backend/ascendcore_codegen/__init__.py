@@ -1,12 +1,14 @@
-"""Backend `cpp`, and the verb `emit`."""
+"""Backends `cpp` and `auto`, and the verb `emit`."""
 
 import argparse
 import importlib
 from collections.abc import Callable, Mapping
 
 from ascendcore import hookimpl
-from ascendcore.backend import Backend, Executable, Walker
+from ascendcore.backend import Backend, Executable, Setting, Walker
 from ascendcore.ir import TileType
+
+ALWAYS_OPTIMIZE = Setting("always_optimize", default=False)
 
 _FAMILIES = (
     "creation",
@@ -33,9 +35,15 @@ _FAMILIES = (
 
 
 def _compile(walker: Walker) -> Executable:
-    from ascendcore_codegen.cpp.launcher import Compiled  # noqa: PLC0415 - finding plugins stays light
+    from ascendcore_codegen.cpp.tiers import Tiered  # noqa: PLC0415 - finding plugins stays light
 
-    return Compiled(walker)
+    return Tiered(walker)
+
+
+def _choose(walker: Walker) -> Executable:
+    from ascendcore_codegen.auto import Auto  # noqa: PLC0415
+
+    return Auto(walker)
 
 
 def _emit(walker: Walker) -> Mapping[str, str]:
@@ -55,7 +63,15 @@ def _mismatch(given: object, wanted: TileType) -> str | None:
 @hookimpl
 def ascendcore_backends() -> list[Backend]:
     summary = "emits C++17, compiles it and runs it on all cores"
-    return [Backend(name="cpp", summary=summary, compile=_compile, emit=_emit, mismatch=_mismatch)]
+    return [
+        Backend(name="cpp", summary=summary, compile=_compile, emit=_emit, mismatch=_mismatch),
+        Backend(name="auto", summary="numpy for small launches, and cpp for large", extends="numpy", compile=_choose),
+    ]
+
+
+@hookimpl
+def ascendcore_settings() -> list[Setting[bool]]:
+    return [ALWAYS_OPTIMIZE]
 
 
 @hookimpl

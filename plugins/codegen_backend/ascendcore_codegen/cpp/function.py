@@ -113,10 +113,12 @@ class Function:
 
     @contextlib.contextmanager
     def rarely(self, header: str) -> Iterator[None]:
-        """A block that is written for a short build, and not for speed."""
+        """A block that is compiled apart and not optimised. It cannot assign to outer variables."""
         was_rare, work, self.is_rare = self.is_rare, self.work, True
         with self.block(header):
-            yield
+            with self.block("[=, &program]() AC_RARE", "();"):
+                yield
+            self.code.line("if (program.stopped) return;")
         self.is_rare, self.work = was_rare, work
 
     def allocate(self, hint: str, dtype: DType, shape: Shape) -> Tile:

@@ -4,13 +4,15 @@ import ctypes
 import functools
 import os
 import struct
+from collections.abc import Callable
 from typing import Any
 
-from ascendcore import AscendcoreError, ops
+from ascendcore import AscendcoreError
 from ascendcore.backend import Core, Launch, Walker, run_cores
-from ascendcore.ir import Kind, Trait
+from ascendcore.ir import Kind
 from ascendcore_codegen.cpp import cache
-from ascendcore_codegen.cpp.translation import RUNTIME, translate
+from ascendcore_codegen.cpp.manifest import Manifest
+from ascendcore_codegen.cpp.translation import RUNTIME, Translation, translate
 
 _FAULTED, _OUT_OF_MEMORY = 1, 2
 _WORK_WORTH_A_THREAD = 1 << 16
@@ -24,18 +26,19 @@ def _address(function: Any) -> int | None:
     return ctypes.cast(function, ctypes.c_void_p).value
 
 
-def _load(source: str, symbol: str) -> Any:
-    path = cache.library(source)
+def _load(key: str, source: Callable[[], str], *, optimized: bool) -> ctypes.PyDLL:
+    path = cache.library(key, source, optimized=optimized)
     try:
         # As a PyDLL, it is called with the interpreter's lock held, and may leave an exception to be raised.
-        return getattr(ctypes.PyDLL(str(path)), symbol)
+        return ctypes.PyDLL(str(path))
     except OSError as error:
         raise AscendcoreError(f"cannot load compiled code: {error}; try another CXX or ASCENDCORE_CACHE_DIR") from None
 
 
 @functools.cache
 def _launcher() -> Any:
-    launch = _load((RUNTIME / "launcher.cpp").read_text(encoding="utf-8"), "ascendcore_launch")
+    source = (RUNTIME / "launcher.cpp").read_text(encoding="utf-8")
+    launch = _load(source, lambda: source, optimized=True).ascendcore_launch
     api = ctypes.pythonapi
     python = (ctypes.c_void_p * 3)(
         *map(_address, (api.PyEval_SaveThread, api.PyEval_RestoreThread, api.PyErr_CheckSignals))
@@ -47,28 +50,29 @@ def _cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Compiled:
-    """A tiny launch is all overhead, so whatever can be is worked out here, once."""
+class Library:
+    """One build of a kernel. A tiny launch is all overhead, so whatever can be is worked out here, once."""
 
-    def __init__(self, walker: Walker) -> None:
-        self._translation = translation = translate(walker)
-        self._symbol = _address(_load(translation.source, translation.symbol))
-        self._kernel = kernel = walker.kernel
-        params, every_op = kernel.body.params, list(kernel.body.walk())
-        self._layout = _LAUNCH + "".join(_ARGUMENTS.get(param.dtype.kind, "q") for param in params)
-        buffers = [k for k, param in enumerate(params) if param.dtype.pointee]
-        self._uses = [(k not in walker.written_params, k not in walker.read_params) for k in buffers]
-        self._fault_width = 2 + max((site.values for site in translation.sites), default=0)
-        self._codes = tuple({site.code for site in translation.sites})
+    def __init__(self, walker: Walker, *, optimized: bool) -> None:
+        self._walker = walker
+        library = _load(walker.digest or self._source(), self._source, optimized=optimized)
+        self._manifest = manifest = Manifest.read(library)
+        self._symbol = _address(library[manifest.symbol])
+        self._layout = _LAUNCH + "".join(_ARGUMENTS.get(param.dtype.kind, "q") for param in walker.source.body.params)
+        self._codes = tuple(set(manifest.codes))
         self._blank_faults: dict[tuple[bool, ...], ctypes.Array[ctypes.c_int64]] = {}
-        self._has_loops = any(op.has(Trait.LOOP) for op in every_op)
-        self._swaps = any(
-            op.spec is ops.atomic_cas or (op.spec is ops.atomic and op.args["fn"] == "xchg") for op in every_op
-        )
+
+    @functools.cached_property
+    def _translation(self) -> Translation:
+        """A cached library needs it only to explain a fault, or to serve a request."""
+        return translate(self._walker)
+
+    def _source(self) -> str:
+        return self._translation.source + Manifest.of(self._walker, self._translation).as_cpp()
 
     def __call__(self, launch: Launch) -> None:
-        if self._kernel.cores:
-            run_cores(self._kernel, launch, functools.partial(self._run_core, launch))
+        if self._manifest.has_cores:
+            run_cores(self._walker.kernel, launch, functools.partial(self._run_core, launch))
         else:
             programs = launch.programs
             self._run(launch, 0, programs, self._threads(launch, programs))
@@ -90,11 +94,11 @@ class Compiled:
             raise raised[0]
 
     def _run(self, launch: Launch, first: int, end: int, threads: int, core: int = 0, host: object = None) -> None:
-        buffers, width, size = launch.buffers, self._fault_width, self._translation.scratch_bytes
+        buffers, width, size = launch.buffers, self._manifest.fault_width, self._manifest.scratch_bytes
         fields: list[object] = [self._symbol, *launch.grid, first, end, threads, size, width, core]
         fields += (len(launch.arguments), len(buffers), launch.passed, *launch.arguments)
         for number, buffer in enumerate(buffers):
-            use = self._uses[number] if number < launch.passed else (True, True)
+            use = self._manifest.unused[number] if number < launch.passed else (True, True)
             fields += (buffer.address, buffer.start, buffer.stop, number, buffer.dtype.size, buffer.writable, *use)
         faults = self._no_faults(tuple(map(launch.is_error, self._codes)))
         outcome = _launcher()(struct.pack(self._layout + _BUFFER * len(buffers), *fields), faults, host)
@@ -107,17 +111,17 @@ class Compiled:
         """A fresh row for each site, given which of the codes stop a launch."""
         blank = self._blank_faults.get(are_errors)
         if blank is None:
-            sites, width = self._translation.sites, self._fault_width
+            sites, width = self._manifest.codes, self._manifest.fault_width
             blank = (ctypes.c_int64 * (width * len(sites)))()
-            blank[0::width] = [are_errors[self._codes.index(site.code)] for site in sites]
+            blank[0::width] = [are_errors[self._codes.index(code)] for code in sites]
             blank[1::width] = [-1] * len(sites)
             self._blank_faults[are_errors] = blank
         return type(blank).from_buffer_copy(blank)
 
     def _threads(self, launch: Launch, programs: int) -> int:
-        if self._swaps:  # these atomics do not commute, so threads would leave other values in each run
+        if self._manifest.swaps:
             return 1
-        if not self._has_loops and programs * self._translation.work < _WORK_WORTH_A_THREAD:
+        if not self._manifest.has_loops and programs * self._manifest.work < _WORK_WORTH_A_THREAD:
             return 1
         return min(programs, launch.settings.threads or _cpus())
 

@@ -5,6 +5,7 @@ import os
 import pathlib
 import platform
 import shlex
+import shutil
 import subprocess
 
 import attrs
@@ -13,7 +14,7 @@ from ascendcore import AscendcoreError
 
 _FLAGS = (
     "-std=c++17",
-    "-O3",
+    "-pipe",
     "-fPIC",
     "-pthread",
     "-w",
@@ -39,8 +40,9 @@ class Compiler:
     identity: str
     """All its predefined macros, which give its exact version and the features of this CPU."""
 
-    def build(self, source: pathlib.Path, include: pathlib.Path, library: pathlib.Path) -> None:
-        _run((*self.command, "-shared", "-I", str(include), str(source), "-o", str(library)))
+    def build(self, source: pathlib.Path, include: pathlib.Path, library: pathlib.Path, *, optimized: bool) -> None:
+        level = "-O3" if optimized else "-O0"
+        _run((*self.command, level, "-shared", "-I", str(include), str(source), "-o", str(library)))
         if not library.exists():
             raise AscendcoreError(f"the C++ compiler {self.command[0]!r} wrote no library; {_WAY_OUT}")
 
@@ -58,15 +60,31 @@ def _run(command: tuple[str, ...]) -> str:
     return done.stdout
 
 
+def _chosen() -> str:
+    return os.environ.get("CXX", "").strip() or "c++"
+
+
+def _words(name: str) -> list[str]:
+    try:
+        return [name] if os.path.isfile(name) else shlex.split(name)
+    except ValueError as error:
+        raise AscendcoreError(f"CXX is not a command: {error}") from None
+
+
+def is_installed() -> bool:
+    return _is_on_path(_chosen())
+
+
+@functools.cache
+def _is_on_path(name: str) -> bool:
+    return shutil.which(_words(name)[0]) is not None
+
+
 def compiler() -> Compiler:
-    return _named(os.environ.get("CXX", "").strip() or "c++")
+    return _named(_chosen())
 
 
 @functools.cache
 def _named(name: str) -> Compiler:
-    try:
-        words = [name] if os.path.isfile(name) else shlex.split(name)
-    except ValueError as error:
-        raise AscendcoreError(f"CXX is not a command: {error}") from None
-    command = (*words, *_FLAGS, *_THIS_CPU.get(platform.machine().lower(), ()))
+    command = (*_words(name), *_FLAGS, *_THIS_CPU.get(platform.machine().lower(), ()))
     return Compiler(command, _run((*command, "-E", "-dM", "-x", "c++", "-")))

@@ -147,7 +147,6 @@ class Job {
     Job* job;
     i64 number;
     bool is_caller;
-    bool stopped = false;
     i64 polls_since_error = 0;
   };
 

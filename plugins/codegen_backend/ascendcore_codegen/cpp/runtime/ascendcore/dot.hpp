@@ -1,7 +1,7 @@
 // Matrix products, blocked so that the sums stay in vector registers.
 #pragma once
 
-#include "scalars.hpp"
+#include "math.hpp"
 
 // Only here may a product and a sum be fused.
 #if defined(__clang__)
@@ -21,6 +21,18 @@ constexpr int block_vectors = 2;
 #endif
 constexpr int block_rows = 6;
 
+// For a build that is not optimised. Each sum has the same order and rounding as in `Dot::block`.
+template <class T>
+void multiply_plainly(i64 rows, i64 columns, i64 depth, const T* lhs, i64 lhs_row_stride, i64 lhs_column_stride,
+                      const T* rhs, i64 rhs_row_stride, const T* acc, T* out) {
+  for (i64 at = 0; at < rows * columns; ++at) {
+    const T *left = lhs + at / columns * lhs_row_stride, *right = rhs + at % columns;
+    T sum = 0;
+    for (i64 k = 0; k < depth; ++k) sum = multiply_add(left[k * lhs_column_stride], right[k * rhs_row_stride], sum);
+    out[at] = acc ? sum + acc[at] : sum;
+  }
+}
+
 // out = acc + lhs @ rhs, for `rhs` with contiguous rows, and `acc` and `out` contiguous. `acc` may be null, or `out`.
 template <class T, i64 M, i64 N, i64 K> struct Dot {
   const T* lhs;
@@ -32,6 +44,7 @@ template <class T, i64 M, i64 N, i64 K> struct Dot {
 
   // Covers the columns from `Done` on, with ever narrower blocks.
   template <i64 Done = 0, int Lanes = vector_bytes / sizeof(T)> AC_INLINE void run() const {
+#if defined(__OPTIMIZE__)
     constexpr i64 vectors = (N - Done) / Lanes;
     if constexpr (vectors > 0) {
       constexpr int width = vectors < block_vectors ? vectors : block_vectors;
@@ -45,6 +58,9 @@ template <class T, i64 M, i64 N, i64 K> struct Dot {
     } else if constexpr (Done < N) {
       run<Done, Lanes / 2>();
     }
+#else
+    multiply_plainly(M, N, K, lhs, lhs_row_stride, lhs_column_stride, rhs, rhs_row_stride, acc, out);
+#endif
   }
 
   template <int Rows, int Width, int Lanes>

@@ -5,12 +5,11 @@
 
 namespace ac {
 
-AC_INLINE f32 multiply_add(f32 a, f32 b, f32 c) {
+template <class T> AC_INLINE T multiply_add(T a, T b, T c) {
 #if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
-  return __builtin_fmaf(a, b, c);
-#else
-  return a * b + c;
+  if constexpr (is_float<T>) return sizeof(T) == 4 ? T(__builtin_fmaf(a, b, c)) : T(__builtin_fma(a, b, c));
 #endif
+  return a * b + c;
 }
 
 // Coefficients go from the constant one up.

@@ -40,6 +40,7 @@ struct Program {
   i64 buffer_count;
   char* scratch;
   i64 work_until_poll;
+  bool stopped;  // what the last of the three calls below returned
   // These come from the host, and return true if the program must stop.
   bool (*on_fault)(Program&, int site, const i64* values, int count);
   bool (*on_poll)(Program&);

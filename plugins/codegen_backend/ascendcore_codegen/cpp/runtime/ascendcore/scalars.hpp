@@ -2,8 +2,12 @@
 // No standard header is included: they would take longer to compile than a kernel does.
 #pragma once
 
-#define AC_INLINE inline __attribute__((always_inline))
+#if defined(__OPTIMIZE__)
 #define AC_INLINED __attribute__((always_inline))  // for a lambda
+#else
+#define AC_INLINED
+#endif
+#define AC_INLINE inline AC_INLINED
 #define AC_UNROLLED _Pragma("GCC unroll 8")
 #define AC_LIKELY(condition) __builtin_expect(bool(condition), true)
 #define AC_UNLIKELY(condition) __builtin_expect(bool(condition), false)
@@ -13,9 +17,11 @@
 #if defined(__clang__)
 #define AC_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #define AC_SHORT_INDEPENDENT _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
+#define AC_RARE __attribute__((cold, noinline, optnone))
 #else
 #define AC_INDEPENDENT _Pragma("GCC ivdep")
 #define AC_SHORT_INDEPENDENT AC_INDEPENDENT
+#define AC_RARE __attribute__((cold, noinline, optimize("O0")))
 #endif
 
 using i8 = __INT8_TYPE__;

@@ -1,0 +1,116 @@
+"""Counts the work of a launch before it runs, from the kernel as the front end built it."""
+
+import contextlib
+import math
+from collections.abc import Mapping
+
+import attrs
+
+from ascendcore import ops
+from ascendcore.backend import Launch
+from ascendcore.ir import Kernel, Op, Region, Trait, Value, terms
+
+_GUESSED_TRIPS = 8
+_PASSES_OVER_ARGUMENTS = 4
+
+
+@attrs.define
+class Work:
+    steps: int = 0
+    """How many ops one program runs."""
+    lanes: int = 0
+    """How many lanes all programs compute, counted once for each op."""
+    products: int = 0
+    """The multiply-adds of all programs' `dot`s."""
+
+
+class WorkCounter:
+    """Follows the integer scalars of the middle program, to find the trips of its loops. Both sides of a branch count.
+
+    If the work depends on data, or hides in an op that sweeps over memory, it is taken to cover the arguments.
+    """
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._body = kernel.body
+        self._regions: dict[Region, tuple[Work, list[Op]]] = {}
+        """For one run of each: the work of its own ops, and the ops that must be followed."""
+        self._sweeps_memory = False
+        self._prepare(kernel.body, set())
+
+    def _prepare(self, region: Region, needed: set[Value]) -> None:
+        work, followed = Work(len(region.ops)), []
+        for op in reversed(region.ops):
+            if op.has(Trait.CONTROL):
+                for inner in op.regions:
+                    self._prepare(inner, needed)
+                needed.update(arg for arg in op.args.values() if isinstance(arg, Value))
+                followed.append(op)
+                continue
+            if not needed.isdisjoint(op.results) and not any(value.rank for value in op.operands):
+                needed.update(op.operands)
+                followed.append(op)
+            if op.spec is ops.dot:
+                work.products += op.result.size * op.args["lhs"].shape[-1]
+            elif not op.has(Trait.VIEW) and op.spec is not ops.extract_scalar:
+                tiles = (op.args["part"],) if op.spec is ops.insert_slice else (*op.operands, *op.results)
+                work.lanes += (size := max((value.size for value in tiles), default=1))
+                touches_memory = op.regions or op.spec.effects.reads or op.spec.effects.writes
+                self._sweeps_memory |= bool(touches_memory) and size == 1 and not op.has(Trait.ACCESS)
+        self._regions[region] = work, followed[::-1]
+
+    def __call__(self, launch: Launch) -> Work:
+        params = zip(self._body.params, launch.arguments, strict=True)
+        run = _Run(self._regions, launch, {param: int(number) for param, number in params if param.dtype.is_int})
+        run.visit(self._body, 1)
+        work = Work(run.work.steps, run.work.lanes * launch.programs, run.work.products * launch.programs)
+        if self._sweeps_memory or run.has_guessed:
+            elements = sum(math.prod(buffer.layout[0]) for buffer in launch.buffers[: launch.passed])
+            work.lanes = max(work.lanes, elements * _PASSES_OVER_ARGUMENTS)
+        return work
+
+
+@attrs.define
+class _Run:
+    _regions: Mapping[Region, tuple[Work, list[Op]]]
+    _launch: Launch
+    _known: dict[Value, int]
+    work: Work = attrs.field(factory=Work)
+    has_guessed: bool = False
+
+    def visit(self, region: Region, times: int) -> None:
+        own, followed = self._regions[region]
+        self.work.steps += own.steps * times
+        self.work.lanes += own.lanes * times
+        self.work.products += own.products * times
+        for op in followed:
+            if op.has(Trait.CONTROL):
+                trips = self._trips(op) if op.has(Trait.LOOP) else 1
+                for inner in op.regions:
+                    self.visit(inner, times * trips)
+            else:
+                with contextlib.suppress(KeyError):  # it depends on data
+                    self._known[op.results[0]] = self._value(op)
+
+    def _trips(self, loop: Op) -> int:
+        try:
+            start, stop, step = (self._known[loop.args[name]] for name in ("start", "stop", "step"))
+        except KeyError:
+            self.has_guessed = True
+            return _GUESSED_TRIPS
+        trips = max(1, -((start - stop) // step)) if step else 1
+        self._known[loop.args["body"].params[0]] = start + trips // 2 * step
+        return trips
+
+    def _value(self, op: Op) -> int:
+        args, known = op.args, self._known
+        if op.spec is ops.constant and not op.result.dtype.is_float:
+            return int(args["value"])
+        if op.spec in (ops.program_id, ops.num_programs):
+            return self._launch.grid[args["axis"]] // (2 if op.spec is ops.program_id else 1)
+        if op.spec in (ops.binary, ops.compare):
+            return int({**terms.ARITHMETIC, **terms.COMPARISONS}[args["fn"]](known[args["lhs"]], known[args["rhs"]]))
+        if op.spec is ops.select:
+            return known[args["if_true" if known[args["condition"]] else "if_false"]]
+        if op.spec is ops.cast:
+            return known[args["tile"]]
+        raise KeyError(op)

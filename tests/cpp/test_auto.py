@@ -1,0 +1,124 @@
+"""Which launches are compiled, and how well."""
+
+import numpy as np
+import pytest
+import triton
+import triton.language as tl
+
+import ascendcore
+from ascendcore.backend import implements
+from ascendcore.ir import op
+from ascendcore_codegen.cpp import launcher, tiers
+from authoring import giving, installed, run
+from support import same
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    """For each launch that ran as compiled code, whether that was optimised."""
+    seen = []
+
+    class Library(launcher.Library):
+        def __init__(self, walker, *, optimized):
+            super().__init__(walker, optimized=False)  # quicker, and the same bits
+            self.optimized = optimized
+
+        def __call__(self, launch):
+            seen.append(self.optimized)
+            super().__call__(launch)
+
+    monkeypatch.setattr(launcher, "Library", Library)
+    monkeypatch.setattr(tiers, "Library", Library)
+    return seen
+
+
+def counter():
+    @triton.jit
+    def kernel(out, limit, trips, LOADED: tl.constexpr):
+        total = tl.zeros((1024,), tl.int32)
+        for _ in range(tl.program_id(0), tl.load(limit) if LOADED else tl.cdiv(trips, 1), tl.num_programs(0)):
+            total += 1
+        tl.store(out + tl.program_id(0) * 1024 + tl.arange(0, 1024), total)
+
+    def count(programs, trips, loaded=False):
+        kernel[(programs,)](out := np.zeros((programs, 1024), np.int32), np.int32([trips]), trips, loaded)
+        assert out[:, 0].sum() == trips
+
+    return count
+
+
+@pytest.mark.parametrize(
+    ("programs", "trips", "loaded", "is_compiled"),
+    [(4, 8, False, False), (4096, 8, False, True), (1, 10**4, False, True), (4, 8, True, False), (4096, 8, True, True)],
+)
+def test_auto_goes_by_counted_work(programs, trips, loaded, is_compiled, builds):
+    with ascendcore.use("auto"):
+        counter()(programs, trips, loaded)
+    assert builds == [True] * is_compiled
+
+
+def test_auto_does_not_go_by_what_ran_before(builds):
+    count = counter()
+    with ascendcore.use("auto"):
+        for programs in (4, 4096, 4, 4):
+            count(programs, 8)
+    assert builds == [True]
+
+
+def test_auto_interprets_with_no_compiler(builds, monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    with ascendcore.use("auto"):
+        counter()(4096, 8)
+    assert builds == []
+
+
+def test_auto_interprets_for_a_plugin_that_listens(builds):
+    accesses = []
+    listener = implements("numpy", "access")(lambda access: accesses.append(access.kind))
+    with installed(listener=listener), ascendcore.use("auto"):
+        counter()(4096, 8)
+    assert (builds, set(accesses)) == ([], {"store"})
+
+
+def test_auto_compiles_an_op_that_only_cpp_has(builds):
+    @op()
+    def kept(tile):
+        return tile.type
+
+    with installed(ascendcore_ops=giving([kept]), hook=implements("cpp", "kept")(lambda tile: tile)):  # noqa: SIM117
+        with ascendcore.use("auto"):
+            assert run(kept) == [1, -2]
+    assert builds == [True]
+
+
+def test_cpp_optimises_once_a_launch_is_heavy(builds):
+    count = counter()
+    with ascendcore.use("cpp"):
+        for programs in (4, 4096, 4):
+            count(programs, 8)
+    assert builds == [False, True, True]
+
+
+def test_cpp_optimises_once_light_launches_add_up(builds, monkeypatch):
+    monkeypatch.setattr(tiers, "_PATIENCE_SECONDS", 0)
+    count = counter()
+    with ascendcore.use("cpp"):
+        count(4, 8), count(4, 8)
+    assert builds == [False, True]
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_both_builds_round_a_product_alike(dtype):
+    @triton.jit
+    def kernel(a, b, out):
+        rows, depth, columns = tl.arange(0, 13)[:, None], tl.arange(0, 40), tl.arange(0, 87)[None, :]
+        left, right = tl.load(a + rows * 40 + depth[None, :]), tl.load(b + depth[:, None] * 87 + columns)
+        tl.store(out + rows * 87 + columns, tl.dot(left, right) + tl.exp(tl.load(out + rows * 87 + columns)))
+
+    a, b = (np.random.default_rng(0).normal(size=shape).astype(dtype) for shape in ((13, 40), (40, 87)))
+    outs = [np.ones((13, 87), dtype) for _ in range(2)]
+    for out, optimized in zip(outs, (False, True), strict=True):
+        with ascendcore.use("cpp", always_optimize=optimized):
+            kernel[(1,)](a, b, out)
+    np.testing.assert_allclose(outs[0], a @ b + np.e, atol=1e-4)
+    same(*outs)
