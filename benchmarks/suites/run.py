@@ -69,6 +69,7 @@ def main():
     words = [sys.executable, "-m", "pytest", "-q", "-p", "sampling", "-p", "no:cacheprovider", "-o", "log_cli=false"]
     words += ["--ascend-warn=out-of-bounds", *project.get("options", "").split()]
     words += [f"--sample-preload={module}" for module in project.get("preload", ())]
+    words += [f"--sample-script={name}" for name in project.get("scripts", ())]
     os.chdir(checkout)
     os.execve(sys.executable, [*words, *options, *map(str, files)], env)
 

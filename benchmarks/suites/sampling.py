@@ -9,6 +9,7 @@ import json
 import os
 import random
 import resource
+import runpy
 import signal
 import sys
 import tempfile
@@ -30,6 +31,7 @@ def pytest_addoption(parser):
     group.addoption("--sample-seconds", type=float, default=60, help="the CPU time that a case may take")
     group.addoption("--sample-gigabytes", type=float, default=8, help="the memory that a case may take")
     group.addoption("--sample-log", default=os.devnull, help="the file for pytest's own output")
+    group.addoption("--sample-script", action="append", default=[], help="a file to run as a script, in one case")
     group.addoption("--sample-preload", action="append", default=[], help="a module to import before the forks")
 
 
@@ -117,24 +119,40 @@ class FileRun:
     def write(self, case, outcome, reason=""):
         print(json.dumps([case, outcome, reason, self.launched]), file=self.record)
         self.launched.clear()
+        self.note(case, outcome, reason)
+
+    def note(self, case, outcome, reason):
+        if outcome and self.cases.get(case, [None])[0] != FAILED:
+            self.cases[case] = outcome, reason
 
     def start(self, case):
         """The timer's signal kills the process, which also stops a long call into torch."""
         signal.setitimer(signal.ITIMER_PROF, self.options.sample_seconds)
-        self.write(case, "started")
+        self.write(case, None)
         random.seed(0)
         numpy.random.seed(0)
         if torch := sys.modules.get("torch"):
             torch.manual_seed(0)
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_collection_modifyitems(self, items):
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makemodule(self, module_path, parent):
+        is_script = module_path.name in self.options.sample_script
+        return ScriptFile.from_parent(parent, path=module_path) if is_script else None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session):
+        """A case that is skipped gives its place to the next."""
         functions = collections.defaultdict(list)
-        for item in items:
+        for item in session.items:
             functions[item.nodeid.partition("[")[0]].append(item)
-        chosen = (each for cases in functions.values() for each in spread(cases, self.options.sample_cases))
-        items[:] = [item for item in chosen if item.nodeid not in self.cases]
-        self.write("collection", None)
+        for cases in functions.values():
+            for first in spread(len(cases), self.options.sample_cases):
+                for item in cases[first:]:
+                    if item.nodeid not in self.cases:  # the file's fixtures stay for the next case
+                        item.config.hook.pytest_runtest_protocol(item=item, nextitem=item.getparent(pytest.File))
+                    if self.cases.get(item.nodeid, [None])[0] != SKIPPED:
+                        break
+        return True
 
     def pytest_collectreport(self, report):
         if report.failed:
@@ -153,7 +171,7 @@ class FileRun:
 
     def entries(self):
         self.record.seek(0)
-        return list(map(json.loads, self.record))
+        return [json.loads(line) for line in self.record]
 
     def note_end(self, status):
         last = self.entries()[-1][0]
@@ -162,8 +180,7 @@ class FileRun:
             self.write(last, TOO_SLOW if code == -signal.SIGPROF else FAILED, f"the process ended with status {code}")
         self.is_finished = last in ("end", "collection")
         for case, outcome, reason, _ in self.entries():
-            if outcome not in (None, "started") and self.cases.get(case, [None])[0] != FAILED:
-                self.cases[case] = outcome, reason
+            self.note(case, outcome, reason)
 
     def kernels(self):
         return sum((collections.Counter(launched) for *_, launched in self.entries()), collections.Counter())
@@ -191,8 +208,19 @@ class Launches:
         self.launched[f"{kernel.location.file}: {kernel.name}"] += 1
 
 
-def spread(cases, count):
-    """With 3, the first, the middle and the last."""
-    if not 0 < count < len(cases):
-        return cases
-    return [cases[min(k * len(cases) // max(count - 1, 1), len(cases) - 1)] for k in range(count)]
+class ScriptFile(pytest.File):
+    def collect(self):
+        yield Script.from_parent(self, name="__main__")
+
+
+class Script(pytest.Item):
+    def runtest(self):
+        sys.argv = [str(self.path)]
+        runpy.run_path(str(self.path), run_name="__main__")
+
+
+def spread(total, count):
+    """The places of `count` cases. With 3, the first, the middle and the last."""
+    if not 0 < count < total:
+        return range(total)
+    return [min(k * total // max(count - 1, 1), total - 1) for k in range(count)]
