@@ -20,6 +20,8 @@ _RENAMED = {
     "min": np.minimum,
     "max": np.maximum,
     **{fn: getattr(np, f"bitwise_{fn}") for fn in ("and", "or", "xor")},
+    **{f"a{fn}": getattr(np, f"arc{fn}") for fn in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
+    "pow": np.power,
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "erf": np.vectorize(math.erf),
     "xchg": lambda _, new: new,

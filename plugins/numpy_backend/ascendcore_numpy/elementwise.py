@@ -46,13 +46,12 @@ def _shift(fn: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Arra
     return shift
 
 
-_SAME_NAMES = """
-    abs exp exp2 expm1 log log2 log10 log1p sqrt cbrt floor ceil trunc rint
-    sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh
-"""
+_SAME_NAMES = "abs exp exp2 expm1 log log2 log10 log1p sqrt cbrt floor ceil trunc rint"
+_WITH_INVERSES = "sin cos tan sinh cosh tanh"
 
 _UNARY: dict[str, Callable[[Array], Array]] = {
-    **{name: getattr(np, name) for name in _SAME_NAMES.split()},
+    **{name: getattr(np, name) for name in f"{_SAME_NAMES} {_WITH_INVERSES}".split()},
+    **{f"a{name}": getattr(np, f"arc{name}") for name in _WITH_INVERSES.split()},
     "not": np.invert,
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "erf": erf,
@@ -73,7 +72,10 @@ BINARY: dict[str, Callable[[Array, Array], Array]] = {
     **UFUNCS,
     "fmin": _skipping_nan(np.minimum),
     "fmax": _skipping_nan(np.maximum),
-    **{name: getattr(np, name) for name in ("atan2", "pow", "hypot", "copysign")},
+    "atan2": np.arctan2,
+    "pow": np.power,
+    "hypot": np.hypot,
+    "copysign": np.copysign,
     "div": _divide,
     "rem": _remainder,
     "shl": _shift(np.left_shift),

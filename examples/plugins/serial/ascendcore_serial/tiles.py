@@ -20,6 +20,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "rem": np.fmod,
     "min": np.minimum,
     "max": np.maximum,
+    "pow": np.power,
+    **{f"a{fn}": getattr(np, f"arc{fn}") for fn in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
 }
 """NumPy has each of the other functions under the op's name for it."""
 
