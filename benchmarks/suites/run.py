@@ -27,20 +27,28 @@ def parse():
     return parser.parse_known_args()
 
 
-def installed(name, project, checkout, packages):
+def installed(name, project, packages):
     """The folder of the project's packages. pip also sees this environment's, so it never fetches a second torch."""
     home = packages.resolve() / name
     folder = pathlib.Path(sysconfig.get_path("purelib", "venv", {"base": home}))
-    stamp, wanted = home / "installed", repr(project["install"])
+    stamp, wanted = home / "installed", repr([project["install"], project.get("entry_points")])
     if not stamp.exists() or stamp.read_text(encoding="utf-8") != wanted:
-        venv.create(home, symlinks=True, with_pip=True)
+        venv.create(home, symlinks=True)
         lines = (f"import site; site.addsitedir({each!r})\n" for each in site.getsitepackages())
         (folder / "outer.pth").write_text("".join(lines), encoding="utf-8")
+        pip = [home / "bin" / "python", "-m", "pip", "install", "--quiet", "--no-compile"]
         for arguments in project["install"]:
-            command = [home / "bin" / "python", "-m", "pip", "install", "--quiet", *arguments.split()]
-            subprocess.run(command, cwd=checkout, env=os.environ | project.get("env", {}), check=True)
+            subprocess.run([*pip, *arguments.split()], check=True)
+        declare_entry_points(folder, project.get("entry_points", {}))
         stamp.write_text(wanted, encoding="utf-8")
     return folder
+
+
+def declare_entry_points(folder, groups):
+    (info := folder / "checkout-0.dist-info").mkdir(exist_ok=True)
+    (info / "METADATA").write_text("Name: checkout\nVersion: 0\n", encoding="utf-8")
+    sections = (f"[{group}]\n{line}\n" for group, line in groups.items())
+    (info / "entry_points.txt").write_text("".join(sections), encoding="utf-8")
 
 
 def test_files(project, checkout):
@@ -63,8 +71,9 @@ def main():
     if not files:
         sys.exit("no test file matches")
     env = os.environ | project.get("env", {}) | {"OMP_NUM_THREADS": "1"}  # OpenMP's threads do not survive a fork
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # or each fork would compile what it imports
     path = [HERE, *(checkout / each for each in project.get("env", {}).get("PYTHONPATH", "").split())]
-    path += [installed(name, project, checkout, args.packages), *filter(None, [os.environ.get("PYTHONPATH")])]
+    path += [installed(name, project, args.packages), *filter(None, [os.environ.get("PYTHONPATH")])]
     env["PYTHONPATH"] = os.pathsep.join(map(str, path))
     words = [sys.executable, "-m", "pytest", "-q", "-p", "sampling", "-p", "no:cacheprovider", "-o", "log_cli=false"]
     words += ["--ascend-warn=out-of-bounds", *project.get("options", "").split()]

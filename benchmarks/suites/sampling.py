@@ -28,6 +28,7 @@ OUT_OF_MEMORY = ("MemoryError", "can't allocate memory", "Unable to allocate", "
 def pytest_addoption(parser):
     group = parser.getgroup("sampling")
     group.addoption("--sample-cases", type=int, default=3, help="for each function, spread evenly; 0 is all")
+    group.addoption("--sample-functions", type=int, default=0, help="for each file, spread evenly; 0 is all")
     group.addoption("--sample-seconds", type=float, default=60, help="the CPU time that a case may take")
     group.addoption("--sample-gigabytes", type=float, default=8, help="the memory that a case may take")
     group.addoption("--sample-log", default=os.devnull, help="the file for pytest's own output")
@@ -141,18 +142,19 @@ class FileRun:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session):
-        """A case that is skipped gives its place to the next."""
         functions = collections.defaultdict(list)
         for item in session.items:
             functions[item.nodeid.partition("[")[0]].append(item)
-        for cases in functions.values():
-            for first in spread(len(cases), self.options.sample_cases):
-                for item in cases[first:]:
-                    if item.nodeid not in self.cases:  # the file's fixtures stay for the next case
-                        item.config.hook.pytest_runtest_protocol(item=item, nextitem=item.getparent(pytest.File))
-                    if self.cases.get(item.nodeid, [None])[0] != SKIPPED:
-                        break
+        sample(list(functions.values()), self.options.sample_functions, self.run_function)
         return True
+
+    def run_function(self, cases):
+        return sample(cases, self.options.sample_cases, self.run_case)
+
+    def run_case(self, item):
+        if item.nodeid not in self.cases:  # the file's fixtures stay for the next case
+            item.config.hook.pytest_runtest_protocol(item=item, nextitem=item.getparent(pytest.File))
+        return self.cases.get(item.nodeid, [None])[0] != SKIPPED
 
     def pytest_collectreport(self, report):
         if report.failed:
@@ -219,8 +221,14 @@ class Script(pytest.Item):
         runpy.run_path(str(self.path), run_name="__main__")
 
 
+def sample(things, count, run):
+    """Runs `count` of them. `run` says whether one ran, and one that is skipped gives its place to the next."""
+    ran = [any(map(run, things[first:])) for first in spread(len(things), count)]
+    return any(ran)
+
+
 def spread(total, count):
-    """The places of `count` cases. With 3, the first, the middle and the last."""
+    """The places of `count` things. With 3, the first, the middle and the last."""
     if not 0 < count < total:
         return range(total)
     return [min(k * total // max(count - 1, 1), total - 1) for k in range(count)]
