@@ -38,6 +38,11 @@ LEVELS: dict[str, Level] = {
     "undefined-value": Level.WARNING,
     "outside-view": Level.WARNING,
     "masked-access": Level.WARNING,
+    "nan-origin": Level.WARNING,
+    "scalar-fallback": Level.WARNING,
+    "recompiled": Level.WARNING,
+    "grid-size": Level.WARNING,
+    "wasted-padding": Level.WARNING,
     "unproved": Level.WARNING,
 }
 """The core's codes, each with the level that it has unless the user sets another."""

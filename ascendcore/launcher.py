@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from ascendcore import config
-from ascendcore.backend import Buffer, Call
+from ascendcore.backend import Buffer, Call, working
 from ascendcore.backend.buffers import as_buffer
 from ascendcore.backend.findings import note_raised
 from ascendcore.diagnostics import Refusal
@@ -173,7 +173,7 @@ class Launcher(JitFunction, abc.ABC):
             return dict(zip(self._names, seen, strict=True))
 
         params = [(name, TileType(dtype)) for name, dtype in arguments.params]
-        with Guards().recording(arguments.objects) as guards:
+        with working("building", self.location.function), Guards().recording(arguments.objects) as guards:
             built = self._build(lambda: self.trace(params, in_kernel), call.options)
         if known and _is_same_kernel(known.built.kernel, built.kernel):  # so what was compiled for it is kept
             built, plan = attrs.evolve(built, kernel=known.built.kernel), known.plan

@@ -10,7 +10,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     for key, options in FLAGS.items():
         group.addoption(f"--ascend-{key}", **options)
     group.addoption("--ascend-update-baseline", **UPDATE_BASELINE)
-    group.addoption("--ascend-report", metavar="FILE", help="write all findings to FILE, a .json or a .sarif")
+    group.addoption("--ascend-report", metavar="FILE", help="write all findings to FILE, a .json, a .sarif or an .html")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -20,10 +20,10 @@ from ascendcore.flags import FLAGS
 from ascendcore.reports import files
 from ascendcore.reports.formats import counted
 from ascendcore.scripts.interrupts import keeping_interrupts
-from ascendcore.scripts.reports import summary_lines
+from ascendcore.scripts.reports import final_outcome, summary_lines
 from ascendcore.scripts.running import at_the_users_line
 
-_REPORT_FORMATS = {".json": "json", ".sarif": "sarif"}
+_REPORT_FORMATS = {".json": "json", ".sarif": "sarif", ".html": "html"}
 _RAN_TO_THE_END = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
 _NO_KERNEL = (
     "NO KERNEL RAN, so these tests say nothing about the kernels.\n"
@@ -103,7 +103,8 @@ class _Session:
 
     def pytest_sessionfinish(self, exitstatus: int) -> None:
         if run := _own_run():
-            write_report(run, int(exitstatus), is_complete=exitstatus in _RAN_TO_THE_END)
+            if run.report:
+                write_report(run, final_outcome(run, int(exitstatus), is_complete=exitstatus in _RAN_TO_THE_END))
             if self._comparison:
                 self._baseline_lines = self._comparison.end(run, runtime.launches_in(run))
 

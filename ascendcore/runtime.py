@@ -10,7 +10,7 @@ from typing import TypeAlias
 import attrs
 
 from ascendcore import config
-from ascendcore.backend import Buffer, Call, Executable, Launch, count, raising, report
+from ascendcore.backend import Buffer, Call, Executable, Launch, count, raising, report, working
 from ascendcore.backend.buffers import NO_MEMORY_HINT, reachable_by_address
 from ascendcore.backend.journal import Journal
 from ascendcore.chips import MAX_PROGRAMS
@@ -20,6 +20,8 @@ from ascendcore.passes.device import device_faults, overflows
 from ascendcore.plugins import Binding, registry
 
 Grid: TypeAlias = tuple[int, int, int]
+
+_PRINTING_OPS = ("host_call", "printf", "dump_tensor")
 
 _MAX_REFUSED_PROGRAMS = 16 * MAX_PROGRAMS
 """After `grid-limit`, a run that collects its findings goes on with a launch of at most this many."""
@@ -54,6 +56,7 @@ class Plan:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self._reaches_by_address = any(op.spec.effects.by_address for op in kernel.body.walk())
+        self._prints = any(op.name in _PRINTING_OPS for op in kernel.body.walk())
         self._executables: dict[Binding, Executable] = {}
         self._faults: dict[Hashable, tuple[list[Diagnostic], ...]] = {}
 
@@ -91,7 +94,8 @@ class Plan:
             executable = self._executable(request)
             if programs:
                 count(_LAUNCHES, kernel.location.file, kernel.name)
-                executable(request)
+                with working("running", kernel.name, is_silent=self._prints):
+                    executable(request)
 
     def _faults_under(self, settings: config.Settings) -> tuple[list[Diagnostic], ...]:
         is_judging = settings.levels.get("device-differs") is Level.ERROR
@@ -108,7 +112,8 @@ class Plan:
                 text = f"argument {buffer.name!r} is on meta, so it has no memory"
                 raise Refusal(text, hint=NO_MEMORY_HINT).at(self._kernel.location)
         if binding not in self._executables:
-            self._executables[binding] = _compile(self._kernel, binding)
+            with working("compiling", self._kernel.name):
+                self._executables[binding] = _compile(self._kernel, binding)
         return self._executables[binding]
 
 

@@ -139,7 +139,7 @@ _PUBLIC_MODULES = """
     ascendcore ascendcore.backend ascendcore.backend.faults ascendcore.conformance ascendcore.diagnostics
     ascendcore.estimate ascendcore.ir ascendcore.ir.dtypes ascendcore.ir.terms ascendcore.ops
     ascendcore.ops.instructions ascendcore.passes ascendcore.plugins ascendcore.scalars ascendcore.scripts
-    ascendcore_codegen.cpp ascendcore_numpy.events ascendcore_numpy.shadows
+    ascendcore.testing ascendcore_codegen.cpp ascendcore_numpy.events ascendcore_numpy.shadows
     ascendcore_symbolic ascendcore_symbolic.evaluator
 """
 

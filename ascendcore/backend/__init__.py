@@ -5,13 +5,15 @@ from ascendcore.backend.buffers import Buffer, StandIn
 from ascendcore.backend.cores import Core, run_cores
 from ascendcore.backend.findings import collecting, raising, report
 from ascendcore.backend.interface import Backend, Executable, implements
-from ascendcore.backend.journal import count
+from ascendcore.backend.journal import Entries, count, remember
 from ascendcore.backend.launch import Call, Launch
 from ascendcore.backend.walker import Block, Context, Walker
+from ascendcore.backend.writers import Store, Writers
 from ascendcore.chips import Chip
 from ascendcore.config import Settings, settings
 from ascendcore.diagnostics import Finding
 from ascendcore.discovery.setting import Setting
+from ascendcore.progress import working
 
 __all__ = [
     "Backend",
@@ -21,19 +23,24 @@ __all__ = [
     "Chip",
     "Context",
     "Core",
+    "Entries",
     "Executable",
     "Finding",
     "Launch",
     "Setting",
     "Settings",
     "StandIn",
+    "Store",
     "Walker",
+    "Writers",
     "collecting",
     "count",
     "faults",
     "implements",
     "raising",
+    "remember",
     "report",
     "run_cores",
     "settings",
+    "working",
 ]

@@ -56,6 +56,8 @@ class Buffer:
     """The array or tensor, which keeps the memory alive."""
     allocated_at: Location | None = None
     """The call of `torch.empty` that gave the storage, if that was on `npu` and for a backend that `sees_unwritten`."""
+    is_temporary: bool = False
+    """Whether the launch allocated it for the kernel's own use, so that the host never sees it."""
 
     @property
     def bytes(self) -> range:

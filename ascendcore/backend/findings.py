@@ -3,12 +3,12 @@
 import contextlib
 import contextvars
 import pathlib
-import sys
 from collections.abc import Iterator
 
 from ascendcore.backend import journal, known
 from ascendcore.config import Settings, usual_levels
 from ascendcore.diagnostics import FATAL, LEVELS, Diagnostic, Finding, KernelError, Level, Location
+from ascendcore.progress import print_above
 from ascendcore.reports import files
 from ascendcore.reports.formats import FORMATS, Outcome
 
@@ -83,7 +83,7 @@ def report(diagnostic: Diagnostic, settings: Settings) -> None:
         raise KernelError(diagnostic)
     elif (key := (where.file, where.line, code)) not in warned:
         warned[key] = diagnostic
-        print(diagnostic.render(level), file=sys.stderr)
+        print_above(diagnostic.render(level))
         for collection in _collections:
             collection.append(Finding(diagnostic, level))
         record(Finding(diagnostic, level))
@@ -98,10 +98,11 @@ def record(finding: Finding) -> None:
         write_report(run)
 
 
-def write_report(run: journal.Journal, status: int | None = None, *, is_complete: bool = False) -> None:
+def write_report(run: journal.Journal, outcome: Outcome | None = None) -> None:
+    """With no `outcome`, it has the findings so far."""
     if run.report:
         with files.locked(path := pathlib.Path(run.report)):
-            files.write(path, FORMATS[run.format](outcome_of(run, status, is_complete=is_complete)))
+            files.write(path, FORMATS[run.format](outcome or outcome_of(run)))
 
 
 def note_raised(error: KernelError) -> None:

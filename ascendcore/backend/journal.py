@@ -12,13 +12,18 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import attrs
 
 T = TypeVar("T")
 
 _VARIABLE = "_ASCENDCORE_JOURNAL"  # a spawned process inherits nothing but the environment
+
+
+class Entries(Protocol):
+    def __call__(self, kind: type[T], /) -> Iterator[T]:
+        """What all processes of the run gave to `remember`, of exactly this class."""
 
 
 @attrs.frozen
@@ -52,16 +57,19 @@ class Journal:
         """A child may outlive the run."""
         return os.path.isdir(self.path)
 
+    def _file(self, kind: type) -> str:
+        return os.path.join(self.path, f"{kind.__module__}.{kind.__qualname__}")
+
     def append(self, entry: object) -> None:
         with contextlib.suppress(FileNotFoundError):
-            file = os.open(os.path.join(self.path, type(entry).__name__), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+            file = os.open(self._file(type(entry)), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
             try:
                 os.write(file, pickle.dumps(entry))  # in one call, so that entries never mix
             finally:
                 os.close(file)
 
     def entries(self, kind: type[T]) -> Iterator[T]:
-        path = os.path.join(self.path, kind.__name__)
+        path = self._file(kind)
         with contextlib.suppress(FileNotFoundError, EOFError, pickle.UnpicklingError), open(path, "rb") as file:
             while True:
                 yield pickle.load(file)
@@ -106,3 +114,9 @@ def count(*key: str, amount: int = 1) -> None:
     """Adds to a counter of this run, for the hook `ascendcore_summary`. Start the key with your plugin's name."""
     if journal := current():
         journal.append(_Count(key, amount))
+
+
+def remember(entry: object) -> None:
+    """Keeps an object that can be pickled, for the hooks `ascendcore_summary` and `ascendcore_report` of this run."""
+    if journal := current():
+        journal.append(entry)

@@ -17,7 +17,7 @@ class Distribution:
 
 
 CATALOG = (
-    Distribution("ascendcore-numpy", "numpy_backend", ("numpy", "check"), ("check",)),
+    Distribution("ascendcore-numpy", "numpy_backend", ("numpy", "check", "explain"), ("check", "explain")),
     Distribution(
         "ascendcore-codegen",
         "codegen_backend",

@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     import argparse
     from collections.abc import Callable, Collection, Iterable, Mapping
 
-    from ascendcore.backend import Backend, Call, Launch, Setting, Settings
+    from ascendcore.backend import Backend, Buffer, Call, Entries, Launch, Setting, Settings, Writers
     from ascendcore.diagnostics import Level
+    from ascendcore.estimate import MemoryPlan
     from ascendcore.ir import Kernel, OpSpec
     from ascendcore.ir.terms import Term
 
@@ -79,5 +80,20 @@ def ascendcore_tuning(
 
 
 @_hookspec
-def ascendcore_summary(counts: Mapping[tuple[str, ...], int]) -> Iterable[str] | None:
+def ascendcore_summary(counts: Mapping[tuple[str, ...], int], entries: Entries) -> Iterable[str] | None:
     """Lines for the end of a report, or of a pytest session. `counts` has the totals of `count` in all processes."""
+
+
+@_hookspec
+def ascendcore_report(entries: Entries) -> Mapping[str, object] | None:
+    """Further fields for the JSON report. `entries(kind)` gives what all processes gave to `remember`."""
+
+
+@_hookspec(firstresult=True)
+def ascendcore_memory_plan(kernel: Kernel, launch: Launch) -> MemoryPlan | None:
+    """How the device's compiler lays out this launch's on-chip memory, for one who knows better than the estimate."""
+
+
+@_hookspec(firstresult=True)
+def ascendcore_writers(buffer: Buffer) -> Writers | None:
+    """Which store and program last wrote each element of a tensor. `assert_close` asks when it finds a mismatch."""

@@ -1,15 +1,16 @@
-"""Findings as text for people, and as JSON or SARIF 2.1.0 for programs."""
+"""Findings as text or a page for people, and as JSON or SARIF 2.1.0 for programs."""
 
 import collections
 import importlib.metadata
 import json
 import pathlib
 import urllib.parse
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 
 from ascendcore.diagnostics import Diagnostic, Finding, Level, Location
+from ascendcore.reports import page
 from ascendcore.reports.rules import RULES
 
 _SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
@@ -25,6 +26,8 @@ class Outcome:
     """Whether all that was asked for has run, whatever it found."""
     root: pathlib.Path
     """The folder in which the run began."""
+    sections: Mapping[str, object] = attrs.field(factory=dict)
+    """What plugins add to the JSON report, once the run has ended."""
 
     @property
     def new(self) -> list[Finding]:
@@ -68,14 +71,22 @@ def _json_finding(finding: Finding) -> dict[str, object]:
     }
 
 
-def _json(outcome: Outcome) -> str:
-    report = {
+def _fields(outcome: Outcome) -> dict[str, object]:
+    return {
         "findings": list(map(_json_finding, outcome.new)),
         "known": [_json_finding(finding) for finding in outcome.findings if finding.is_known],
         **{f"{level}s": count for level, count in outcome.counts.items()},
         "script_status": outcome.status,
+        **outcome.sections,
     }
-    return json.dumps(report, indent=2)
+
+
+def _json(outcome: Outcome) -> str:
+    return json.dumps(_fields(outcome), indent=2)
+
+
+def _html(outcome: Outcome) -> str:
+    return page.render(_fields(outcome), outcome.root)
 
 
 def _sarif_place(location: Location, root: pathlib.Path) -> dict[str, object]:
@@ -121,4 +132,5 @@ def _sarif(outcome: Outcome) -> str:
     return json.dumps({"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
 
 
-FORMATS: dict[str, Callable[[Outcome], str]] = {"text": _text, "json": _json, "sarif": _sarif}
+FORMATS: dict[str, Callable[[Outcome], str]] = {"text": _text, "json": _json, "sarif": _sarif, "html": _html}
+WITH_SECTIONS = ("json", "html")

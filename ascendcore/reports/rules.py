@@ -54,5 +54,22 @@ RULES: dict[str, tuple[str, str]] = {
         "The device touches a masked-off address outside the tensor",
         "Clamp the offsets of the masked-off lanes.",
     ),
+    "nan-origin": (
+        "A NaN is stored, and this line made it or loaded it",
+        "Guard the operands that the message shows, or replace those lanes before the store.",
+    ),
+    "scalar-fallback": (
+        "The device does this line one lane at a time",
+        "Use evenly spaced addresses, and the types that the vector unit has.",
+    ),
+    "recompiled": (
+        "A constexpr follows the data, so the device compiles the kernel again and again",
+        "Pass it as a plain argument, or round it up to a power of two.",
+    ),
+    "grid-size": (
+        "The grid is far above or below the chip's number of cores",
+        "Launch one program for each core, and let each loop over its share.",
+    ),
+    "wasted-padding": ("Most of a tile is padding", "Use a block that fits the data, with a long last axis."),
     "unproved": ("An access was neither proved nor refuted", "Check it by running the kernel under `check`."),
 }

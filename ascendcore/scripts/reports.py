@@ -10,19 +10,21 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
+import attrs
+
 from ascendcore.backend import journal
 from ascendcore.backend.findings import outcome_of, record, warned
 from ascendcore.diagnostics import Finding, KernelError, Level
 from ascendcore.plugins import registry
 from ascendcore.reports import files
-from ascendcore.reports.formats import FORMATS, summary
+from ascendcore.reports.formats import FORMATS, WITH_SECTIONS, Outcome, summary
 from ascendcore.scripts.running import journaled, run_script
 
 _STDOUT, _STDERR = 1, 2
 
 
 def add_report_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=FORMATS, default="text", help="json and sarif go to standard output")
+    parser.add_argument("--format", choices=FORMATS, default="text", help="all but text go to standard output")
     parser.add_argument("-o", "--output", metavar="FILE", type=pathlib.Path, help="write the report there instead")
 
 
@@ -41,7 +43,7 @@ def run_and_report(args: argparse.Namespace, run: Callable[[argparse.Namespace],
         if os.getpid() != kept.owner:  # a forked child has come to the script's end
             return status
         _wait_for_workers()
-        outcome, closing_lines = outcome_of(kept, status, is_complete=status == 0), summary_lines(kept)
+        outcome, closing_lines = final_outcome(kept, status, is_complete=status == 0), summary_lines(kept)
     os.chdir(kept.root)
     if output:
         files.write(output, FORMATS[args.format](outcome))
@@ -52,8 +54,17 @@ def run_and_report(args: argparse.Namespace, run: Callable[[argparse.Namespace],
     return status or int(outcome.counts[Level.ERROR] > 0)
 
 
+def final_outcome(run: journal.Journal, status: int, *, is_complete: bool) -> Outcome:
+    outcome = outcome_of(run, status, is_complete=is_complete)
+    if run.format not in WITH_SECTIONS:
+        return outcome
+    parts = registry().hook.ascendcore_report(entries=run.entries)
+    return attrs.evolve(outcome, sections={name: section for part in parts for name, section in part.items()})
+
+
 def summary_lines(run: journal.Journal) -> list[str]:
-    return [line for lines in registry().hook.ascendcore_summary(counts=run.counts()) for line in lines]
+    parts = registry().hook.ascendcore_summary(counts=run.counts(), entries=run.entries)
+    return [line for lines in parts for line in lines]
 
 
 def _wait_for_workers() -> None:

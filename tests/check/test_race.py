@@ -71,7 +71,8 @@ def scatter(out, places, values):
     ],
 )
 def test_two_stores_race_if_their_values_differ(found, places, values, races):
-    assert bool(found(scatter[(2,)], np.zeros(4, np.float32), np.int32(places), np.float32(values))) is races
+    codes = dict(found(scatter[(2,)], np.zeros(4, np.float32), np.int32(places), np.float32(values)))
+    assert list(codes) == ["race"] * races + ["nan-origin"] * bool(np.isnan(values).any())
 
 
 @triton.jit

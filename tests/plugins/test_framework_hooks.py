@@ -1,5 +1,7 @@
 """Each hook of the framework, as a plugin uses it."""
 
+import fractions
+import json
 import multiprocessing
 import types
 
@@ -11,8 +13,10 @@ import triton.language.extra.cann.extension as al
 
 import ascendcore
 from ascendcore import AscendcoreError, cli, hookimpl, ops, plugins, scripts
-from ascendcore.backend import Backend, Setting, count, implements, settings
-from ascendcore.diagnostics import Level
+from ascendcore.backend import Backend, Setting, Store, Writers, count, implements, remember, settings
+from ascendcore.diagnostics import Level, Location
+from ascendcore.estimate import Allocation, MemoryPlan
+from ascendcore.testing import assert_close
 from ascendcore_symbolic.evaluator import Environment, evaluate
 from authoring import declare, giving, installed, run
 from support import fails
@@ -154,3 +158,33 @@ def test_ascendcore_summary(capsys):
     with installed(ascendcore_summary=hookimpl(lambda counts: [f"{counts['mine', 'apples']} apples"])):
         assert scripts.run_and_report(args, count_here_and_in_a_child) == 0
     assert "3 apples" in capsys.readouterr().err.splitlines()
+
+
+def test_ascendcore_report(capsys):
+    def remember_three(_):
+        for entry in (fractions.Fraction(2), fractions.Fraction(3), 7):
+            remember(entry)
+        return 0
+
+    args = types.SimpleNamespace(output=None, format="json")
+    with installed(ascendcore_report=hookimpl(lambda entries: {"sum": int(sum(entries(fractions.Fraction)))})):
+        scripts.run_and_report(args, remember_three)
+    assert json.loads(capsys.readouterr().out)["sum"] == 5
+
+
+def test_ascendcore_memory_plan(capsys):
+    def memory_plan(kernel):
+        spans = (100, 0, 1), (20, 1, 2), (3, 2, 2)
+        return MemoryPlan("my planner", tuple(Allocation("x", "UB", *span, kernel.location) for span in spans))
+
+    with installed(ascendcore_memory_plan=hookimpl(memory_plan)), ascendcore.use("explain"):
+        scripts.run_and_report(types.SimpleNamespace(output=None, format="text"), lambda _: run() and 0)
+    assert "peak UB: 120 of 196,608 bytes (0%), as laid out by my planner" in capsys.readouterr().err
+
+
+def test_ascendcore_writers():
+    store = Store("mine", "out", Location("mine.py", 7, "mine"), (4, 1, 1))
+    writers = Writers((store,), np.array([0, 0]), np.array([1, 3]))
+    with installed(ascendcore_writers=hookimpl(lambda buffer: writers)), pytest.raises(AssertionError) as caught:
+        assert_close(np.float32([1, 2]), np.float32([1, 5]))
+    assert "[1] was written by program (3, 0, 0) of mine, at mine.py:7" in str(caught.value)

@@ -54,6 +54,7 @@ def _zeros(dtype: DType, count: int, model: object) -> Buffer:
         raise Refusal(text, code="unsupported", hint="work on views, in a pypto.loop") from None
     buffer = as_buffer(arena_name(dtype), array)
     assert buffer
+    buffer.is_temporary = True
     return buffer
 
 

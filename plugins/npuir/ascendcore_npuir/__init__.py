@@ -30,7 +30,7 @@ def _module(name: str) -> Any:
 def ascendcore_codes() -> dict[str, "Level"]:
     from ascendcore.diagnostics import Level  # noqa: PLC0415
 
-    return {"device-compile": Level.ERROR, "not-compiled": Level.WARNING, "scalar-fallback": Level.WARNING}
+    return {"device-compile": Level.ERROR, "not-compiled": Level.WARNING}
 
 
 @_hookimpl

@@ -1,4 +1,4 @@
-"""Backend `numpy`, the reference, which runs a batch of programs in lockstep; and `check`, which watches it do so."""
+"""Backend `numpy`, the reference, which runs a batch of programs in lockstep; `check` and `explain` watch it do so."""
 
 # Every run of pytest imports this package, so nothing is loaded until it is asked for.
 
@@ -11,7 +11,7 @@ import pluggy
 if TYPE_CHECKING:
     from argparse import ArgumentParser
 
-    from ascendcore.backend import Backend, Launch, Settings
+    from ascendcore.backend import Backend, Buffer, Entries, Launch, Settings, Writers
     from ascendcore.ir import Kernel
 
 _hookimpl = pluggy.HookimplMarker("ascendcore")
@@ -22,7 +22,11 @@ _MODULES = {
         scan pointers host gather paging lists
     """,
     # A later module's wrappers go around an earlier one's, and its listeners are called first.
-    "check": "check.movement check.pipes check.race check.order check.views check.masks check.undefined check.overflow",
+    "check": """
+        check.writers check.movement check.nans check.pipes check.race check.order check.views check.masks
+        check.undefined check.overflow
+    """,
+    "explain": "explain.listeners",
 }
 
 
@@ -30,15 +34,15 @@ def _module(name: str) -> Any:
     return importlib.import_module(f"{__name__}.{name}")
 
 
-def _is_checking(settings: "Settings") -> bool:
+def _runs_on(backend: str, settings: "Settings") -> bool:
     from ascendcore.plugins import registry  # noqa: PLC0415
 
-    return "check" in registry().lineage(settings.backend)
+    return backend in registry().lineage(settings.backend)
 
 
 @_hookimpl
 def ascendcore_backends() -> "list[Backend]":
-    return [_module("interpreter").BACKEND, _module("check").BACKEND]
+    return [_module("interpreter").BACKEND, _module("check").BACKEND, _module("explain").BACKEND]
 
 
 @_hookimpl
@@ -49,14 +53,38 @@ def ascendcore_op_modules(backend: str) -> list[object]:
 @_hookimpl
 def ascendcore_commands(add_command: "Callable[..., ArgumentParser]") -> None:
     _module("check.command").add_to(add_command)
+    _module("explain.command").add_to(add_command)
 
 
 @_hookimpl
 def ascendcore_launching(kernel: "Kernel", launch: "Launch") -> None:
-    if _is_checking(launch.settings):
+    if _runs_on("explain", launch.settings):
+        _module("explain.launches").prepare(kernel, launch)
+    if _runs_on("check", launch.settings):
         _module("check.capacity").judge_launch(kernel, launch)
 
 
 @_hookimpl
 def ascendcore_tuning(kernels: "Callable[[], Mapping[str, Kernel]]", settings: "Settings") -> set[str] | None:
-    return _module("check.capacity").passed_over(kernels(), settings) if _is_checking(settings) else None
+    return _module("check.capacity").passed_over(kernels(), settings) if _runs_on("check", settings) else None
+
+
+@_hookimpl
+def ascendcore_writers(buffer: "Buffer") -> "Writers | None":
+    writers: Writers | None = _module("check.writers").of(buffer)
+    if writers:  # a result is wrong, so the last launches are worth showing
+        _module("explain.launches").keep_latest()
+    return writers
+
+
+@_hookimpl
+def ascendcore_summary(entries: "Entries") -> list[str]:
+    kernels = _module("explain.report").kernels(entries, with_maps=False)
+    _module("explain.launches").forget()
+    return [line for kernel in kernels for line in _module("explain.table").lines(kernel)]
+
+
+@_hookimpl
+def ascendcore_report(entries: "Entries") -> dict[str, object]:
+    kernels = _module("explain.report").kernels(entries, with_maps=True)
+    return {"kernels": kernels} if kernels else {}

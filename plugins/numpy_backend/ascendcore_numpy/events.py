@@ -87,6 +87,11 @@ class Access:
         """In the program of `lane`, or else in the batch's first."""
         self.ctx.state.report(diagnostic, lane[0])
 
+    def flag(self, name: str, offsets: Array) -> None:
+        """Tells the listeners of `flagged`."""
+        if len(offsets) and (announce := self.ctx.walker.listeners.get("flagged")):
+            announce(access=self, name=name, offsets=offsets)
+
 
 def access(access: Access) -> None:
     """Called before each load, store and atomic, and before its bounds are checked. Other ops lower to those."""
@@ -94,6 +99,10 @@ def access(access: Access) -> None:
 
 def decide(ctx: Ctx, scalars: Arrays) -> None:
     """Called before control flow follows the condition of an `if` or a `while`, or the range of a `for`."""
+
+
+def flagged(access: Access, name: str, offsets: Array) -> None:
+    """Called with every element of an access that is in a "race" or holds a "nan". A finding names only the first."""
 
 
 def finish(ctx: Ctx) -> None:

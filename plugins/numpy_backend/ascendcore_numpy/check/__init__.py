@@ -1,11 +1,13 @@
 """Backend `check`: `numpy`, with listeners and hook wrappers that look for what would fail on the device."""
 
 from ascendcore.backend import Backend, implements
+from ascendcore_numpy import events
 
 BACKEND = Backend(
     name="check",
     summary="numpy, with checks for what would fail on the device",
     extends="numpy",
+    events=(events.flagged,),
     checks_hooks=True,
     sees_unwritten=True,
     errors=("device-differs",),

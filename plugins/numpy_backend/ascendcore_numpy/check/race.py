@@ -140,11 +140,21 @@ class _Visit:
             return
         stamps, ours = self._stamps, self._actors[lanes]
         is_new = np.append(True, (theirs[1:] != theirs[:-1]) | (ours[1:] != ours[:-1]))
+        if "flagged" in self._access.ctx.walker.listeners:
+            is_racing = self._unordered(theirs[is_new], ours[is_new])[is_new.cumsum() - 1]
+            self._access.flag("race", self._offsets[lanes[is_racing]])
         pairs = zip(ours[is_new].tolist(), theirs[is_new].tolist(), strict=True)
         for (actor, stamp), lane in dict(zip(pairs, lanes[is_new].tolist(), strict=True)).items():
             op, time, *_ = stamps.moment(stamp)
             if op not in self._told and not stamps.order.history.is_ordered(stamps.actors(stamp), time, actor):
                 self._report(lane, stamp)
+
+    def _unordered(self, theirs: Array, ours: Array) -> Array:
+        stamps, is_ordered = self._stamps, self._stamps.order.history.is_ordered
+        if not stamps.order.is_possible:
+            return np.ones(len(ours), bool)
+        pairs = zip(theirs.tolist(), ours.tolist(), strict=True)
+        return ~np.array([is_ordered(stamps.actors(stamp), stamps.moment(stamp)[1], actor) for stamp, actor in pairs])
 
     def _displace(self, cells: Array, lanes: Array, stamps: Array) -> None:
         """Keeps the `stamps` of these lanes, which are not the latest of their elements."""
@@ -170,7 +180,9 @@ class _Visit:
                 latest[cells] = np.arange(len(cells))
                 winners = latest.take(cells[beaten])
                 latest[cells] = mine
-                for k in np.flatnonzero(self._bits[beaten] != self._bits[winners])[:1]:
+                differing = np.flatnonzero(self._bits[beaten] != self._bits[winners])
+                self._access.flag("race", self._offsets[beaten[differing]])
+                for k in differing[:1]:
                     self._report(winners[k], int(mine[beaten[k]]))
 
     def _report(self, lane: int, stamp: int) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 import attrs
 
 from ascendcore import KernelError, ops
-from ascendcore.backend import Launch, Settings, Walker, report
+from ascendcore.backend import Launch, Settings, Walker, report, working
 from ascendcore.estimate import memory_faults, tuning_faults
 from ascendcore.ir import Kernel
 from ascendcore_symbolic import summary
@@ -35,7 +35,7 @@ def prove_launch(kernel: Kernel, launch: Launch) -> bool:
     for fault in memory_faults(kernel, launch.settings.chip):
         launch.report(fault)
     is_left_out = not launch.has_memory or has_no_backend(launch.settings)
-    with exclusive():
+    with working("proving", kernel.name), exclusive():
         try:
             verdicts = _verdicts(kernel, launch, will_run=not is_left_out and launch.settings.backend != "symbolic")
         except KernelError as error:
