@@ -16,6 +16,8 @@ import venv
 
 HERE = pathlib.Path(__file__).resolve().parent
 PROJECTS = tomllib.loads((HERE / "projects.toml").read_text(encoding="utf-8"))
+IMPORTED_LATE = ("ml_dtypes", "sympy", "torch._dynamo", "torch.distributed.tensor")
+"""Each takes up to a second, at the first launch or comparison of every fork."""
 
 
 def parse():
@@ -77,7 +79,7 @@ def main():
     env["PYTHONPATH"] = os.pathsep.join(map(str, path))
     words = [sys.executable, "-m", "pytest", "-q", "-p", "sampling", "-p", "no:cacheprovider", "-o", "log_cli=false"]
     words += ["--ascend-warn=out-of-bounds", *project.get("options", "").split()]
-    words += [f"--sample-preload={module}" for module in project.get("preload", ())]
+    words += [f"--sample-preload={module}" for module in (*project.get("preload", ()), *IMPORTED_LATE)]
     words += [f"--sample-script={name}" for name in project.get("scripts", ())]
     os.chdir(checkout)
     os.execve(sys.executable, [*words, *options, *map(str, files)], env)

@@ -4,6 +4,7 @@ Each file runs in a fork of this process, so the project is imported once, and a
 """
 
 import collections
+import gc
 import importlib
 import json
 import os
@@ -30,7 +31,7 @@ def pytest_addoption(parser):
     group.addoption("--sample-cases", type=int, default=3, help="for each function, spread evenly; 0 is all")
     group.addoption("--sample-functions", type=int, default=0, help="for each file, spread evenly; 0 is all")
     group.addoption("--sample-seconds", type=float, default=60, help="the CPU time that a case may take")
-    group.addoption("--sample-gigabytes", type=float, default=8, help="the memory that a case may take")
+    group.addoption("--sample-gigabytes", type=float, default=7, help="the memory that a case may take")
     group.addoption("--sample-log", default=os.devnull, help="the file for pytest's own output")
     group.addoption("--sample-script", action="append", default=[], help="a file to run as a script, in one case")
     group.addoption("--sample-preload", action="append", default=[], help="a module to import before the forks")
@@ -50,6 +51,7 @@ class Sampler:
     def pytest_collection(self, session):
         for module in self.options.sample_preload:
             importlib.import_module(module)
+        gc.freeze()  # or each fork's collector would copy all these objects
         terminal = session.config.pluginmanager.get_plugin("terminalreporter")
         for path in list(session.config.args):
             run = FileRun(self.options)
@@ -159,6 +161,13 @@ class FileRun:
     def pytest_collectreport(self, report):
         if report.failed:
             self.write(report.nodeid, FAILED, str(report.longrepr).strip().splitlines()[-1].removeprefix("E").strip())
+
+    def pytest_internalerror(self, excinfo):
+        self.write("pytest", FAILED, excinfo.exconly())
+
+    def pytest_keyboard_interrupt(self, excinfo):
+        """Also for `pytest.exit`."""
+        self.write("pytest", FAILED, excinfo.exconly())
 
     def pytest_runtest_logstart(self, nodeid):
         self.start(nodeid)
