@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import attrs
+import numpy as np
 
 from ascendcore.diagnostics import Refusal
 from ascendcore.frontend.dialect import Traced
 from ascendcore.ir import Value, Values
+from ascendcore.ir.keys import exact_key
 
 
 @attrs.frozen
@@ -44,6 +46,8 @@ def unflatten(template: object, values: Iterator[Value]) -> Any:
 def is_same(a: object, b: object) -> bool:
     if isinstance(a, tuple | list) and isinstance(b, tuple | list):
         return len(a) == len(b) and all(map(is_same, a, b))
+    if isinstance(a, float | np.floating):
+        return exact_key(a) == exact_key(b)
     return a is b or (type(a) is type(b) and not isinstance(a, Traced) and (a == b) is True)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from typing import TYPE_CHECKING, Any
 
 from ascendcore.diagnostics import Diagnostic, Location, Refusal, require
+from ascendcore.ir.keys import exact_key
 from ascendcore.ir.nodes import Kernel, Op, Outputs, Region, Runs, TileType, Value, as_values
 from ascendcore.ir.traits import Trait
 
@@ -121,8 +122,7 @@ class Builder:
         require(all(map(self.is_visible, op.operands)), "a value is used outside the `if` or loop that made it")
         home = self._open[-1]
         if spec.effects.none and not op.regions:
-            # Floats go by their text, which tells 0.0 from -0.0 and finds NaN equal to itself.
-            key = (spec, *(repr(arg) if isinstance(arg, float) else arg for arg in args.values()))
+            key = (spec, *map(exact_key, args.values()))
             if (earlier := self._recall(key)) is not None:
                 return earlier
             home = self._outermost_home(op)

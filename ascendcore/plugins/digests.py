@@ -13,10 +13,11 @@ import numpy as np
 
 import ascendcore
 from ascendcore.ir import DType, Kernel, OpSpec, Region, Value
+from ascendcore.ir.keys import exact_key
 from ascendcore.ops import core_ops
 
 _IMPORTED_AT = time.time()
-_ATOMS = (int, bool, float, str, bytes, type(None))
+_ATOMS = (int, bool, str, bytes, type(None))
 
 
 class _NoKeyError(Exception):
@@ -69,6 +70,8 @@ class _Describer:
                 return [self.describe(thing.dtype), thing.shape]
             case _ if type(thing) in _ATOMS:
                 return thing
+            case _ if type(thing) is float:  # its text leaves out the sign of a NaN
+                return exact_key(thing)
             case tuple():
                 return tuple(map(self.describe, thing))
             case DType():

@@ -159,6 +159,15 @@ def test_the_sign_of_a_zero_constexpr():
         assert math.copysign(1, out[0]) == math.copysign(1, zero)
 
 
+def test_the_sign_of_a_zero_that_a_branch_chooses():
+    @triton.jit
+    def kernel(out):
+        tl.store(out + tl.program_id(0), 0.0 if tl.program_id(0) == 0 else -0.0)
+
+    kernel[(2,)](out := np.ones(2, np.float32))
+    assert np.signbit(out).tolist() == [False, True]
+
+
 def test_a_bound_method_whose_object_is_new_or_has_changed():
     class Layer:
         def __init__(self, factor):

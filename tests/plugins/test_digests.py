@@ -32,6 +32,8 @@ def test_any_change_of_meaning_changes_it(tmp_path):
     lines = [
         "tl.store(x, 0.0)",
         "tl.store(x, -0.0)",
+        "tl.store(x, float('nan'))",
+        "tl.store(x, -float('nan'))",
         "tl.store(y, 0.0)",
         "tl.store(x + tl.arange(0, 2), 0.0)",
         "tl.store(x + tl.arange(0, 4), 0.0)",

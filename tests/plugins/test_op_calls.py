@@ -1,9 +1,16 @@
 """A plugin's op is called from each dialect."""
 
+import dataclasses
+import math
+import pickle
+import zlib
+
 import asc
 import numpy as np
 import pypto
 import pytest
+import triton
+import triton.language as tl
 
 from ascendcore import ops
 from ascendcore.ir import Trait, Value, op
@@ -93,3 +100,34 @@ def test_a_call_that_does_not_fit_the_op():
 
     with fails("compile", "bad call of the op 'poke'", "number", at="poke(x)"):
         kernel[1](np.zeros(3, "i4"))
+
+
+@op()
+def tagged(number: Value, tag: object):
+    """A checksum of `tag`."""
+    return number.type
+
+
+def checksum(tag):
+    return zlib.crc32(pickle.dumps(tag)) // 2
+
+
+tagged.default(lambda number, tag: ops.constant(checksum(tag), number.dtype))
+
+
+@dataclasses.dataclass(frozen=True)
+class Tag:
+    value: object
+
+
+def test_ops_are_shared_only_if_their_arguments_are_the_same():
+    numbers = (0, False, 0.0, -0.0, 0j, np.float32(0), np.float32(-0.0), math.nan, -math.nan)
+    tags = (*numbers, *((each,) for each in numbers), *(((each,),) for each in numbers), *map(Tag, numbers))
+
+    @triton.jit
+    def kernel(out, TAGS: tl.constexpr):
+        for k in tl.static_range(len(TAGS)):
+            tl.store(out + k, tagged(1, TAGS[k]))
+
+    kernel[(1,)](out := np.zeros(len(tags), "i4"), tags)
+    assert out.tolist() == list(map(checksum, tags))

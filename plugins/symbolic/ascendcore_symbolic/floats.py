@@ -26,8 +26,9 @@ def from_integer(number: Term | int, dtype: DType) -> Term:
 
 
 def constant(ctx: Ctx, value: float, dtype: DType) -> Term:
-    is_whole = abs(value) <= _largest_exact(dtype) and value.is_integer() and (value or math.copysign(1, value) > 0)
-    return from_integer(int(value), dtype) if is_whole else opaque(ctx, repr(value))
+    sign = "-" if math.copysign(1, value) < 0 else ""  # `repr` leaves it out of a NaN
+    is_whole = abs(value) <= _largest_exact(dtype) and value.is_integer() and (value or not sign)
+    return from_integer(int(value), dtype) if is_whole else opaque(ctx, f"{sign}{abs(value)}")
 
 
 def compared(ctx: Ctx, fn: str, lhs: Term, rhs: Term) -> Term:
