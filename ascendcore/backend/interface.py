@@ -7,7 +7,7 @@ import attrs
 import pluggy
 
 from ascendcore.backend.launch import Launch
-from ascendcore.backend.walker import Walker
+from ascendcore.backend.walker import Context, Walker
 from ascendcore.diagnostics import AscendcoreError
 from ascendcore.ir import TileType
 from ascendcore.passes import Pass
@@ -46,7 +46,7 @@ class Backend:
     """Why it fails some conformance cases, by a pattern for "OP" or "OP: CASE"."""
     passes: tuple[Pass, ...] | None = None
     """The passes that lower its kernels, in order. By default, those of the base backend, or `STANDARD_PASSES`."""
-    mismatch: Callable[[object, TileType], str | None] | None = None
+    mismatch: Callable[[Context[Any], object, TileType], str | None] | None = None
     """Checks a hook's result against a type. It returns None if they agree, and otherwise describes the result."""
     checks_hooks: bool = False
     """Whether the results of other plugins' hooks are always checked, as all are in conformance."""

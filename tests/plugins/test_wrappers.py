@@ -151,6 +151,7 @@ def test_every_op_may_be_wrapped_at_once():
         (lambda tile: tile * 2.0, "returned an array of float64"),
         (lambda tile: tile[0], "returned an array of shape [2]"),
         (lambda tile: np.tile(tile, 2), "returned an array of shape [1, 4]"),
+        (lambda tile: np.tile(tile, (3, 1)), "returned an array of shape [3, 2]"),
         (lambda tile: tile.tolist(), "returned a list"),
         (lambda tile: None, "returned None"),
     ],

@@ -52,7 +52,7 @@ def _emit(walker: Walker) -> Mapping[str, str]:
     return files(walker)
 
 
-def _mismatch(given: object, wanted: TileType) -> str | None:
+def _mismatch(_: object, given: object, wanted: TileType) -> str | None:
     from ascendcore_codegen.cpp.tiles import Tile  # noqa: PLC0415
 
     if not isinstance(given, Tile):

@@ -92,13 +92,13 @@ def _noted(notes: dict[object, Any], ctx: Ctx, make: Callable[[Ctx], T]) -> T:
     return noted
 
 
-def mismatch(given: object, wanted: TileType) -> str | None:
+def mismatch(ctx: Ctx, given: object, wanted: TileType) -> str | None:
     """What `given` is, unless it is a value of the type `wanted`."""
     if not isinstance(given, np.ndarray):
         return f"a {type(given).__name__}, not an array"
     if given.dtype != wanted.dtype.numpy:
         return f"an array of {given.dtype}"
-    extents = zip(given.shape[1:], wanted.shape, strict=False)
+    extents = zip(given.shape, (len(ctx.state), *wanted.shape), strict=False)
     if given.ndim != len(wanted.shape) + 1 or any(have not in (1, want) for have, want in extents):
         return f"an array of shape {list(given.shape)}, whose first axis must be the programs"
     return None
