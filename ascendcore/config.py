@@ -53,6 +53,12 @@ class Settings:
     def __getitem__(self, setting: Setting[T]) -> T:
         return cast("T", self._values.get(setting.key, setting.default))
 
+    @functools.cached_property
+    def implied_errors(self) -> list[str]:
+        """The `errors` of the plugins' keys that the user has turned on."""
+        keys = [key for key, value in self._values.items() if value and key not in KEYS]
+        return [code for key in keys if key in plugin_set().settings for code in plugin_set().settings[key].errors]
+
     def updated(self, values: Mapping[str, object], origin: str) -> "Settings":
         """These settings under the keys of a config table."""
         settings = self

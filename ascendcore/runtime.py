@@ -77,7 +77,7 @@ class Plan:
             numbers.append(argument)
         others = [*listed, *reachable_by_address()] if self._reaches_by_address else []
         kernel, plugins, as_given = self._kernel, registry(), settings
-        if errors := plugins.errors(settings.backend):
+        if errors := plugins.errors(settings.backend) + settings.implied_errors:
             settings = attrs.evolve(settings, levels={**dict.fromkeys(errors, Level.ERROR), **settings.levels})
         request = Launch(grid, tuple(numbers), (*buffers, *others), len(buffers), settings, call)
         certain, possible, memory_faults = self._faults_under(settings)

@@ -18,6 +18,8 @@ class Setting(Generic[T]):
     default: T
     parse: Callable[[Any], T] | None = None
     """Takes what the user wrote, and raises ValueError if that is bad. Without it, the type must be the default's."""
+    errors: tuple[str, ...] = ()
+    """The warnings that are errors while its value is true, unless the user gives them a level."""
 
     def parsed(self, value: Any) -> T:
         if self.parse:

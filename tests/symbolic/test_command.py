@@ -100,10 +100,27 @@ def test_meta_tensors_are_analysed_and_not_run():
 
 
 @pytest.mark.usefixtures("_proving")
-def test_every_config_of_a_tuner_must_fit():
-    tuned = triton.autotune([triton.Config({"BLOCK": block}) for block in (64, 2**16)], key=[])(clear)
-    with fails("ub-overflow", "1 of 2 configs"):
-        tuned[(1,)](np.zeros(2**16, np.float32), 0)
+def test_a_tuner_passes_over_the_configs_that_do_not_fit():
+    def tuned(*blocks):
+        return triton.autotune([triton.Config({"BLOCK": block}) for block in blocks], key=[])(clear)
+
+    x = np.ones(2**17, np.float32)
+    tuned(2**16, 64)[(1,)](x, 0)
+    assert np.count_nonzero(x == 0) == 64
+    with fails("ub-overflow"):
+        tuned(2**16, 2**17)[(1,)](x, 0)
+
+
+@pytest.mark.usefixtures("_proving")
+def test_what_the_devices_compiler_refuses_is_an_error():
+    @triton.jit
+    def halve(x):
+        tl.store(x + tl.arange(0, 8), tl.load(x + tl.arange(0, 8)) // 3)
+
+    with ascendcore.use(chip="Ascend910B1"):
+        halve[(1,)](np.ones(8, np.int32))
+        with fails("device-differs", at="// 3"):
+            halve[(1,)](np.ones(8, np.uint32))
 
 
 @pytest.mark.usefixtures("_proving")

@@ -122,11 +122,11 @@ def whole_blocks(x: Rows, out: Rows):
         pypto.assemble(pypto.view(x, [4, 8], [i * 4, 0], valid_shape=[4, 8]) + 1.0, [i * 4, 0], out)
 
 
-def test_a_warning_of_a_run_is_decided_once_it_is_an_error():
+def test_a_warning_of_a_run_is_decided_while_it_is_an_error():
     rows = size("rows", 4, 1000)
-    assert prove(whole_blocks, None, tensor(rows, 8), tensor(rows, 8))
-    with ascendcore.use(error=["device-differs"]):
-        proof = prove(whole_blocks, None, tensor(rows, 8), tensor(rows, 8))
+    with ascendcore.use(warn=["device-differs"]):
+        assert prove(whole_blocks, None, tensor(rows, 8), tensor(rows, 8))
+    proof = prove(whole_blocks, None, tensor(rows, 8), tensor(rows, 8))
     assert (proof.diagnostic.code, proof.sizes) == ("device-differs", {"rows": 5})
 
 

@@ -6,7 +6,7 @@ import triton
 import triton.language as tl
 import triton.language.extra.cann.extension as al
 
-from ascendcore_symbolic import prove, solver
+from ascendcore_symbolic import prove, solver, tensor
 from ascendcore_symbolic.prover import judge
 from proving import floats, holds, meta, objects
 
@@ -139,7 +139,7 @@ def look_up(table, ids, out, HOW: tl.constexpr):
 
 
 def test_an_index_from_memory_is_unproved_with_its_range():
-    arguments = floats(10, 8), np.zeros(4, np.int32), floats(4, 8)
+    arguments = floats(10, 8), tensor(4, dtype="int32"), floats(4, 8)
     objects(prove(look_up, (4,), *arguments, "bare"), "unproved", "ids[program0] lies in 0 to 9")
     holds(prove(look_up, (4,), *arguments, "clamped"))
 
@@ -158,7 +158,7 @@ def selecting(table, ids, out, extent, start):
 
 
 def test_extension_ops():
-    table, ids, out = floats(4, 8), np.zeros(4, np.int64), floats(4, 8)
+    table, ids, out = floats(4, 8), tensor(4, dtype="int64"), floats(4, 8)
     holds(prove(selecting, (4,), table, ids, out, 4, 0))
     objects(prove(selecting, (4,), table, ids, out, 4, 1), "out-of-bounds", "a slice at [4, 0]", "program (3, 0, 0)")
     objects(prove(selecting, (4,), table, ids, out, 3, 0), "unproved", at="index_select_simd")

@@ -94,6 +94,5 @@ def ascendcore_launching(kernel: "Kernel", launch: "Launch") -> bool:
 
 
 @_hookimpl
-def ascendcore_tuning(kernels: Callable[[], Mapping[str, "Kernel"]], settings: "Settings") -> None:
-    if switch.is_on(settings) or switch.captured.get() is not None:
-        _module("prover.launches").judge_configs(kernels(), settings)
+def ascendcore_tuning(kernels: Callable[[], Mapping[str, "Kernel"]], settings: "Settings") -> set[str] | None:
+    return _module("prover.launches").passed_over(kernels(), settings) if switch.is_on(settings) else None

@@ -13,6 +13,7 @@ import numpy as np
 from ascendcore.diagnostics import Location
 from ascendcore.ir import DType, Kind, Value, dtypes
 from ascendcore.ir.terms import ARITHMETIC, Call, Constant, Symbol, Term
+from ascendcore_symbolic.contents import Contents
 
 EXACT = DType("exact", Kind.SIGNED, np.dtype("V32"))
 """A 256-bit integer type, in which positions, sizes and trip counts never wrap."""
@@ -46,14 +47,17 @@ class Source:
     """Whether it depends on loaded values."""
     limits: tuple[Term, Term] | None = None
     """For `tensor(values=...)`: a counterexample may use any value in this range."""
+    contents: Contents | None = None
+    """For a load from an index tensor whose elements are known. The function is then fully defined."""
     carried: Value | None = None
     """The loop-carried parameter that it abstracts."""
     inputs: frozenset["Source"] = frozenset()
     """The unknowns that it depends on, directly or not, although they are not among its arguments."""
 
     @property
-    def is_free(self) -> bool:
-        return self.limits is not None
+    def is_exact(self) -> bool:
+        """Whether each value that the solver gives it can really occur."""
+        return self.limits is not None or self.contents is not None
 
     def __str__(self) -> str:
         return self.name
@@ -185,6 +189,11 @@ def source_of(term: Term) -> Source | None:
     """The function that `term` applies, if it is an unknown."""
     name = term.operands[0] if isinstance(term, Call) and term.fn == "unknown" else None
     return name.key if isinstance(name, Symbol) and isinstance(name.key, Source) else None
+
+
+def contents_of(term: Term) -> Contents | None:
+    """If `term` is a load from a tensor whose elements are known, those. Its offset is the last operand."""
+    return source.contents if (source := source_of(term)) else None
 
 
 def _keys(terms: Iterable[Term]) -> set[object]:

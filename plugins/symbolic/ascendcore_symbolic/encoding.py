@@ -8,8 +8,9 @@ import z3
 
 from ascendcore.ir import dtypes
 from ascendcore.ir.terms import COMPARISONS, Call, Term
-from ascendcore_symbolic.algebra import call, exact, operands, postorder
+from ascendcore_symbolic.algebra import call, contents_of, exact, operands, postorder
 from ascendcore_symbolic.intervals import Intervals
+from ascendcore_symbolic.lookups import Lookups
 from ascendcore_symbolic.polynomials import ONE, added, factors, multiplied
 from ascendcore_symbolic.products import Formula, Products
 
@@ -33,6 +34,7 @@ class Encoding:
         self._intervals = intervals
         self._formulas: dict[Term, Formula] = {}
         self._shared: dict[Hashable, Any] = {}
+        self.lookups = Lookups()
         self.products = Products(intervals, self.number, self._fixed)
         # Formulas are simplified with the intervals, so z3 must get the intervals as constraints.
         for term, (low, high) in intervals.narrowed.items():
@@ -70,6 +72,8 @@ class Encoding:
             sorts = [*(z3.IntSort() for _ in parts), z3.BoolSort() if is_bool else z3.IntSort()]
             function = self._once((name, term.dtype, len(parts)), lambda: z3.FreshFunction(*sorts))
             applied = function(*map(self.number, parts))
+            if contents := contents_of(term):
+                self.lookups.add(contents, self.number(parts[-1]), z3.If(applied, 1, 0) if is_bool else applied)
             return applied if is_bool or term.dtype.is_float else self._bound(applied, *self._intervals[term])
         if term.fn == "select":
             return z3.If(*(self[part] for part in parts)) if len(parts) > 1 else self[parts[0]]

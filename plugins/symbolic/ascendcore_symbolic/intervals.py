@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from ascendcore.ir import DType, dtypes
 from ascendcore.ir.terms import ARITHMETIC, COMPARISONS, Call, Constant, Term
-from ascendcore_symbolic.algebra import operands, postorder
+from ascendcore_symbolic.algebra import contents_of, operands, postorder
 
 Interval: TypeAlias = tuple[int, int]
 
@@ -84,7 +84,9 @@ def _whole(dtype: DType) -> Interval:
 
 
 def _needed(term: Term) -> tuple[Term, ...]:
-    return () if isinstance(term, Call) and term.fn == "unknown" else operands(term)
+    if isinstance(term, Call) and term.fn == "unknown":
+        return term.operands[-1:] if contents_of(term) else ()
+    return operands(term)
 
 
 class Intervals:
@@ -123,7 +125,8 @@ class Intervals:
         if isinstance(term, Constant):
             return term.value, term.value
         if not isinstance(term, Call) or term.fn == "unknown":
-            return _whole(term.dtype)
+            contents = contents_of(term)
+            return contents.interval(self[operands(term)[-1]]) if contents else _whole(term.dtype)
         parts = [self[operand] for operand in term.operands]
         meaning = ARITHMETIC.get(term.fn) or COMPARISONS.get(term.fn)
         if meaning and all(low == high for low, high in parts):

@@ -97,7 +97,8 @@ def _factor_text(term: Term, depth: int, is_alone: bool) -> str:
         return source.name
     parts = [text(part, depth - 1) for part in term.operands[bool(source) :]]
     if source:
-        return f"{source}[{parts[0]}]" if source.is_data else f"{source}({', '.join(parts)})" if parts else source.name
+        is_load = source.is_data or source.contents
+        return f"{source}[{parts[0]}]" if is_load else f"{source}({', '.join(parts)})" if parts else source.name
     if term.fn not in _SIGNS:
         return f"{'where' if term.fn == 'select' else term.fn}({', '.join(parts)})"
     is_comparison = term.dtype is dtypes.bool_ and term.fn not in ("and", "or", "xor")

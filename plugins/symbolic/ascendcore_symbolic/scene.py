@@ -1,6 +1,6 @@
 """The symbolic inputs of a kernel: its grid, arguments and buffers as terms, with the assumptions about them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Self
 
 import attrs
@@ -11,6 +11,7 @@ from ascendcore.backend import Buffer, Launch, Walker
 from ascendcore.ir import DType, Kernel, Number, dtypes
 from ascendcore.ir.terms import Constant, Symbol, Term
 from ascendcore_symbolic.algebra import EXACT, Source, at_most, cast, equal, exact, floor_quotient, plus, times, unknown
+from ascendcore_symbolic.contents import Contents
 from ascendcore_symbolic.sizes import ranges, term_of, variables
 from ascendcore_symbolic.tensors import Tensor
 
@@ -33,6 +34,8 @@ class SymbolicBuffer:
     """It holds addresses, so its contents are a part of the launch's shape, and not data."""
     values: tuple[Term, Term] | None = None
     """The least and the greatest element that the user allows."""
+    contents: Contents | None = None
+    """Its elements, if the proof is only about this launch's."""
 
     @property
     def name(self) -> str:
@@ -78,6 +81,21 @@ class Scene:
         arguments = tuple(_argument(name, param.dtype, value) for name, param, value in params)
         sizes = variables(*terms_of(launch), *facts)
         return cls(grid, arguments, memories, (*ranges(sizes), *facts, *tensors_fit(launch)), sizes)
+
+    def with_contents(self, names: Container[str]) -> Self:
+        """This scene, with the actual elements of those of the named buffers that can be read and do not change."""
+        memories = tuple(
+            attrs.evolve(each, contents=Contents(each.buffer))
+            if each.name in names and each.is_stable and Contents.are_available(each.buffer)
+            else each
+            for each in self.memories
+        )
+        return attrs.evolve(self, memories=memories)
+
+    @property
+    def given(self) -> dict[str, Contents]:
+        """The contents that it has, by the name of their buffer."""
+        return {each.name: each.contents for each in self.memories if each.contents}
 
     @classmethod
     def named(cls, walker: Walker, launch: Launch) -> Self:

@@ -128,6 +128,15 @@ class Problem:
         return self._encoding.products.lemmas()
 
     def _solve(self, *more: Formula) -> bool:
+        while (model := self._find_model(*more)) is not None:
+            if not (lemmas := self._encoding.lookups.refinements(model)):
+                self._model = model
+                return True
+            self._encoding.constraints += lemmas
+        return False
+
+    def _find_model(self, *more: Formula) -> Any:
+        """None if there is none."""
         self._clock.check()
         linear = z3.And(*self._lemmas, *self._encoding.constraints, *more)
         products = self._encoding.products
@@ -138,19 +147,15 @@ class Problem:
                 answer, solver = _check(linear, attempt, seconds * _LINEAR_SHARE)
                 is_open = answer == z3.unknown
                 if answer == z3.unsat:
-                    return False
+                    return None
                 for guess in () if is_open else products.guesses(solver.model()):
-                    if self._try(z3.And(whole, *guess), attempt, seconds) == z3.sat:
-                        return True
-            if (answer := self._try(whole, attempt, seconds)) != z3.unknown:
-                return bool(answer == z3.sat)
+                    answer, guessed = _check(z3.And(whole, *guess), attempt, seconds)
+                    if answer == z3.sat:
+                        return guessed.model()
+            answer, solver = _check(whole, attempt, seconds)
+            if answer != z3.unknown:
+                return solver.model() if answer == z3.sat else None
         raise OutOfTime
-
-    def _try(self, formula: Formula, attempt: int, seconds: float) -> Any:
-        answer, solver = _check(formula, attempt, seconds)
-        if answer == z3.sat:
-            self._model = solver.model()
-        return answer
 
 
 def _check(formula: Formula, attempt: int, seconds: float) -> tuple[Any, Any]:

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from ascendcore.backend import Launch, Setting, Settings
     from ascendcore.ir import Kernel
 
+ANY_DATA_HELP = "accept only proofs that hold for any data: do not read the values of index tensors"
+
 captured: contextvars.ContextVar[list[tuple["Kernel", "Launch"]] | None] = contextvars.ContextVar(
     "captured", default=None
 )
@@ -20,7 +22,8 @@ def declared() -> dict[str, "Setting[bool]"]:
     """This plugin's config keys."""
     from ascendcore.backend import Setting  # noqa: PLC0415
 
-    return {key: Setting(key, False) for key in ("prove",)}
+    keys = Setting("prove", False, errors=("device-differs",)), Setting("prove_any_data", False)
+    return {each.key: each for each in keys}
 
 
 def is_on(settings: "Settings", key: str = "prove") -> bool:

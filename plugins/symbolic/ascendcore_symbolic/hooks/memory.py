@@ -77,12 +77,19 @@ def _element(ctx: Ctx, memory: SymbolicBuffer | None, dtype: DType, buffer: Term
         return _looked_up(table, offsets, Constant(dtype, 0))
     if memory is None or not memory.is_stable or ctx.op.is_volatile:
         return changing(ctx, memory, dtype, buffer, offsets)
-    values = memory.values if dtype is memory.dtype else None
-    source = Source(memory.name, f"a value loaded from {memory.name!r}", is_data=True, limits=values)
-    loaded = unknown(ctx.state.once((memory, dtype), lambda: source), dtype, offsets)
-    if values is None:
+    source = ctx.state.once((memory, dtype), lambda: _stable_source(memory, dtype))
+    loaded = unknown(source, dtype, offsets)
+    if not source.is_exact:
         return loaded
-    return select(within(offsets, *memory.extent(dtype)), clamp(loaded, *values), zero(loaded))
+    inside = clamp(loaded, *source.limits) if source.limits else loaded
+    return select(within(offsets, *memory.extent(dtype)), inside, zero(loaded))
+
+
+def _stable_source(memory: SymbolicBuffer, dtype: DType) -> Source:
+    limits = memory.values if dtype is memory.dtype else None
+    contents = memory.contents.retyped(dtype) if memory.contents else None
+    meaning = f"a value loaded from {memory.name!r}"
+    return Source(memory.name, meaning, is_data=not contents, limits=limits, contents=contents)
 
 
 def read(

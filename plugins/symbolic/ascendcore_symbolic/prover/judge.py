@@ -1,10 +1,10 @@
 """Computes the verdicts for one launch."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from ascendcore import KernelError, plugins
 from ascendcore.backend import Launch, Walker
-from ascendcore.diagnostics import Level
+from ascendcore.diagnostics import Level, Location
 from ascendcore.ir import Kernel
 from ascendcore.ir.terms import Constant
 from ascendcore_symbolic.prover.bounds import judge_access, judge_check
@@ -34,7 +34,10 @@ def refused(kernel: Kernel, error: KernelError) -> Verdict:
     return Verdict(kernel.location, "launch", (objection,))
 
 
-def judge(walker: Walker, launch: Launch, scene: Scene, *, will_run: bool) -> Iterator[Verdict]:
+def judge(
+    walker: Walker, launch: Launch, scene: Scene, *, will_run: bool, only: Container[Location] | None = None
+) -> Iterator[Verdict]:
+    """With `only`, the steps at other lines are skipped."""
     levels = launch.settings.levels
     raised = {code for code in WARNINGS_OF_A_RUN if levels.get(code) is Level.ERROR}
     wanted = CODES if will_run else CODES | CODES_OF_A_RUN | raised
@@ -43,6 +46,8 @@ def judge(walker: Walker, launch: Launch, scene: Scene, *, will_run: bool) -> It
     racing, wrapping = [], set()
     for step in search.tracer.steps:
         location = step.op.location
+        if only is not None and location not in only:
+            continue
         codes = frozenset(code for code in wanted if not location.ignores(code))
         if isinstance(step, Check) and step.code in codes:
             yield Verdict(location, "operands", tuple(judge_check(search, step)))

@@ -8,18 +8,21 @@ from typing import Any
 
 import attrs
 
-from ascendcore import AscendcoreError, KernelError
+from ascendcore import AscendcoreError, KernelError, use
+from ascendcore.backend import Launch, Walker
 from ascendcore.diagnostics import FATAL, Diagnostic, Level
 from ascendcore.ir.terms import Symbol, Term
 from ascendcore_symbolic.exclusive import exclusive, keeping_interrupts
 from ascendcore_symbolic.prover.cases import explore
+from ascendcore_symbolic.prover.data import index_tensors, with_data
 from ascendcore_symbolic.prover.judge import judge, lowered, refused
 from ascendcore_symbolic.prover.runs import Run, run
 from ascendcore_symbolic.prover.search import sizes_note, unproved
-from ascendcore_symbolic.prover.verdicts import Answer, Objection, Verdict, merged
+from ascendcore_symbolic.prover.verdicts import Answer, Objection, Verdict, merged, qualified
 from ascendcore_symbolic.scene import Scene, tensors_fit, terms_of
 from ascendcore_symbolic.sizes import Size, Trial, condition_of, ranges, term_of, variables
 from ascendcore_symbolic.solver import Clock, OutOfTime, Problem
+from ascendcore_symbolic.switch import is_on
 
 __tracebackhide__ = True
 
@@ -44,6 +47,11 @@ class Proof:
         """The smallest sizes that cause a fault, by name. Empty unless the answer is `refuted`."""
         return self._first.sizes if self._first else {}
 
+    @property
+    def given(self) -> tuple[str, ...]:
+        """The tensors whose actual values the answer relies on. If empty, it holds for any data."""
+        return tuple(dict.fromkeys(name for verdict in self.verdicts for name in verdict.given))
+
     def require(self) -> None:
         """Raises `KernelError` unless everything is proved."""
         if self.diagnostic:
@@ -58,7 +66,7 @@ class Proof:
         return self.answer is Answer.PROVED
 
     def __repr__(self) -> str:
-        summary = "\n  ".join((self.answer, *map(str, self.verdicts)))
+        summary = "\n  ".join((qualified(self.answer, self.given), *map(str, self.verdicts)))
         level = Level.ERROR if self.answer is Answer.REFUTED else Level.WARNING
         return f"{summary}\n{self.diagnostic.render(level)}" if self.diagnostic else summary
 
@@ -76,15 +84,15 @@ def prove(kernel: Any, grid: object, /, *args: object, assume: Sequence[Size] | 
     if not all(isinstance(each, numbers.Integral) for each in conditions):
         raise AscendcoreError(f"`assume` is a comparison of sizes or a list of them, not {assume!r}")
     launch = functools.partial(_launch, kernel, grid, args, kwargs)
-    with keeping_interrupts():
-        return Proof(merged(_decide(kernel, launch, [condition_of(term_of(each)) for each in conditions])))
+    with keeping_interrupts(), use(prove=True):
+        return Proof(merged(_decide(kernel, grid, launch, [condition_of(term_of(each)) for each in conditions])))
 
 
 def _launch(kernel: Any, grid: object, args: Sequence[object], kwargs: Mapping[str, object]) -> None:
     (kernel if grid is None else kernel[grid])(*args, **kwargs)
 
 
-def _decide(kernel: object, launch: Callable[[], object], given: Sequence[Term]) -> Iterator[Verdict]:
+def _decide(kernel: object, grid: object, launch: Callable[[], object], given: Sequence[Term]) -> Iterator[Verdict]:
     found = explore(launch, given)
     cases, places = found.cases, [place for case in found.cases for place in case.places]
     if not found.unproved:
@@ -99,7 +107,8 @@ def _decide(kernel: object, launch: Callable[[], object], given: Sequence[Term])
     if not found.unproved and all(_is_too_large(case, facts) for case in cases):
         raise AscendcoreError("all these sizes make a tensor of more than 2**52 bytes, so there is nothing to prove")
     for case in cases:
-        yield from _verdicts(launch, case, (*facts, *case.trial.facts))
+        is_direct = all(grid is not None or (each.call and each.call.function is kernel) for _, each in case.launches)
+        yield from _verdicts(launch, case, (*facts, *case.trial.facts), is_direct=is_direct)
     yield from found.unproved
     if not (found.is_complete or found.unproved):
         yield Verdict(places[0], "launch", (unproved(places[0], "no other sizes take another path", ()),))
@@ -121,16 +130,24 @@ def _is_too_large(case: Run, given: Sequence[Term]) -> bool:
     return not case.error and Problem((*given, *case.trial.facts, *fit), Clock()).is_excluded()
 
 
-def _verdicts(launch: Callable[[], object], case: Run, facts: Sequence[Term]) -> list[Verdict]:
+def _verdicts(launch: Callable[[], object], case: Run, facts: Sequence[Term], *, is_direct: bool) -> list[Verdict]:
+    """Only a direct launch has known data. A function may compute it from the outputs of kernels that did not run."""
     verdicts = [_refusal(launch, case, facts)] if case.error else []
     with exclusive():
         for kernel, request in case.launches:
             try:
-                walker = lowered(kernel)
-                verdicts += judge(walker, request, Scene.of(walker, request, facts), will_run=False)
+                reads_data = is_direct and not is_on(request.settings, "prove_any_data")
+                verdicts += _judge_launch(lowered(kernel), request, facts, reads_data=reads_data)
             except KernelError as error:
                 verdicts.append(refused(kernel, error))
     return verdicts
+
+
+def _judge_launch(walker: Walker, launch: Launch, facts: Sequence[Term], *, reads_data: bool) -> Sequence[Verdict]:
+    scene = Scene.of(walker, launch, facts)
+    general = merged(judge(walker, launch, scene, will_run=False))
+    actual = scene.with_contents(index_tensors(walker, scene, general) if reads_data else ())
+    return with_data(walker, launch, actual, general, will_run=False) if actual.given else general
 
 
 @exclusive()

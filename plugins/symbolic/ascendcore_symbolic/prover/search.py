@@ -18,6 +18,7 @@ from ascendcore_symbolic.algebra import (
     can_wrap,
     clamp,
     conjuncts,
+    contents_of,
     coordinates,
     equal,
     is_lane,
@@ -40,6 +41,7 @@ from ascendcore_symbolic.solver import Clock, Problem
 from ascendcore_symbolic.tracer import Access, Step, Tracer
 
 _ROUNDS = 4
+_MAX_LOADS_SHOWN = 6
 _SECONDS_FOR_DATA = 3.0
 _SECONDS_TO_FIT = 1.0
 _SECONDS_TO_SHRINK = 4.0
@@ -53,6 +55,8 @@ class Counterexample:
     sizes: Mapping[str, int]
     is_certain: bool
     is_smallest: bool
+    loads: tuple[Term, ...]
+    """The loads from tensors with known contents on which the fault depends."""
 
     @property
     def facts(self) -> list[Term]:
@@ -74,6 +78,10 @@ class Counterexample:
         for term in self.values:
             if (source := source_of(term)) and source.limits:
                 yield f"{source}[{self[operands(term)[1]]}] = {self[clamp(term, *source.limits)]}"
+        for term in self.loads[:_MAX_LOADS_SHOWN]:
+            contents, offset = contents_of(term), self[operands(term)[-1]]
+            if contents and contents.first <= offset <= contents.last:
+                yield f"{source_of(term)}[{offset}] = {contents[offset]}"
 
     def place(self, step: Step, vector_cores: int) -> Iterator[str]:
         """Describes the core, the trips and the lane."""
@@ -93,9 +101,9 @@ class Search:
 
     @contextlib.contextmanager
     def about(self, *terms: Term) -> Iterator[None]:
-        """Limits the time for queries about unknown data, which seldom have a definite answer."""
+        """Limits the time for queries about loaded values, so that they leave time for the others."""
         outer = self.clock
-        if any(source.is_data for source in open_sources(*terms)):
+        if any(source.contents or (source.is_data and not source.is_exact) for source in sources(*terms)):
             self.clock = outer.part(_SECONDS_FOR_DATA)
         try:
             yield
@@ -152,12 +160,14 @@ class Search:
 
     def _smallest(self, problem: Problem, claim: Term) -> Counterexample:
         chosen = [term for term in postorder([claim]) if source_of(term) and not open_sources(term)]
+        loads = tuple(filter(contents_of, chosen))  # these follow from the other values
+        chosen = [term for term in chosen if not contents_of(term)]
         places = sorted(coordinates(claim), key=is_lane)
         with problem.for_at_most(_SECONDS_TO_SHRINK):
             is_smallest = problem.shrink(self.scene.sizes)
             problem.shrink(places)
         values = {term: problem.value(term) for term in (*self.scene.sizes, *places, *chosen)}
-        return Counterexample(values, {str(size): values[size] for size in self.scene.sizes}, False, is_smallest)
+        return Counterexample(values, {str(size): values[size] for size in self.scene.sizes}, False, is_smallest, loads)
 
     def refutation(self, diagnostic: Diagnostic, step: Step, point: Counterexample) -> Objection:
         place = ", ".join(point.place(step, self.tracer.vector_cores))
@@ -188,7 +198,7 @@ def unproved(
 
 
 def open_sources(*terms: Term) -> list[Source]:
-    return [source for source in sources(*terms) if not source.is_free]
+    return [source for source in sources(*terms) if not source.is_exact]
 
 
 def shown(term: Term) -> str:

@@ -1,7 +1,7 @@
 """What the prover answers."""
 
 import enum
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
@@ -44,6 +44,8 @@ class Verdict:
     location: Location
     subject: str
     objections: tuple[Objection, ...] = ()
+    given: tuple[str, ...] = ()
+    """The tensors whose actual values the answer relies on. If empty, it holds for any data."""
 
     @property
     def answer(self) -> Answer:
@@ -51,15 +53,29 @@ class Verdict:
 
     def __str__(self) -> str:
         codes = dict.fromkeys(each.diagnostic.code for each in self.objections if each.answer is Answer.REFUTED)
-        return f"line {self.location.line}: {self.subject}: {self.answer}" + f" ({', '.join(codes)})" * bool(codes)
+        answer = qualified(self.answer, self.given) + f" ({', '.join(codes)})" * bool(codes)
+        return f"line {self.location.line}: {self.subject}: {answer}"
+
+
+def qualified(answer: Answer, given: Sequence[str]) -> str:
+    """The answer in words. A proof that relies on actual values says so."""
+    is_conditional = answer is Answer.PROVED and given
+    return f"proved for these values of {', '.join(map(repr, given))}" if is_conditional else answer
 
 
 def merged(verdicts: Iterable[Verdict]) -> tuple[Verdict, ...]:
     """One for each subject on each line, with the first objection of each code."""
-    groups: dict[tuple[Location, str], list[Objection]] = {}
+    groups: dict[tuple[Location, str], list[Verdict]] = {}
     for verdict in verdicts:
-        groups.setdefault((verdict.location, verdict.subject), []).extend(verdict.objections)
-    return tuple(Verdict(*key, _first_of_each_code(objections)) for key, objections in groups.items())
+        groups.setdefault((verdict.location, verdict.subject), []).append(verdict)
+    return tuple(
+        Verdict(
+            *key,
+            _first_of_each_code([objection for each in group for objection in each.objections]),
+            tuple(dict.fromkeys(name for each in group for name in each.given)),
+        )
+        for key, group in groups.items()
+    )
 
 
 def _first_of_each_code(objections: list[Objection]) -> tuple[Objection, ...]:
