@@ -5,7 +5,7 @@ BIN := .venv/bin
 PROJECTS := . plugins/numpy_backend plugins/codegen_backend plugins/symbolic plugins/npuir
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-3.13 test-toolchain lint
+.PHONY: demo test test-3.13 test-toolchain test-page lint
 
 demo: .venv/product.stamp
 	$(BIN)/python examples/embedding_softmax.py
@@ -30,6 +30,10 @@ test-toolchain:
 		pytest torch==2.13.0 . ./plugins/numpy_backend './plugins/npuir[toolchain]'
 	env -u PYTHONDONTWRITEBYTECODE .venv-toolchain/bin/pytest --quiet tests/npuir/real
 
+# The page of `explain`, in the Chromium that is on PATH.
+test-page: .venv/page.stamp
+	$(BIN)/python -m pytest --quiet tests/explain/browser
+
 lint: .venv/lint.stamp
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -41,6 +45,6 @@ lint: .venv/lint.stamp
 	$(INSTALL) $(PROJECTS:%=--editable %)
 	touch $@
 
-.venv/test.stamp .venv/lint.stamp: .venv/%.stamp: .venv/product.stamp
+.venv/test.stamp .venv/lint.stamp .venv/page.stamp: .venv/%.stamp: .venv/product.stamp
 	$(INSTALL) --editable '.[$*]'
 	touch $@

@@ -1,11 +1,13 @@
 """One line on a terminal, which says what long work is going on."""
 
+import functools
 import os
 import shutil
 import sys
 import threading
 import time
 from types import TracebackType
+from typing import TextIO
 
 _QUIET_SECONDS = 2.0
 _TICK_SECONDS = 0.25
@@ -50,20 +52,25 @@ class _Line:
                 self._is_watched = bool(self._work)
                 seconds = time.monotonic() - self._since
                 if self._work and seconds > _QUIET_SECONDS and not any(work.is_silent for work in self._work):
-                    text = f"ascendcore: {self._work[-1].doing} {self._work[-1].subject} ({seconds:.0f} s)"
+                    subject = next((work.subject for work in reversed(self._work) if work.subject), "a kernel")
+                    text = f"ascendcore: {self._work[-1].doing} {subject} ({seconds:.0f} s)"
                     self._is_shown = True
                     _write(_ERASE + text[: shutil.get_terminal_size().columns - 1])
 
 
-def _is_terminal() -> bool:
+def _is_terminal(stream: TextIO) -> bool:
     try:
-        return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        return stream.isatty() and os.environ.get("TERM") != "dumb"
     except (AttributeError, ValueError):  # there is no stream, or it is closed
         return False
 
 
+_was_terminal = functools.lru_cache(maxsize=1)(_is_terminal)
+"""Each launch asks, so this spares it a system call."""
+
+
 def _write(text: str) -> None:
-    if _is_terminal():
+    if _is_terminal(sys.stderr):
         print(text, end="", file=sys.stderr, flush=True)
 
 
@@ -74,14 +81,15 @@ os.register_at_fork(after_in_child=_line.reset)
 class working:
     """A `with` block of work, such as `working("compiling", kernel.name)`. The innermost one is shown.
 
-    Nothing is shown during work that `is_silent`, since it may use the terminal itself.
+    With no subject, it has that of the work around it. Nothing is shown during work that `is_silent`,
+    since that may use the terminal itself.
     """
 
-    def __init__(self, doing: str, subject: str, *, is_silent: bool = False) -> None:
+    def __init__(self, doing: str, subject: str = "", *, is_silent: bool = False) -> None:
         self.doing, self.subject, self.is_silent = doing, subject, is_silent
 
     def __enter__(self) -> None:
-        self._has_begun = _is_terminal()
+        self._has_begun = _was_terminal(sys.stderr)
         if self._has_begun:
             _line.begin(self)
 

@@ -113,12 +113,21 @@ def _blame(wrong: _Array, writers: Writers | None) -> Iterator[str]:
     yield from _last_tile(wrong, stores or list(writers.stores))
     written, count = wrong & (writers.store >= 0), np.count_nonzero(wrong)
     if unwritten := count - np.count_nonzero(written):
-        yield f"{'they were' if unwritten == count > 1 else f'{unwritten} of them:'} never written by a kernel"
+        yield f"{_these(unwritten, count)} never written by a kernel"
+    launches = np.array([store.launch for store in writers.stores])
+    if stale := np.count_nonzero(launches[writers.store[written]] < launches.max()):
+        last = writers.stores[launches.argmax()]
+        yield f"{_these(stale, count)} not written by the last launch, of {last.kernel} on {last.grid}"
     if written.any():
         yield from _programs(written, writers, "the others" if unwritten else "all of them")
         index = _first(written)
         yield f"{list(index)} was written by {writers.describe(index)}"
         yield f"  {writers.stores[writers.store[index]].location.source}"
+
+
+def _these(count: int, among: int) -> str:
+    whole = "it was" if among == 1 else "they were"
+    return whole if count == among else f"{count} of them {'was' if count == 1 else 'were'}"
 
 
 def _last_tile(wrong: _Array, stores: list[Store]) -> Iterator[str]:

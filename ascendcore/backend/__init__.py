@@ -5,7 +5,7 @@ from ascendcore.backend.buffers import Buffer, StandIn
 from ascendcore.backend.cores import Core, run_cores
 from ascendcore.backend.findings import collecting, raising, report
 from ascendcore.backend.interface import Backend, Executable, implements
-from ascendcore.backend.journal import Entries, count, remember
+from ascendcore.backend.journal import Entries, count, has_sections, remember
 from ascendcore.backend.launch import Call, Launch
 from ascendcore.backend.walker import Block, Context, Walker
 from ascendcore.backend.writers import Store, Writers
@@ -36,6 +36,7 @@ __all__ = [
     "collecting",
     "count",
     "faults",
+    "has_sections",
     "implements",
     "raising",
     "remember",

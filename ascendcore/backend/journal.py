@@ -16,6 +16,8 @@ from typing import Any, Protocol, TypeVar
 
 import attrs
 
+from ascendcore.reports.formats import WITH_SECTIONS
+
 T = TypeVar("T")
 
 _VARIABLE = "_ASCENDCORE_JOURNAL"  # a spawned process inherits nothing but the environment
@@ -44,7 +46,7 @@ class Journal:
     """The folder in which it began."""
     report: str | None = None
     """The file that is rewritten after each new finding, in `format`."""
-    format: str = "json"
+    format: str = "text"
     updates_baseline: bool = False
 
     @property
@@ -120,3 +122,8 @@ def remember(entry: object) -> None:
     """Keeps an object that can be pickled, for the hooks `ascendcore_summary` and `ascendcore_report` of this run."""
     if journal := current():
         journal.append(entry)
+
+
+def has_sections() -> bool:
+    """Whether this run will call the hook `ascendcore_report`. If not, what only that needs can be left undone."""
+    return (journal := current()) is not None and journal.format in WITH_SECTIONS

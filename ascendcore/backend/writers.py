@@ -11,7 +11,7 @@ from ascendcore.diagnostics import Location
 
 @attrs.frozen
 class Store:
-    """A store or an atomic of a kernel, in launches of one grid."""
+    """A store or an atomic of a kernel, in one launch."""
 
     kernel: str
     argument: str
@@ -19,6 +19,8 @@ class Store:
     grid: tuple[int, int, int]
     tile: tuple[int, ...] = ()
     """The shape of the tile, if the kernel's author chose it."""
+    launch: int = 0
+    """A later launch has a greater number."""
 
     def program_ids(self, program: int) -> tuple[int, ...]:
         return tuple(map(int, np.unravel_index(program, self.grid, order="F")))

@@ -91,7 +91,10 @@ def ascendcore_report(entries: Entries) -> Mapping[str, object] | None:
 
 @_hookspec(firstresult=True)
 def ascendcore_memory_plan(kernel: Kernel, launch: Launch) -> MemoryPlan | None:
-    """How the device's compiler lays out this launch's on-chip memory, for one who knows better than the estimate."""
+    """How the device's compiler lays out this launch's on-chip memory, in place of the estimate.
+
+    `explain` asks for a JSON report or a page, once for each of a kernel's first specialisations.
+    """
 
 
 @_hookspec(firstresult=True)

@@ -17,7 +17,7 @@ from ascendcore.backend.findings import outcome_of, record, warned
 from ascendcore.diagnostics import Finding, KernelError, Level
 from ascendcore.plugins import registry
 from ascendcore.reports import files
-from ascendcore.reports.formats import FORMATS, WITH_SECTIONS, Outcome, summary
+from ascendcore.reports.formats import FORMATS, Outcome, summary
 from ascendcore.scripts.running import journaled, run_script
 
 _STDOUT, _STDERR = 1, 2
@@ -56,7 +56,7 @@ def run_and_report(args: argparse.Namespace, run: Callable[[argparse.Namespace],
 
 def final_outcome(run: journal.Journal, status: int, *, is_complete: bool) -> Outcome:
     outcome = outcome_of(run, status, is_complete=is_complete)
-    if run.format not in WITH_SECTIONS:
+    if not journal.has_sections():
         return outcome
     parts = registry().hook.ascendcore_report(entries=run.entries)
     return attrs.evolve(outcome, sections={name: section for part in parts for name, section in part.items()})

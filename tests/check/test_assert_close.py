@@ -36,7 +36,7 @@ def test_one_program_and_its_store_are_named():
     for fragment in ("32 of 100", "the first is [32]: 34.0, where 33", "in [32:64]", "one program of 4: (1, 0, 0)"):
         assert fragment in said
     assert "tl.store(out + i" in said
-    assert "last tile" not in said
+    assert "last " not in said
     assert "[2] was written by program (1, 0, 0)" in message(out[30:40], np.arange(31, 41))
 
 
@@ -71,6 +71,14 @@ def test_the_last_launch_is_the_writer():
     number[(2,)](out, 64, -1, 32)
     number[(2,)](out, 20, 1, 16)
     assert "[16] was written by program (1, 0, 0)" in message(out, np.arange(1, 65))
+
+
+def test_an_output_that_is_used_again_is_not_blamed_on_the_earlier_launch_alone():
+    out = np.zeros(64, np.float32)
+    number[(2,)](out, 64, -1, 32)
+    out[:] = 0
+    number[(1,)](out, 64, -1, 32)
+    assert "they were not written by the last launch, of number on (1, 1, 1)" in message(out, np.arange(1, 65))
 
 
 def test_nothing_is_kept_of_memory_that_is_gone():

@@ -38,13 +38,13 @@ def test_the_innermost_work_is_shown_and_erased(attach):
     stream = attach(is_terminal=True)
     with progress._line._lock:
         (outer := progress.working("running", "a")).__enter__()
-        (inner := progress.working("proving", "b")).__enter__()
+        (inner := progress.working("proving")).__enter__()
     assert stream.is_written.wait(60)
     progress.print_above("a finding")
     for work in (inner, outer):
         work.__exit__(None, None, None)
     drawn = stream.getvalue().split("\r\x1b[K")
-    assert drawn[1].startswith("ascendcore: proving b (")
+    assert drawn[1].startswith("ascendcore: proving a (")
     assert "a finding\n" in drawn
     assert drawn[-1] in ("", "a finding\n")
 
@@ -63,7 +63,7 @@ def test_a_launch_names_each_of_its_phases(monkeypatch):
         tl.store(out, 1)
 
     phases = []
-    monkeypatch.setattr(progress, "_is_terminal", lambda: True)
+    monkeypatch.setattr(progress, "_was_terminal", lambda _: True)
     monkeypatch.setattr(progress._line, "begin", lambda work: phases.append(f"{work.doing} {work.subject}"))
     with ascendcore.use("numpy", prove=True):
         kernel[(1,)](np.zeros(1))

@@ -10,6 +10,7 @@ import numpy as np
 import triton
 import triton.language as tl
 
+import ascendcore
 from ascendcore.reports.page import contents
 from support import command, load_module
 
@@ -55,6 +56,13 @@ def test_what_does_not_fit_is_left_out_and_counted(explain, monkeypatch):
     page = explain(lambda: [poke[(400 + k,)](np.zeros(999), 2) for k in range(3)], format="html")
     data = data_of(page)
     assert (len(data["kernels"][0]["maps"]), data["left_out"]) == (1, {"maps of launches": 2})
+
+
+def test_a_toolchain_that_cannot_be_used_leaves_the_estimate(explain, tmp_path):
+    with ascendcore.use(toolchain_python=str(tmp_path / "absent")):
+        report = explain(poke[(1,)], np.zeros(1, np.int16), 2)
+    assert [each["code"] for each in report["findings"]] == ["not-compiled"]
+    assert report["kernels"][0]["plans"][0]["is_estimate"]
 
 
 def test_pytest_gathers_the_page_from_its_workers(tmp_path):

@@ -1,9 +1,13 @@
 """How the toolchain's output is read. The samples are from triton-ascend 3.2.0 and ascendnpu-ir 1.2.0, shortened."""
 
+import json
+
+import attrs
 import pytest
 
 from ascendcore_npuir.jobs import Job
 from ascendcore_npuir.reading import Reader, Transcript
+from ascendcore_npuir.verdicts import Verdict
 
 FUNCTIONS = [
     {"kind": "function", "name": "kernel", "file": "k é.py", "line": 5, "text": "def kernel():" + "\n    pass" * 5},
@@ -85,6 +89,20 @@ def test_the_buffers_at_the_peak():
         "256 bytes: f16[64] in 2 buffers, from line 8",
         "32 bytes: f32[8], scratch of line 9",
     )
+
+
+def test_the_whole_map_joins_buffers_that_are_reused_in_place():
+    plan = [
+        buffer("100xf32", 400, [1, 2], [0], 6),
+        buffer("4x32xi1", 512, [3, 7], [0], 8),
+        buffer("4x32xf32", 512, [5, 9], [0], 7),
+        *[buffer("64xf16", 128, [4, 9], [512, 640], 8)] * 2,
+    ]
+    records = [{"scope": "ub", "memory_info_array": each} for each in (plan[:1], plan)]
+    verdict = read(NO_HIVMC + LAST_STEP, memory=records)
+    found = [(each.name, each.size, each.first, each.last, each.location.line) for each in verdict.allocations]
+    assert found == [("f32[100]", 400, 1, 2, 6), ("f32[4, 32]", 512, 3, 9, 7), ("f16[64]", 256, 4, 9, 8)]
+    assert Verdict.from_dict(json.loads(json.dumps(attrs.asdict(verdict)))) == verdict
 
 
 def test_an_overflow_needs_no_map():

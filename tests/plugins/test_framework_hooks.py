@@ -178,7 +178,7 @@ def test_ascendcore_memory_plan(capsys):
         return MemoryPlan("my planner", tuple(Allocation("x", "UB", *span, kernel.location) for span in spans))
 
     with installed(ascendcore_memory_plan=hookimpl(memory_plan)), ascendcore.use("explain"):
-        scripts.run_and_report(types.SimpleNamespace(output=None, format="text"), lambda _: run() and 0)
+        scripts.run_and_report(types.SimpleNamespace(output=None, format="json"), lambda _: run() and 0)
     assert "peak UB: 120 of 196,608 bytes (0%), as laid out by my planner" in capsys.readouterr().err
 
 

@@ -1,6 +1,6 @@
 // On-chip memory: the buffers that are alive at each step of the kernel, stacked against the chip's capacity.
 
-const CHART = { width: 760, height: 190, left: 58, top: 16, bottom: 18 };
+const CHART = { width: 760, height: 170, left: 58, top: 16, bottom: 18 };
 
 /** For each buffer, the spans of steps in which it lies at one height. Steps are the times at which something changes. */
 function stacked(buffers) {
@@ -25,7 +25,7 @@ const bufferName = (buffer) =>
 
 function memoryChart(memory, choice, marked) {
   const { bands, steps } = stacked(memory.buffers);
-  const isFarBelow = memory.peak * 4 < memory.capacity;
+  const isFarBelow = memory.peak * 16 < memory.capacity;
   const most = isFarBelow ? memory.peak * 1.15 || 1 : Math.max(memory.peak, memory.capacity);
   const x = (step) => CHART.left + ((CHART.width - CHART.left) * step) / steps;
   const y = (size) => CHART.top + (CHART.height - CHART.top - CHART.bottom) * (1 - size / most);
@@ -33,7 +33,7 @@ function memoryChart(memory, choice, marked) {
   function band({ buffer, spans }) {
     const edge = (lift) => spans.flatMap(({ start, end, base }) => [start, end].map((step) => [x(step), y(base + lift)]));
     const widest = spans.reduce((a, b) => (b.end - b.start > a.end - a.start ? b : a));
-    const room = y(0) - y(buffer.bytes) >= 11 ? (x(widest.end) - x(widest.start) - 6) / 6.5 : 0;
+    const room = y(0) - y(buffer.bytes) >= 9 ? (x(widest.end) - x(widest.start) - 6) / 6.5 : 0;
     const labels = [`${choice.nameOf(buffer)}: ${bufferName(buffer)}`, choice.nameOf(buffer), `${buffer.line}`];
     const node = svg(
       "g",
@@ -48,14 +48,14 @@ function memoryChart(memory, choice, marked) {
 
   const rule = (size, kind) => svg("line", { class: kind, x1: CHART.left, x2: CHART.width, y1: y(size), y2: y(size) });
   const tick = (size) => [rule(size, "axis"), svg("text", { x: CHART.left - 6, y: y(size) + 4, "text-anchor": "end" }, bytes(size))];
-  const limit = `capacity: ${bytes(memory.capacity)}${isFarBelow ? " ↑ far above" : ""}`;
+  const limit = `${isFarBelow ? "enlarged, and far below the " : ""}capacity of ${bytes(memory.capacity)}`;
   return svg(
     "svg",
     { viewBox: `0 0 ${CHART.width} ${CHART.height}`, role: "img", "aria-label": `${memory.space} over time. The table below lists its buffers.` },
     [0, memory.peak].map(tick),
     bands.map(band),
     !isFarBelow && rule(memory.capacity, "capacity"),
-    svg("text", { class: "limit", x: CHART.width, y: y(Math.min(memory.capacity, most)) - 4, "text-anchor": "end" }, limit),
+    svg("text", { class: isFarBelow ? "" : "limit", x: CHART.width, y: y(Math.min(memory.capacity, most)) - 4, "text-anchor": "end" }, limit),
     svg("text", { x: CHART.width, y: CHART.height - 3, "text-anchor": "end" }, "order of the kernel's operations →"),
   );
 }

@@ -54,12 +54,11 @@ class Page {
     this.kernels.map((kernel) => html("option", {}, `${kernel.name} (${path(kernel.file)}:${kernel.line})`)),
   );
   launchMenu = html("select", { id: "launch", onchange: () => this.showLaunch() });
+  launchLabel = html("label", {}, "Launch ", this.launchMenu);
   about = html("div");
 
   constructor() {
-    const launchLabel = html("label", {}, "Launch ", this.launchMenu);
-    this.launchLabel = launchLabel;
-    const chooser = html("div", { class: "row" }, html("label", {}, html("b", {}, "Kernel "), this.kernelMenu), launchLabel);
+    const chooser = html("div", { class: "row" }, html("label", {}, html("b", {}, "Kernel "), this.kernelMenu), this.launchLabel);
     const hasKernels = this.kernels.length > 0;
     document.body.append(
       this.header(),

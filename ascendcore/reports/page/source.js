@@ -58,11 +58,13 @@ function sourceCard(kernel, choice) {
   function lineRows(place, text) {
     const button = places.some((each) => sameLine(each, place)) &&
       html("button", { class: "link", "aria-label": `Choose ${choice.nameOf(place)}` }, place.line);
+    const code = html("td", { class: "code" }, highlighted(text));
+    code.style.setProperty("--hang", `${Math.min(text.search(/\S|$/), 24) + 4}ch`); // a wrapped line stays indented
     const row = html(
       "tr",
       button ? { class: "choosable", "data-line": place.line, onclick: () => choice.toggleLine(place) } : {},
       html("td", { class: "number dim" }, button || place.line),
-      html("td", { class: "code" }, highlighted(text)),
+      code,
       columns.map((kind) => costCell(place, kind)),
     );
     if (button) rows.push({ place, row, button });

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from ascendcore.backend import Call, Launch, Setting, Settings
     from ascendcore.diagnostics import Level
+    from ascendcore.estimate import MemoryPlan
     from ascendcore.ir import Kernel
 
 ASCENDCORE_API = 1
@@ -55,6 +56,12 @@ def ascendcore_tuning(
 ) -> Generator[None, list[Collection[str]], list[Collection[str]]]:
     estimated = yield
     return [_module("tuning").passed_over(calls(), settings, estimated)] if switch.is_on() else estimated
+
+
+@_hookimpl
+def ascendcore_memory_plan(kernel: "Kernel", launch: "Launch") -> "MemoryPlan | None":
+    plan: MemoryPlan | None = _module("plans").plan_of(kernel, launch)
+    return plan
 
 
 @_hookimpl

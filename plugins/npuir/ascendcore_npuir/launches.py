@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import attrs
 
 from ascendcore import KernelError, ops, plugins
-from ascendcore.backend import Launch, Settings, report
+from ascendcore.backend import Launch, Settings, report, working
 from ascendcore.diagnostics import Diagnostic
 from ascendcore.estimate import memory_faults
 from ascendcore.ir import Kernel
@@ -27,7 +27,8 @@ class _Waiting:
     settings: Settings = attrs.field(eq=lambda settings: frozenset(settings.levels.items()))
 
     def findings(self) -> list[Diagnostic]:
-        verdict = self.case.verdict.result()
+        with working("compiling", self.kernel.name):
+            verdict = self.case.verdict.result()
         tally.add(self.case)
         is_checking = "check" in plugins.registry().lineage(self.settings.backend)
         needs_estimate = is_checking and verdict.outcome is Outcome.NOT_COMPILED

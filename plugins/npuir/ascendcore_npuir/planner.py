@@ -1,4 +1,4 @@
-"""The memory planner's map, as the buffers that are alive at the peak."""
+"""The memory planner's map: all of it, and the buffers that are alive at the peak."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 
 from ascendcore.diagnostics import Location
+from ascendcore.estimate import Allocation
 from ascendcore_npuir.places import Places
 
 SPACES = {"ub": "UB", "cbuf": "L1", "ca": "L0A", "cb": "L0B", "cc": "L0C"}
@@ -53,16 +54,52 @@ def _alive(buffers: Sequence[Buffer], time: int) -> list[Buffer]:
     return list(distinct.values())
 
 
-def at_peak(records: Sequence[Mapping[str, Any]], space: str, places: Places) -> list[Buffer]:
-    """The largest comes first. There are none if the compiler gave no map, or one in another format."""
+def _plans(records: Sequence[Mapping[str, Any]], space: str, places: Places) -> list[list[Buffer]]:
+    """One for each function. There are none if the compiler gave no map, or one in another format."""
     try:
-        plans = [
+        return [
             [_buffer(each, places) for each in one["memory_info_array"]] for one in records if one["scope"] == space
         ]
     except (LookupError, TypeError, ValueError):
         return []
-    moments = (_alive(plan, time) for plan in plans for time in sorted({each.first for each in plan}))
-    return max(moments, key=lambda alive: sum(each.total for each in alive), default=[])
+
+
+def _total(buffers: Sequence[Buffer]) -> int:
+    return sum(each.total for each in buffers)
+
+
+def _peak(plan: Sequence[Buffer]) -> list[Buffer]:
+    return max((_alive(plan, time) for time in sorted({each.first for each in plan})), key=_total, default=[])
+
+
+def at_peak(records: Sequence[Mapping[str, Any]], space: str, places: Places) -> list[Buffer]:
+    """The largest comes first."""
+    return max(map(_peak, _plans(records, space, places)), key=_total, default=[])
+
+
+def _joined(plan: Sequence[Buffer]) -> list[Buffer]:
+    """Each run of buffers that ops reuse in place as one, under the earliest line of the largest."""
+    runs: dict[object, list[Buffer]] = {}
+    for each in sorted(plan, key=lambda each: each.first):
+        run = runs.setdefault(each.offsets or id(each), [])
+        if run and each.first <= (before := run[-1]).last:
+            chief = min(before, each, key=lambda one: (-one.total, one.kind.startswith("i1["), one.location.line))
+            run[-1] = attrs.evolve(chief, first=before.first, last=max(before.last, each.last))
+        else:
+            run.append(each)
+    return [each for run in runs.values() for each in run]
+
+
+def allocations(records: Sequence[Mapping[str, Any]], places: Places) -> tuple[Allocation, ...]:
+    """In each memory, those of the function that needs the most."""
+    return tuple(
+        Allocation(
+            each.kind, name, each.total, each.first, each.last,
+            each.location, max(len(each.offsets), 1), each.is_scratch,
+        )
+        for space, name in SPACES.items()
+        for each in _joined(max(_plans(records, space, places), key=lambda plan: _total(_peak(plan)), default=[]))
+    )  # fmt: skip
 
 
 def listing(alive: Sequence[Buffer]) -> Iterator[str]:

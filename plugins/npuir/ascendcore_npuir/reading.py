@@ -86,7 +86,8 @@ class Reader:
         if seen.status < 0:
             return self._unsure(f"{self._tool} was ended from outside: {signal.strsignal(-seen.status)}")
         if (earlier := self._before_success()) is not None:
-            return Verdict(Outcome.COMPILED, (*self._at_risk(earlier), *scalar_fallbacks(seen.linalg, self._places)))
+            findings = (*self._at_risk(earlier), *scalar_fallbacks(seen.linalg, self._places))
+            return Verdict(Outcome.COMPILED, findings, allocations=planner.allocations(seen.memory, self._places))
         if seen.status and (verdict := self._errors()):
             return verdict
         last_line = seen.output.strip().rpartition("\n")[2]
@@ -162,7 +163,7 @@ class Reader:
         amount = f"{-(-int(needed) // 8)} bytes of {planner.SPACES.get(space, space)}"
         text = f"the compiler's planner needs {amount}; {self._job.chip} has {int(available) // 8}"
         finding = self._at_peak("ub-overflow", text, space, "use smaller blocks, and loop over them")
-        return Verdict(Outcome.REFUSED, (finding,))
+        return Verdict(Outcome.REFUSED, (finding,), allocations=planner.allocations(self._seen.memory, self._places))
 
     def _at_risk(self, output: str) -> Iterator[Diagnostic]:
         retries = _RETRY.findall(output) or [(found[0], "some optimisations") for found in _OVERFLOW.findall(output)]

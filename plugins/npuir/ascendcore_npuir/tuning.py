@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import attrs
 
-from ascendcore.backend import Call, Settings, report
+from ascendcore.backend import Call, Settings, report, working
 from ascendcore.diagnostics import Diagnostic, Level
 from ascendcore_npuir import judge, tally
 from ascendcore_npuir.verdicts import Outcome
@@ -22,7 +22,8 @@ def passed_over(calls: Mapping[str, Call], settings: Settings, estimated: Iterab
     cases = {config: submit(call, with_advice=False) for config, call in calls.items()}
     findings: dict[Outcome, dict[str, Diagnostic]] = collections.defaultdict(dict)
     for config, case in cases.items():
-        tally.add(case)
+        with working("compiling", f"the config {config}"):
+            tally.add(case)
         if (verdict := case.verdict.result()).outcome is not Outcome.COMPILED:
             findings[verdict.outcome][config] = verdict.findings[0]
     refused, unknown = findings[Outcome.REFUSED], findings[Outcome.NOT_COMPILED]

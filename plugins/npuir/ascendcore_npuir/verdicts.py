@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 
 from ascendcore.diagnostics import Diagnostic, Location
+from ascendcore.estimate import Allocation
 
 
 class Outcome(enum.StrEnum):
@@ -23,6 +24,8 @@ class Verdict:
     """False if another try might end otherwise, as after a time limit."""
     is_of_front_end: bool = False
     """Whether Triton-Ascend refused it, before the compiler saw it."""
+    allocations: tuple[Allocation, ...] = ()
+    """The planner's map, if it compiled or overflowed."""
 
     @property
     def overflows(self) -> bool:
@@ -32,7 +35,10 @@ class Verdict:
     def from_dict(cls, fields: Any) -> "Verdict":
         """Undoes `attrs.asdict`."""
         findings = tuple(map(_diagnostic, fields["findings"]))
-        return cls(**fields | {"outcome": Outcome(fields["outcome"]), "findings": findings})
+        allocations = tuple(
+            Allocation(**each | {"location": _location(each["location"])}) for each in fields["allocations"]
+        )
+        return cls(**fields | {"outcome": Outcome(fields["outcome"]), "findings": findings, "allocations": allocations})
 
 
 def _location(fields: Any) -> Location:

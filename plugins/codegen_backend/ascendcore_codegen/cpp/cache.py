@@ -19,6 +19,7 @@ from collections.abc import Callable
 import platformdirs
 
 from ascendcore import AscendcoreError
+from ascendcore.backend import working
 from ascendcore_codegen.cpp import toolchain
 from ascendcore_codegen.cpp.translation import RUNTIME, headers
 
@@ -80,7 +81,8 @@ def _build(compiler: toolchain.Compiler, source: str, folder: pathlib.Path, opti
     with tempfile.TemporaryDirectory(dir=workshop) as temporary:
         text, built = pathlib.Path(temporary, "kernel.cpp"), pathlib.Path(temporary, "kernel.so")
         text.write_text(source, encoding="utf-8")
-        compiler.build(text, RUNTIME, built, optimized=optimized)
+        with working("compiling"):
+            compiler.build(text, RUNTIME, built, optimized=optimized)
         folder.mkdir(mode=0o700, exist_ok=True)
         built.chmod(0o700)
         return built.replace(folder / f"{_digest(built.read_bytes())}.so")

@@ -1,5 +1,6 @@
 """Which store and which program last wrote each element. It outlasts the launch, for as long as the memory lives."""
 
+import itertools
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -52,6 +53,7 @@ class _Log:
 
 _logs: dict[int, _Log] = {}
 """By the address of the storage."""
+_launches = itertools.count()
 
 
 def _holder(buffer: Buffer) -> object:
@@ -69,6 +71,10 @@ def _log_of(buffer: Buffer) -> _Log | None:
     return log if log and log.span == buffer.bytes else None
 
 
+def _launch_number(_: Ctx) -> int:
+    return next(_launches)
+
+
 def _sites(_: Ctx) -> dict[object, tuple[_Log, Store]]:
     return {}
 
@@ -80,7 +86,8 @@ def _site(access: Access) -> tuple[_Log, Store]:
         log = _logs[passed.bytes.start] = _Log(passed.bytes, _holder(passed))
     log.view = Layout.of(passed)
     tile = op.origin.args["offsets"].shape if op.origin.has(Trait.ACCESS) else ()
-    return log, Store(access.ctx.walker.source.name, passed.name, op.location, launch.grid, tile)
+    name, number = access.ctx.walker.source.name, per_launch(access.ctx, _launch_number)
+    return log, Store(name, passed.name, op.location, launch.grid, tile, number)
 
 
 @hook

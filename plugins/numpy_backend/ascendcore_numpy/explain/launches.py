@@ -8,7 +8,7 @@ from collections.abc import Hashable, Mapping
 import attrs
 
 from ascendcore import plugins
-from ascendcore.backend import Chip, Launch, Walker, remember
+from ascendcore.backend import Chip, Launch, Walker, has_sections, remember
 from ascendcore.diagnostics import Diagnostic, Location
 from ascendcore.estimate import Allocation, MemoryPlan, estimated_plan, scalar_fallbacks
 from ascendcore.ir import Kernel
@@ -87,7 +87,8 @@ def prepare(kernel: Kernel, launch: Launch) -> None:
         history, chip, call = _histories[kernel.location], launch.settings.chip, launch.call
         history.specialisations += 1
         ask = plugins.registry().hook.ascendcore_memory_plan
-        plan = ask(kernel=kernel, launch=launch) if history.specialisations <= _PLANS_ASKED else None
+        is_asked = has_sections() and history.specialisations <= _PLANS_ASKED  # it may start a compiler
+        plan = ask(kernel=kernel, launch=launch) if is_asked else None
         found = [*history.compilations.note(kernel, call)] if call else []
         if call and call.dialect == "triton":
             found += [*scalar_fallbacks(kernel, chip), *advice.narrow_rows(kernel)]
@@ -100,7 +101,7 @@ def prepare(kernel: Kernel, launch: Launch) -> None:
 class Watch:
     """What the listeners gather of one launch."""
 
-    def __init__(self, kernel: Kernel, launch: Launch, costs: Costs, maps: Maps) -> None:
+    def __init__(self, kernel: Kernel, launch: Launch, costs: Costs, maps: Maps | None) -> None:
         self.costs, self.maps = costs, maps
         self.faults: set[Hashable] = set()
         self.reserved: dict[Hashable, Allocation] = {}
@@ -115,8 +116,9 @@ class Watch:
         }
 
     def keep(self) -> None:
-        fields = {**self._fields, "has_faults": bool(self.faults), **self.maps.describe()}
-        remember(Mapped(self._kernel, self.plan, fields))
+        if self.maps:
+            fields = {**self._fields, "has_faults": bool(self.faults), **self.maps.describe()}
+            remember(Mapped(self._kernel, self.plan, fields))
 
 
 def keep_latest() -> None:
@@ -143,7 +145,8 @@ class Explainer:
         cores = self._cores = self._cores or advice.cores_for(self._walker.kernel, launch.settings.chip)
         _histories[kernel.location].launches += 1
         outputs = {int(launch.arguments[param]) for param in self._walker.written_params}
-        watch = Watch(kernel, launch, Costs(self._steps, self._watched_loads), Maps(launch, outputs))
+        maps = Maps(launch, outputs) if has_sections() else None
+        watch = Watch(kernel, launch, Costs(self._steps, self._watched_loads), maps)
         running[id(launch)] = watch
         try:
             self._run(launch)

@@ -21,7 +21,7 @@ def _watch(ctx: Ctx) -> Watch:
 def access(access: Access) -> None:
     watch = _watch(access.ctx)
     watch.costs.move(access)
-    if not access.is_on_chip:
+    if watch.maps and not access.is_on_chip:
         watch.maps.add(access)
         if access.outside is not None and access.first_live(access.outside):
             watch.faults.add(("outside", access.location))
@@ -30,8 +30,9 @@ def access(access: Access) -> None:
 @hook
 def flagged(access: Access, name: str, offsets: Array) -> None:
     watch = _watch(access.ctx)
-    watch.maps.flag(access, name, offsets)
-    watch.faults.add((name, access.location))
+    if watch.maps:
+        watch.maps.flag(access, name, offsets)
+        watch.faults.add((name, access.location))
 
 
 @wrapper
@@ -60,7 +61,6 @@ def _reserve(ctx: Ctx, name: str, space: Any, length: int, copies: int = 1, addr
     times, size = _times(kernel), -(-length // _BLOCK_BYTES) * _BLOCK_BYTES * copies
     key = op if address is None else (space.name, address)
     if key not in reserved or reserved[key].size < size:
-        name = next(filter(None, map(kernel.names.get, op.results)), name)
         reserved[key] = Allocation(name, space.name, size, times.get(op, 0), len(times), op.location, copies)
 
 
@@ -73,5 +73,6 @@ def init_buffer(ctx: Ctx, buffers: Array | None, length: Array, space: Any) -> W
 
 @wrapper
 def local_tensor(ctx: Ctx, dtype: DType, address: Array, size: Array, space: Any) -> Wrapping[Any]:
-    _reserve(ctx, f"a tensor of {dtype}", space, int(size.max()) * dtype.size, address=int(address.max()))
+    name = next(filter(None, map(ctx.walker.source.names.get, ctx.op.origin.results)), "a tensor")
+    _reserve(ctx, f"{name}: {dtype}[{size.max()}]", space, int(size.max()) * dtype.size, address=int(address.max()))
     return (yield)
