@@ -44,8 +44,9 @@ def assert_close(
     first, worst = _first(wrong), _first(np.where(wrong, np.nan_to_num(distance, nan=0, posinf=np.inf), -1))
     lines = [f"{np.count_nonzero(wrong)} of {wrong.size} elements are wrong (rtol={rtol:g}, atol={atol:g})"]
     for name, index in {"the first": first, **({"the furthest off": worst} if worst != first else {})}.items():
-        lines.append(f"{name} is {list(index)}: {got[index]}, where {wanted[index]} is expected")
-    raise AssertionError("\n  ".join([*lines, *_extent(wrong), *_blame(wrong, _writers(actual))]))
+        lines.append(f"{name} is {list(index)}: {got[index]!s}, where {wanted[index]!s} is expected")
+    message = "\n  ".join([*lines, *_extent(wrong), *_blame(wrong, _writers(actual))])
+    raise AssertionError(message)
 
 
 def _as_array(given: Any) -> _Array:
@@ -111,11 +112,11 @@ def _blame(wrong: _Array, writers: Writers | None) -> Iterator[str]:
         yield f"it is taken to be a copy of the argument {writers.stores[-1].argument!r}, which has the same values"
     stores = [writers.stores[number] for number in np.unique(writers.store).tolist() if number >= 0]
     yield from _last_tile(wrong, stores or list(writers.stores))
-    written, count = wrong & (writers.store >= 0), np.count_nonzero(wrong)
-    if unwritten := count - np.count_nonzero(written):
+    written, count = wrong & (writers.store >= 0), int(wrong.sum())
+    if unwritten := count - int(written.sum()):
         yield f"{_these(unwritten, count)} never written by a kernel"
     launches = np.array([store.launch for store in writers.stores])
-    if stale := np.count_nonzero(launches[writers.store[written]] < launches.max()):
+    if stale := int((launches[writers.store[written]] < launches.max()).sum()):
         last = writers.stores[launches.argmax()]
         yield f"{_these(stale, count)} not written by the last launch, of {last.kernel} on {last.grid}"
     if written.any():

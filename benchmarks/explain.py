@@ -24,18 +24,18 @@ VERBS = {"check": ("check", "text"), "explain": ("explain", "text"), "page": ("e
 
 def many_launches(shrink):
     """A thousand that are tiny."""
-    launch, *_ = speed.WORKLOADS[0](1 << 12)
+    launch, *_ = speed.add(4096)
     return (lambda: [launch() for _ in range(1000 // shrink)],)
 
 
 def seconds(launch, backend, form):
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
         options = types.SimpleNamespace(output=pathlib.Path(folder, "report"), format=form)
-        start = time.process_time()
+        start = time.thread_time()  # not of the process, since idle threads of BLAS spin
         with ascendcore.use(backend, ignore=["ub-at-risk"]):
             status = scripts.run_and_report(options, lambda _: (launch(), 0)[1])
         assert status == 0, sys.stderr.getvalue()
-        return time.process_time() - start
+        return time.thread_time() - start
 
 
 def main():

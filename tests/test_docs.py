@@ -130,7 +130,7 @@ def test_generated_sections_are_fresh(path):
 def test_links_lead_somewhere(path):
     def exists(target, anchor):
         page = path.parent / (target or path.name)
-        headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE) if page.is_file() else []
+        headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE) if anchor else []
         anchors = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
         return page.exists() and anchor in ("", *anchors)
 

@@ -45,7 +45,8 @@ def visit(browser, tmp_path, request):
 
 
 @pytest.fixture
-def script(visit, explain):
+def script(visit, explain, monkeypatch):
+    monkeypatch.chdir(SCRIPTS)
     return lambda name: visit(explain(runpy.run_path, str(SCRIPTS / name), format="html"))
 
 

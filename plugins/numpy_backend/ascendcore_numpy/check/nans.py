@@ -28,12 +28,13 @@ _FIRST_MARK = 1 << 62
 _OPERAND_BYTES_KEPT = 64 << 20
 _elements = element_state(np.int64)
 
-_INFINITIES = "keep infinities out of this: a row that is masked with -inf throughout has -inf as its maximum"
+_INFINITIES = "keep infinities of both signs out of one sum"
 _HINTS = {
-    "div": "guard the divisor with tl.where, or add a small number to it",
-    "mul": "choose with tl.where in place of a product: 0 times infinity is NaN",
+    "div": "replace a divisor of 0, or add a small number to it",
+    "mul": "select in place of multiplying by a mask: 0 times infinity is NaN",
     "dot": "set masked-off lanes to 0 before the product: 0 times infinity is NaN",
-    **dict.fromkeys(("add", "sub"), _INFINITIES),
+    "sub": "replace an infinite maximum by 0 before subtracting it, and guard the sum that follows",
+    "add": _INFINITIES,
 }
 _SPELLINGS = {"add": "{} + {}", "sub": "{} - {}", "mul": "{} * {}", "div": "{} / {}", "rem": "{} % {}"}
 
@@ -288,7 +289,7 @@ def _describe(ctx: Ctx, cause: _Cause, lane: tuple[int, ...]) -> tuple[str, ...]
             *writers.history(buffer, values[1]),
         )
     name = op.args["fn"] if op.spec in (ops.unary, ops.binary, ops.reduce, ops.scan) else op.name
-    hint = _HINTS.get(name, f"keep the operand where {name} is defined, with tl.maximum or tl.where")
+    hint = _HINTS.get(name, f"clamp the operand to the range where {name} is defined")
     if op.spec is ops.dot:
         return f"this product makes a NaN{place}, from an infinity times 0 or from infinities of both signs", hint
     if op.spec in (ops.reduce, ops.scan, ops.reduce_with, ops.scan_with):

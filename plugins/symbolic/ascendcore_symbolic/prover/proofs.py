@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from ascendcore import AscendcoreError, KernelError, use
-from ascendcore.backend import Launch, Walker
+from ascendcore.backend import Launch, Walker, working
 from ascendcore.diagnostics import FATAL, Diagnostic, Level
 from ascendcore.ir.terms import Symbol, Term
 from ascendcore_symbolic.exclusive import exclusive, keeping_interrupts
@@ -84,7 +84,7 @@ def prove(kernel: Any, grid: object, /, *args: object, assume: Sequence[Size] | 
     if not all(isinstance(each, numbers.Integral) for each in conditions):
         raise AscendcoreError(f"`assume` is a comparison of sizes or a list of them, not {assume!r}")
     launch = functools.partial(_launch, kernel, grid, args, kwargs)
-    with keeping_interrupts(), use(prove=True):
+    with working("proving"), keeping_interrupts(), use(prove=True):
         return Proof(merged(_decide(kernel, grid, launch, [condition_of(term_of(each)) for each in conditions])))
 
 
