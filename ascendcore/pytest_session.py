@@ -10,7 +10,7 @@ from collections.abc import Generator, Iterator, Mapping
 
 import pytest
 
-from ascendcore import runtime, scripts
+from ascendcore import pytest_relay, runtime, scripts
 from ascendcore.backend import journal, known
 from ascendcore.backend.findings import outcome_of, record, write_report
 from ascendcore.config import Settings
@@ -36,7 +36,7 @@ def begin(config: pytest.Config, options: Mapping[str, object]) -> None:
     keys = {key: value for key, value in options.items() if key in FLAGS or key in plugin_set().settings}
     with _as_usage_error():
         runtime.chosen_backend(settings := scripts.take_over(keys))
-    config.pluginmanager.register(_Session(settings, options), "ascendcore-session")
+        config.pluginmanager.register(_Session(settings, options), "ascendcore-session")
 
 
 @contextlib.contextmanager
@@ -47,36 +47,47 @@ def _as_usage_error() -> Iterator[None]:
         raise pytest.UsageError(f"ascendcore: {error}") from None
 
 
-def _report_fields(name: object) -> dict[str, str]:
-    if name is None:
-        return {}
+def _report_path(name: object) -> pathlib.Path:
     path = pathlib.Path(str(name)).absolute()
     if path.suffix.lower() not in _REPORT_FORMATS:
         raise AscendcoreError(f"the name of a report must end in {' or '.join(_REPORT_FORMATS)}, unlike {name!r}")
-    files.require_writable(path)
-    return {"report": str(path), "format": _REPORT_FORMATS[path.suffix.lower()]}
+    return path
 
 
 class _Session:
     def __init__(self, settings: Settings, options: Mapping[str, object]) -> None:
-        self._settings, self._options = settings, options
+        self._settings, self._updates = settings, "update_baseline" in options
+        self._report = _report_path(options["report"]) if "report" in options else None
         switches = sorted(name for name, value in options.items() if value is True and name != "update_baseline")
         self._way = " ".join(["pytest", *(f"--ascend-{name.replace('_', '-')}" for name in switches)])
+        self._run: journal.Journal | None = None
         self._comparison: known.Comparison | None = None
         self._baseline_lines: list[str] = []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
-        """A worker of xdist writes to the journal that it inherited."""
-        if hasattr(config, "workerinput"):
-            return
-        updates = "update_baseline" in self._options
         config.add_cleanup((stack := contextlib.ExitStack()).close)
         with _as_usage_error():
-            fields = _report_fields(self._options.get("report"))
-            self._comparison = known.Comparison.begin(self._settings, updates=updates)
-            run = stack.enter_context(journal.keeping(collects=False, updates_baseline=updates, **fields))
-            write_report(run)  # or an earlier run's report could pass for this one's
+            if not hasattr(config, "workerinput"):
+                self._begin_run(config, stack)
+            elif journal.current() is None:  # a worker on this machine writes to the journal that it inherited
+                self._begin_remote_worker(config, stack)
+
+    def _begin_run(self, config: pytest.Config, stack: contextlib.ExitStack) -> None:
+        if report := self._report:
+            files.require_writable(report)
+        self._comparison = known.Comparison.begin(self._settings, updates=self._updates)
+        self._run = stack.enter_context(self._journal(report=report and str(report)))
+        write_report(self._run)  # or an earlier run's report could pass for this one's
+        config.pluginmanager.register(pytest_relay.Receiver(self._settings))
+
+    def _begin_remote_worker(self, config: pytest.Config, stack: contextlib.ExitStack) -> None:
+        config.pluginmanager.register(pytest_relay.Sender(stack.enter_context(self._journal())))
+
+    def _journal(self, **fields: object) -> contextlib.AbstractContextManager[journal.Journal]:
+        if self._report:
+            fields["format"] = _REPORT_FORMATS[self._report.suffix.lower()]
+        return journal.keeping(collects=False, updates_baseline=self._updates, **fields)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
@@ -102,14 +113,14 @@ class _Session:
             record(Finding(located.diagnostic, Level.ERROR))
 
     def pytest_sessionfinish(self, exitstatus: int) -> None:
-        if run := _own_run():
+        if run := self._own_run():
             if run.report:
                 write_report(run, final_outcome(run, int(exitstatus), is_complete=exitstatus in _RAN_TO_THE_END))
             if self._comparison:
                 self._baseline_lines = self._comparison.end(run, runtime.launches_in(run))
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
-        if (run := _own_run()) is None:
+        if (run := self._own_run()) is None:
             return
         if warnings := [each for each in outcome_of(run).new if each.level is Level.WARNING]:
             terminalreporter.section("ascendcore warnings", yellow=True)
@@ -123,9 +134,9 @@ class _Session:
         for line in (*self._baseline_lines, *summary_lines(run)):
             terminalreporter.write_line(line)
 
-
-def _own_run() -> journal.Journal | None:
-    return run if (run := journal.current()) and run.owner == os.getpid() else None
+    def _own_run(self) -> journal.Journal | None:
+        """None in a worker, and in a fork."""
+        return self._run if self._run and self._run.owner == os.getpid() else None
 
 
 def _kernel_lines(launches: Mapping[tuple[str, str], int], root: pathlib.Path) -> Iterator[str]:

@@ -71,16 +71,28 @@ class Journal:
                 os.close(file)
 
     def entries(self, kind: type[T]) -> Iterator[T]:
-        path = self._file(kind)
-        with contextlib.suppress(FileNotFoundError, EOFError, pickle.UnpicklingError), open(path, "rb") as file:
-            while True:
-                yield pickle.load(file)
+        return (entry for entry, _ in _read(self._file(kind), 0))
+
+    def entries_after(self, places: dict[str, int]) -> Iterator[object]:
+        """Those of every kind that are new since the last call with `places`, which it updates."""
+        for name in sorted(os.listdir(self.path)):
+            for entry, end in _read(os.path.join(self.path, name), places.get(name, 0)):
+                places[name] = end
+                yield entry
 
     def counts(self) -> collections.Counter[tuple[str, ...]]:
         totals: collections.Counter[tuple[str, ...]] = collections.Counter()
         for entry in self.entries(_Count):
             totals[entry.key] += entry.amount
         return totals
+
+
+def _read(path: str, start: int) -> Iterator[tuple[Any, int]]:
+    """Each entry, with the place at which it ends."""
+    with contextlib.suppress(FileNotFoundError, EOFError, pickle.UnpicklingError), open(path, "rb") as file:
+        file.seek(start)
+        while True:
+            yield pickle.load(file), file.tell()
 
 
 _journals = [Journal(*json.loads(os.environ[_VARIABLE]))] if _VARIABLE in os.environ else []

@@ -23,7 +23,7 @@ _OCCASION = "_ASCENDCORE_OCCASION"  # in the environment, so that it reaches a t
 
 
 @attrs.frozen
-class _Sighting:
+class Sighting:
     entry: Entry
     occasion: str
 
@@ -51,15 +51,21 @@ def admits(code: str, settings: Settings, location: Location | None) -> bool:
 
 
 def note(diagnostic: Diagnostic, settings: Settings) -> bool:
-    """Whether it is the first on this occasion. An update takes it in at once, since the run may yet be killed."""
+    """Whether it is the first on this occasion."""
     run, baseline, occasion = journal.current(), baseline_of(settings), os.environ.get(_OCCASION, "")
     if not (run and baseline) or (key := (run, diagnostic.code, diagnostic.location, occasion)) in _noted:
         return False
     _noted.add(key)
-    run.append(_Sighting(entry := baseline.entry(diagnostic.code, diagnostic.location), occasion))
-    if run.updates_baseline and run.is_open:
-        baseline.update(lambda entries: {entry: occasion, **entries})
+    keep(Sighting(baseline.entry(diagnostic.code, diagnostic.location), occasion), settings)
     return True
+
+
+def keep(sighting: Sighting, settings: Settings) -> None:
+    """An update takes it in at once, since the run may yet be killed."""
+    if (run := journal.current()) and (baseline := baseline_of(settings)):
+        run.append(sighting)
+        if run.updates_baseline and run.is_open:
+            baseline.update(lambda entries: {sighting.entry: sighting.occasion, **entries})
 
 
 @contextlib.contextmanager
@@ -105,7 +111,7 @@ class Comparison:
     def end(self, run: journal.Journal, launched: Collection[tuple[str, str]]) -> list[str]:
         """Completes an update. `launched` has the file and name of each kernel. Gives lines for the summary."""
         seen: dict[Entry, set[str]] = collections.defaultdict(set)
-        for sighting in run.entries(_Sighting):
+        for sighting in run.entries(Sighting):
             seen[sighting.entry].add(sighting.occasion)
         completed = {each.occasion for each in run.entries(_Completion)}
         unseen = sorted(self.before.keys() - seen.keys())

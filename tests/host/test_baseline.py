@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -106,6 +107,17 @@ def test_a_new_finding_fails_and_reaches_the_report_from_a_worker(run, tmp_path)
     rules = found["tool"]["driver"]["rules"]
     assert [rule["id"] for rule in rules] == ["out-of-bounds", "race"]
     assert all(rule[part]["text"] for rule in rules for part in ("shortDescription", "fullDescription", "help"))
+
+
+def test_a_worker_on_another_machine_sends_what_it_finds(run, tmp_path):
+    """Such a worker has a copy of the checkout, and inherits no variables."""
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    (elsewhere / "test_it.py").write_text(SUITE, encoding="utf-8")
+    worker = f"popen//chdir={elsewhere}//python=env -u _ASCENDCORE_JOURNAL {shlex.quote(sys.executable)}"
+    done = run(UPDATE, "--dist=load", f"--tx={worker}", "--ascend-report=found.json")
+    assert "collide (1), overrun (2)\nascendcore: 2 kernels ran, in 3 launches" in done.stdout
+    assert codes(tmp_path / "found.json", "known") == ["out-of-bounds", "race"]
+    assert OVERRUN.items() <= read(tmp_path / "known.json")["findings"][1].items()
 
 
 def test_a_killed_run_loses_nothing(run, tmp_path):
