@@ -37,9 +37,11 @@ _PROFILER = """
     supported_profiler_level
 """
 _OPEN = """
-    _C _inductor asd contrib distributed dynamo jit multiprocessing npu.aclnn npu.amp.autocast_mode npu.amp.grad_scaler
-    npu.amp.sharded_grad_scaler npu.backends npu.npugraph_ex npu.npurt onnx op_plugin optim profiler.dynamic_profile
-    profiler.profiler testing utils
+    _C _afd _compat _compiler _inductor _init _logging asd contrib distributed dynamo jit multiprocessing npu._format
+    npu._graph_tree npu._memory_viz npu._npugraph_handlers npu._recovery npu._sanitizer npu.aclnn npu.amp.autocast_mode
+    npu.amp.common npu.amp.grad_scaler npu.amp.sharded_grad_scaler npu.backends npu.deterministic npu.npugraph_ex
+    npu.npurt onnx op_plugin optim profiler.analysis profiler.dynamic_profile profiler.experimental_config
+    profiler.profiler profiler.profiler_interface profiler.scheduler testing utils
 """
 """The submodules of which nothing is built."""
 

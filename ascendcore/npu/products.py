@@ -11,7 +11,7 @@ from ascendcore.npu.mode import NPU_KEY
 __tracebackhide__ = True
 
 _HALVES = (torch.float16, torch.bfloat16)
-_NAMES = "mm bmm mv dot vdot addmm addbmm baddbmm addmv"
+_NAMES = "mm bmm mv dot vdot addmm addbmm baddbmm addmv _addmm_activation"
 _OUR_KEY = torch._C.DispatchKeySet(torch._C._dispatch_key_parse(NPU_KEY))
 
 

@@ -17,8 +17,8 @@ _LANGUAGE_SOURCES = f"""
     debug compile_time {_EXTENSION}
 """
 _LANGUAGE_NOT_BUILT = """
-    bitonic_merge constexpr_type extern extern_elementwise index_select inline_asm_elementwise map_elementwise pi32_t
-    str_to_ty tensor_descriptor_type tuple_type
+    bitonic_merge constexpr_type extern extern_elementwise function_type index_select inline_asm_elementwise
+    map_elementwise nv_tma_desc_type pi32_t str_to_ty tensor_descriptor_type tuple_type
 """
 _INTERNALS = """
     TRITON_BUILTIN _aggregate _tensor_member_fn base_type base_value binary_op_type_legalization builtin check_bit_width
@@ -40,7 +40,10 @@ _GENERIC_LIBDEVICE = (
     saturatef scalbn sinpi sqrt_rd sqrt_ru sqrt_rz uint2double_rn uint_as_float y0 y1 yn
 """
 )
-_COMPILER = _ours("errors jit cache", "ASTSource AsmDict IRSource LazyDict compile get_cache_key make_backend")
+_COMPILER = _ours(
+    "errors jit cache",
+    "ASTSource AsmDict AttrsDescriptor IRSource LazyDict compile get_cache_key make_backend max_shared_mem",
+)
 _TENSORS = "MockTensor TensorWrapper reinterpret"
 _TUNERS = """
     BaseAutotuner CubeAutotuner MixcvAutotuner VectorAutotuner get_autotune_cube_config get_autotune_cv_config
@@ -49,25 +52,31 @@ _TUNERS = """
 _JIT = """
     BoundConstexprFunction ConstexprFunction DependenciesFinder JITCallable JitFunctionInfo KernelParam
     compute_cache_key create_function_from_signature create_specialize_impl get_full_name get_jit_fn_file_line
-    mangle_type serialize_specialization_data
+    mangle_type serialize_specialization_data type_canonicalisation_dict
 """
 _ASCEND_UTILS = """
-    convert_dtype_to_numpy convert_sigtype_to_int downgrade_llir force_disable_ffts get_backend_func get_logger
-    is_ffts_supported triton_enable_libdevice_simt triton_support_ffts
+    convert_dtype_to_numpy convert_sigtype_to_int convert_torch_dtype_to_numpy downgrade_llir force_disable_ffts
+    get_backend_func get_logger is_ffts_supported triton_enable_libdevice_simt triton_support_ffts
 """
 _TESTING = """
-    Mark cuda_memcheck do_bench_cudagraph get_dram_gbps get_max_simd_tflops get_max_tensorcore_tflops nvsmi
-    set_gpu_clock
+    Mark cuda_memcheck do_bench_cudagraph do_bench_npu get_dram_gbps get_max_simd_tflops get_max_tensorcore_tflops
+    nvsmi set_gpu_clock
 """
 _OPEN = {
-    "triton": "_C _filecheck _internal_testing _utils experimental knobs",
+    "triton": "_C _filecheck _internal_testing _utils experimental knobs triton_patch",
     "triton.backends": "driver",
-    "triton.backends.ascend": "backend_register compiler cpu_driver",
+    "triton.backends.ascend": "backend_register compiler cpu_driver remote_driver",
     "triton.backends.ascend.runtime": "autoparser tile_generator utils",
     "triton.compiler": "code_generator make_launcher",
-    "triton.language": "semantic target_info",
-    "triton.runtime": "_allocation _async_compile ascend_interpreter build cache code_cache interpreter",
-    "triton.tools": "build_extern compile disasm link mxfp ragged_tma",
+    "triton.extension.buffer.language": "builder semantic",
+    "triton.language": "_utils semantic target_info",
+    "triton.language.extra.cann.extension": "_utils builder builtin_custom_ops code_generator dispatch semantic",
+    "triton.language.extra.kernels": "gather",
+    "triton.runtime": """
+        _allocation _async_compile ascend_interpreter autoparser autotiling_tuner build cache code_cache interpreter
+        tile_generator utils
+    """,
+    "triton.tools": "build_extern compile disasm experimental_descriptor link mxfp ragged_tma",
 }
 """The submodules of which nothing is built."""
 
@@ -86,7 +95,7 @@ MODULES: dict[str, ModuleContents] = {
     "triton.backends.ascend.runtime.autotuner": _ours("autotune", "AutoTilingTuner"),
     "triton.backends.ascend.testing": _ours("", "do_bench_npu"),
     "triton.backends.ascend.utils": _ours("driver", _ASCEND_UTILS),
-    "triton.backends.compiler": _ours("driver", "BaseBackend Language"),
+    "triton.backends.compiler": _ours("driver", "AttrsDescriptor BaseBackend Language register_descriptor"),
     "triton.compiler": _COMPILER,
     "triton.compiler.compiler": _COMPILER,
     "triton.compiler.errors": _ours("errors"),
@@ -113,7 +122,7 @@ MODULES: dict[str, ModuleContents] = {
         "jit autotune errors", f"InterpreterError RedisRemoteCacheBackend RemoteCacheBackend {_TENSORS}"
     ),
     "triton.runtime.autotuner": _ours("autotune errors", _TUNERS),
-    "triton.runtime.driver": _ours("driver", "DriverConfig"),
+    "triton.runtime.driver": _ours("driver", "DriverConfig LazyProxy"),
     "triton.runtime.errors": _ours("errors", "InterpreterError PTXASError"),
     "triton.runtime.jit": _ours("jit", _JIT + _TENSORS),
     "triton.runtime.libentry": _ours("libentry", "LibEntry LibTuner"),
