@@ -37,7 +37,10 @@ class Backend:
     events: tuple[Callable[..., None], ...] = ()
     """The signatures of hooks that are not ops. Any number of plugins may listen to each, with `implements`."""
     shortcuts: tuple[str, ...] = ()
-    """The ops whose hooks announce no events. Once anyone listens, they are left to their defaults."""
+    """The ops whose hooks announce no events. Once anyone listens, they are left to their defaults.
+
+    A backend that extends this one may give one a hook that serves its own listeners. That stays while they are alone.
+    """
     errors: tuple[str, ...] = ()
     """The warnings that are errors on this backend, unless the user gives them a level."""
     sees_unwritten: bool = False

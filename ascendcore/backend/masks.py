@@ -24,10 +24,13 @@ def irregularly_masked(source: Kernel, lowered: Kernel) -> frozenset[Op]:
     return frozenset(op for op in lowered.body.walk() if op.origin in written and _mask(op))
 
 
-def range_parts(lowered: Kernel, accesses: frozenset[Op]) -> frozenset[Value]:
-    """Where the mask of one of these accesses is `a & b & ...`, those of the parts that are ranges."""
-    forms = Forms(lowered)
-    return frozenset(part for op in accesses for part in forms.conjuncts(op.args["mask"]) if forms.is_range(part))
+def range_parts(source: Kernel, lowered: Kernel, accesses: frozenset[Op]) -> frozenset[Value]:
+    """Where the user wrote the mask of one of these accesses as `a & b & ...`, those of the parts that are ranges."""
+    forms = Forms(source)
+    parts = {part for op in accesses for part in forms.conjuncts(op.origin.args["mask"]) if forms.is_range(part)}
+    return frozenset(
+        value for op in lowered.body.walk() if parts.intersection(op.origin.results) for value in op.results
+    )
 
 
 def _mask(op: Op) -> Value | None:

@@ -152,7 +152,7 @@ class Walker:
     @functools.cached_property
     def range_parts(self) -> frozenset[Value]:
         """The operands of `&` in the masks of those accesses that are ranges. Triton-Ascend after 3.2 keeps to them."""
-        return range_parts(self.kernel, self.irregularly_masked)
+        return range_parts(self.source, self.kernel, self.irregularly_masked)
 
     def run(self, state: object, arguments: Sequence[object]) -> None:
         """Walk the kernel once, with the backend's values for its parameters."""

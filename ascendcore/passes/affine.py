@@ -4,13 +4,14 @@ Sums and products are exact in wrapping arithmetic. A wider cast or a comparison
 so each result comes with the guards under which it is true.
 """
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 
 import attrs
 
 from ascendcore import ops
 from ascendcore.ir import Op, Shape, Value, dtypes
-from ascendcore.ir.terms import Constant, Symbol, Term
+from ascendcore.ir.terms import ARITHMETIC, Constant, Symbol, Term
 
 MAX_DEPTH = 48
 """How many ops deep the analysis looks. Anything deeper is opaque."""
@@ -48,6 +49,10 @@ class Affine:
     base: Term
     strides: tuple[Term, ...]
     guards: tuple[Term, ...] = ()
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return self.base, *self.strides
 
     @property
     def is_flat(self) -> bool:
@@ -141,12 +146,13 @@ class AffineAnalysis:
             return None
         fn, lhs, rhs = op.args["fn"], operand("lhs"), operand("rhs")
         if fn in ("add", "sub"):
-            return lhs.combine(fn, rhs)
+            return None if _folding_wraps(fn, lhs.terms, rhs.terms) else lhs.combine(fn, rhs)
         if fn == "mul" and lhs.is_flat:
             lhs, rhs = rhs, lhs
         if fn in ("mul", "shl") and rhs.is_flat and not varies_along(rhs.base):
             factor = rhs.base if fn == "mul" else Constant(dtype, 1).apply("shl", rhs.base)
-            return lhs.map(lambda term: term * factor)
+            wraps = _folding_wraps("mul", lhs.terms, itertools.repeat(factor))
+            return None if wraps else lhs.map(lambda term: term * factor)
         return None
 
     def _unwrapped(self, form: Affine) -> Affine:
@@ -213,6 +219,12 @@ class AffineAnalysis:
 
 _AS_LESS_THAN = {"lt": ("lhs", "rhs", 0), "le": ("lhs", "rhs", 1), "gt": ("rhs", "lhs", 0), "ge": ("rhs", "lhs", 1)}
 """Each ordering as `lesser < greater + slack`."""
+
+
+def _folding_wraps(fn: str, lefts: Iterable[Term], rights: Iterable[Term]) -> bool:
+    """Whether some pair are constants whose result wraps. No op would be left for a check to blame."""
+    pairs = ((a, b) for a, b in zip(lefts, rights, strict=False) if isinstance(a, Constant) and isinstance(b, Constant))
+    return any(not a.dtype.min <= ARITHMETIC[fn](a.value, b.value) <= a.dtype.max for a, b in pairs)
 
 
 def _bounded(term: Term, limit: int) -> tuple[Term, ...]:

@@ -24,6 +24,8 @@ class Target:
     """The names of the ops that it has hooks for."""
     wrapped: Collection[str] = ()
     """The names of the ops that have hook wrappers."""
+    has_listeners: bool = False
+    """If so, a pass must not change which lanes reach memory, or which op wraps."""
 
 
 def apply_defaults(kernel: Kernel, target: Target) -> Kernel:

@@ -3,7 +3,7 @@
 `pointers += step` in a loop becomes `origin + drift`, which the affine analysis can read.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
@@ -17,21 +17,21 @@ from ascendcore.ops import apply, constant, uniform
 from ascendcore.ops.control import recarry
 
 
-def carry_drifts(kernel: Kernel) -> Kernel:
-    return rewrite(kernel, _rule)
+def carry_drifts(kernel: Kernel, *, is_faithful: bool = False) -> Kernel:
+    """With `is_faithful` only 64-bit tiles change, so that a narrower sum wraps in the op that the user wrote."""
 
+    def may_drift(value: Value) -> bool:
+        return value.rank > 0 and value.dtype.is_int and (value.dtype.bits == 64 or not is_faithful)
 
-def _rule(op: Op, args: Mapping[str, Any]) -> Outputs | None:
-    spec = op.spec
-    if spec is ops.binary:
-        return _merge(**args)
-    if spec is ops.branch:
-        return _through_branch(**args)
-    return _through_loop(spec, args) if spec in (ops.for_loop, ops.while_loop) else None
+    def rule(op: Op, args: Mapping[str, Any]) -> Outputs | None:
+        spec = op.spec
+        if spec is ops.binary:
+            return _merge(**args) if may_drift(op.result) else None
+        if spec is ops.branch:
+            return _through_branch(may_drift, **args)
+        return _through_loop(may_drift, spec, args) if spec in (ops.for_loop, ops.while_loop) else None
 
-
-def _is_integer_tile(value: Value) -> bool:
-    return value.rank > 0 and value.dtype.is_int
+    return rewrite(kernel, rule)
 
 
 def _split(tile: Value) -> tuple[Value, Value]:
@@ -48,7 +48,7 @@ def _shift(tile: Value, step: Value, fn: str = "add") -> Value:
 
 
 def _merge(fn: str, lhs: Value, rhs: Value) -> Value | None:
-    if fn not in ("add", "sub") or not _is_integer_tile(lhs):
+    if fn not in ("add", "sub"):
         return None
     if step := uniform(rhs):
         return _shift(lhs, step, fn)
@@ -56,11 +56,13 @@ def _merge(fn: str, lhs: Value, rhs: Value) -> Value | None:
     return _shift(rhs, step) if step and fn == "add" else None
 
 
-def _through_branch(condition: Value, then: Region, otherwise: Region) -> Values | None:
+def _through_branch(
+    may_drift: Callable[[Value], bool], condition: Value, then: Region, otherwise: Region
+) -> Values | None:
     origins = {
         k: _split(a)[0]
         for k, (a, b) in enumerate(zip(then.results, otherwise.results, strict=True))
-        if _is_integer_tile(a) and _split(a)[0] is _split(b)[0]
+        if may_drift(a) and _split(a)[0] is _split(b)[0]
     }
     if not origins:
         return None
@@ -73,13 +75,15 @@ def _through_branch(condition: Value, then: Region, otherwise: Region) -> Values
     return tuple(_shift(origins[k], result) if k in origins else result for k, result in enumerate(results))
 
 
-def _through_loop(loop: OpSpec[..., Values], args: Mapping[str, Any]) -> Values | None:
+def _through_loop(
+    may_drift: Callable[[Value], bool], loop: OpSpec[..., Values], args: Mapping[str, Any]
+) -> Values | None:
     initial: Values = args["carried"]
     body: Region = args["body"]
     steps = {
         k: _split(result)[1]
         for k, (param, result) in enumerate(zip(ops.carried_params(body), body.results, strict=True))
-        if _is_integer_tile(param) and _split(result)[0] is param
+        if may_drift(param) and _split(result)[0] is param
     }
     if not steps:
         return None

@@ -52,8 +52,8 @@ STANDARD_PASSES = (
     Pass("host-calls", _on_any_target(_serialize_host_calls)),
     Pass("widen", _on_any_target(widen_narrow_floats)),
     Pass("accumulate", _on_any_target(fold_accumulators), needs=("dot",)),
-    Pass("drift", _on_any_target(carry_drifts), needs=_WINDOWS),
-    Pass("windows", _on_any_target(find_windows), needs=_WINDOWS),
+    Pass("drift", lambda kernel, target: carry_drifts(kernel, is_faithful=target.has_listeners), needs=_WINDOWS),
+    Pass("windows", lambda kernel, target: find_windows(kernel, is_faithful=target.has_listeners), needs=_WINDOWS),
 )
 
 

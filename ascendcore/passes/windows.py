@@ -16,18 +16,21 @@ from ascendcore.ops.memory import pointee
 from ascendcore.passes.affine import MAX_DEPTH, AffineAnalysis, Lanes, varies_along
 
 
-def find_windows(kernel: Kernel) -> Kernel:
-    return rewrite(kernel, _rule)
+def find_windows(kernel: Kernel, *, is_faithful: bool = False) -> Kernel:
+    """With `is_faithful` a window reaches just the lanes that its access does, and its fallback ends in that access."""
 
+    def rule(op: Op, args: Mapping[str, Any]) -> Outputs | None:
+        spec = op.spec
+        if spec not in (ops.load, ops.store) or args["buffer"].rank:
+            return None
+        window = _Window(args["offsets"], args["mask"])
+        if not window.is_worthwhile:
+            return None
+        if spec is ops.store:
+            return _store(window, **args)
+        return (_faithful_load if is_faithful else _load)(window, **args)
 
-def _rule(op: Op, args: Mapping[str, Any]) -> Outputs | None:
-    spec = op.spec
-    if spec not in (ops.load, ops.store) or args["buffer"].rank:
-        return None
-    window = _Window(args["offsets"], args["mask"])
-    if not window.is_worthwhile:
-        return None
-    return _load(window, **args) if spec is ops.load else _store(window, **args)
+    return rewrite(kernel, rule)
 
 
 class _Window:
@@ -51,6 +54,10 @@ class _Window:
         rest = [_place(lanes, len(self._shape)) for lanes in self._box.rest]
         return ops.broadcast(ops.all_of(*rest), self._shape) if rest else None
 
+    def is_whole_box(self) -> Value:
+        """Whether the mask holds all over the box."""
+        return ops.all_of(*(_everywhere(lanes.value) for lanes in self._box.rest))
+
     def _rows(self) -> Value:
         shape = self._shape[: self._row_rank]
         rows = self._value(self._form.base)
@@ -63,8 +70,7 @@ class _Window:
         return ops.broadcast(rows, shape)
 
     def _exact(self) -> Value:
-        holds = ops.all_of(*map(self._value, dict.fromkeys((*self._form.guards, *self._box.guards))))
-        return ops.reduce("and", ops.reshape(holds, (holds.size,)), 0) if holds.rank else holds
+        return _everywhere(ops.all_of(*map(self._value, dict.fromkeys((*self._form.guards, *self._box.guards)))))
 
     def _build(self, term: Term) -> Value:
         match term:
@@ -79,6 +85,10 @@ class _Window:
             case Call(_, fn, operands):
                 return ops.apply(fn, *map(self._value, operands))
         raise AssertionError(term)
+
+
+def _everywhere(holds: Value) -> Value:
+    return ops.reduce("and", ops.reshape(holds, (holds.size,)), 0) if holds.rank else holds
 
 
 def _place(lanes: Lanes, rank: int) -> Value:
@@ -129,6 +139,22 @@ def _load(
     loaded = ops.load_window(buffer, *window.operands(), padding or zero, fallback)
     chosen = window.rest_of_mask() if padding else mask
     return loaded if chosen is None else ops.where(chosen, loaded, other or zero)
+
+
+def _faithful_load(
+    window: _Window, buffer: Value, offsets: Value, mask: Value | None, other: Value | None, volatile: bool
+) -> Value | None:
+    padding = ops.constant(0, pointee(buffer)) if other is None else ops.uniform(other)
+    if padding is None or volatile:
+        return None
+
+    def each_lane() -> Values:
+        addresses, live = _recomputed(offsets, mask)
+        return (ops.load(buffer, addresses, live, other and ops.broadcast(padding, offsets.shape)),)
+
+    rows, strides, starts, stops, exact = window.operands()
+    exact, fallback = ops.all_of(exact, window.is_whole_box()), region(each_lane, runs=Runs.RARELY)
+    return ops.load_window(buffer, rows, strides, starts, stops, exact, padding, fallback)
 
 
 def _store(window: _Window, buffer: Value, offsets: Value, tile: Value, mask: Value | None) -> Values:

@@ -19,7 +19,7 @@ from ascendcore.ir import Kernel, OpSpec
 from ascendcore.passes import STANDARD_PASSES, Target
 from ascendcore.passes.pipeline import lower
 from ascendcore.plugins.digests import digest
-from ascendcore.plugins.marks import marks_in
+from ascendcore.plugins.marks import Mark, marks_in
 from ascendcore.plugins.result_checks import checker
 
 
@@ -43,7 +43,9 @@ class Binding:
     def _lowered(self, kernel: Kernel) -> Kernel:
         self._refuse_namesakes(kernel)
         passes = STANDARD_PASSES if self.backend.passes is None else self.backend.passes
-        lowered = lower(kernel, Target(self.backend.name, self.hooks, self.around_defaults), passes)
+        lowered = lower(
+            kernel, Target(self.backend.name, self.hooks, self.around_defaults, bool(self.listeners)), passes
+        )
         self._refuse_namesakes(lowered)  # a default may bring one
         return lowered
 
@@ -77,10 +79,7 @@ def bind(
     wrapped = {mark.hook for _, mark in found if mark.hook in specs and mark.is_wrapper}
     plain = [mark for _, mark in found if mark.hook in specs and not mark.is_wrapper]
     owners = {mark.hook: name for name in lineage for mark in plain if mark.backend == name}
-    # A shortcut stands for plain accesses, so it would hide them from a wrapper as it does from a listener.
-    effects = (specs[name].effects for name in wrapped.intersection(owners).difference(backend.shortcuts))
-    if any(mark.hook in events for _, mark in found) or any(each.reads or each.writes for each in effects):
-        owners |= dict.fromkeys(backend.shortcuts, "")
+    owners |= dict.fromkeys(_hiding_shortcuts(backend, lineage[0], specs, found, owners), "")
 
     def register(plugin: str, function: Callable[..., object], name: str) -> None:
         manager.register(_namespace({name: function}), f"{plugin}#{next(numbers)}")
@@ -105,6 +104,28 @@ def bind(
     around_defaults = {name: _around_default(callers[name]) for name in wrapped - hooks.keys()}
     first, *others = {*providers, *(plugin for plugin, _ in found)}
     return Binding(backend, hooks, around_defaults, listeners, specs, None if others else providers[first])
+
+
+def _hiding_shortcuts(
+    backend: Backend, base: str, specs: Mapping[str, OpSpec[..., Any]], found: Sequence[tuple[str, Mark]],
+    owners: Mapping[str, str],
+) -> list[str]:  # fmt: skip
+    """A shortcut stands for plain accesses, so it would hide them from a listener, or from a wrapper on one."""
+
+    def watches(mark: Mark) -> bool:
+        if mark.hook in specs and mark.is_wrapper and mark.hook in owners and mark.hook not in backend.shortcuts:
+            return bool(specs[mark.hook].effects.reads or specs[mark.hook].effects.writes)
+        return any(mark.hook == event.__name__ for event in backend.events)
+
+    watchers = {(plugin, mark.backend) for plugin, mark in found if watches(mark)}
+    aware = {
+        mark.hook
+        for plugin, mark in found
+        if not mark.is_wrapper
+        and mark.backend == owners.get(mark.hook) != base
+        and watchers == {(plugin, mark.backend)}
+    }
+    return [name for name in backend.shortcuts if watchers and name not in aware]
 
 
 def _namespace(functions: Mapping[str, Callable[..., object]]) -> type:

@@ -100,7 +100,7 @@ def test_a_known_difference_of_the_device_is_an_error():
 def test_every_op_that_computes_from_a_tile_passes_marks_on():
     without_a_tile = "alloc buffer_address constant core_index find_buffer iota num_programs program_id sub_vec_id"
     without_a_tile += " tensor_desc_get_data_ptr tensor_desc_get_dim tensor_desc_get_index"
-    unchanged_or_new = "branch for_loop receive retype while_loop"
+    unchanged_or_new = "branch for_loop load_window receive retype while_loop"
     registry = plugins.registry()
     giving = {name for name in registry.binding("check").hooks if registry.ops[name].signature.return_annotation}
     assert giving - {*vars(movement), *vars(undefined), *without_a_tile.split(), *unchanged_or_new.split()} == set()

@@ -2,7 +2,7 @@
 
 import enum
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import attrs
 import numpy as np
@@ -10,6 +10,8 @@ import numpy as np
 from ascendcore.backend import Buffer
 from ascendcore.diagnostics import Diagnostic, Location
 from ascendcore_numpy.batch import Array, Arrays, Ctx, at, first_true, per_batch, per_launch, selector
+from ascendcore_numpy.shadows import shadows
+from ascendcore_numpy.spans import Spans
 
 __all__ = ["Access", "AccessKind", "Ctx", "per_batch", "per_launch"]
 
@@ -74,6 +76,21 @@ class Access:
     def lanes(self, array: Array) -> Array:
         """The elements of a value in the lanes that reach memory, flat, program after program."""
         return self._select(np.asarray(array))
+
+    def held(self) -> Array:
+        """What memory holds in those lanes."""
+        return self.buffer.storage().take(self.lanes(self.offsets) - self.buffer.start)
+
+    @functools.cached_property
+    def spans(self) -> Spans:
+        """Those lanes as runs of consecutive elements. For a window this builds no array of offsets."""
+        offsets = self.lanes(self.offsets)
+        programs = self.lanes(self.programs.reshape(-1, *(1,) * (self.offsets.ndim - 1)))
+        return Spans.joined(offsets, offsets + 1, programs)
+
+    def marks(self, name: str) -> Mapping[str, Array]:
+        """The shadows of `offsets`, `mask` or `values`."""
+        return shadows(getattr(self, name))
 
     def first_live(self, chosen: Array) -> tuple[int, ...] | None:
         """The first lane in which both the mask and `chosen` hold, as an index whose first entry is the row."""

@@ -1,5 +1,6 @@
 """Accesses at affine addresses, as strided views of the storage."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -9,14 +10,14 @@ import numpy as np
 
 from ascendcore.backend import Block
 from ascendcore.ir import Shape
-from ascendcore_numpy.batch import Array, Arrays, Ctx, accessed, expand, hook, shared
+from ascendcore_numpy.batch import Array, Arrays, BoundBuffer, Ctx, accessed, expand, hook, shared
 
 _LANES_PER_PIECE = 1000  # a piece costs about as much as this many lanes of an index array
 _MAX_STRIDE = 2**31  # keeps the reach of a window far from wrapping
 
 
 @attrs.frozen
-class _Piece:
+class Piece:
     """Consecutive programs with the same bounds. `memory[index]` is their lanes `tile[box]`."""
 
     box: tuple[slice, ...]
@@ -24,30 +25,70 @@ class _Piece:
     index: Array | slice
 
 
-def _pieces(
-    ctx: Ctx, number: int, shape: Shape, rows: Array, strides: Arrays, starts: Arrays, stops: Arrays, programs: int
-) -> list[_Piece] | None:
-    """The window's pieces, or None if it needs the fallback."""
-    steps = [shared(stride) for stride in strides]
-    if any(step is None or abs(step) > _MAX_STRIDE for step in steps):
-        return None
-    bounds = (*starts, *stops)
-    varying = [bound[1:] != bound[:-1] for bound in bounds if len(bound) > 1]
-    cuts = (np.flatnonzero(np.logical_or.reduce(varying)) + 1).tolist() if varying else []
-    if len(cuts) * _LANES_PER_PIECE > programs * math.prod(shape):
-        return None
-    memory = accessed(ctx, number)
-    rows = expand(rows, shape[: rows.ndim - 1], programs)
-    pieces = []
-    for first, end in itertools.pairwise((0, *cuts, programs)):
-        limits = [bound.item(first if len(bound) > 1 else 0) for bound in bounds]
-        box = (slice(first, end), *map(slice, limits[: len(shape)], limits[len(shape) :]))
-        if all(axis.start < axis.stop for axis in box):
-            piece = _piece(memory.storage, -memory.buffer.start, rows[box[: rows.ndim]], steps, box)
-            if piece is None:
-                return None
-            pieces.append(piece)
-    return pieces
+@attrs.frozen
+class Window:
+    """The operands of a window, as views of the storage."""
+
+    handle: int
+    memory: BoundBuffer
+    shape: Shape
+    """Of its tile, with the programs first."""
+    rows: Array
+    steps: list[int]
+    starts: Arrays
+    stops: Arrays
+    pieces: list[Piece]
+
+    @classmethod
+    def of(
+        cls, ctx: Ctx, shape: Shape, buffer: Array, rows: Array, strides: Arrays, starts: Arrays, stops: Arrays,
+        exact: Array, *values: Array,
+    ) -> "Window | None":  # fmt: skip
+        """None if it needs the fallback. `values` are the op's other operands, which may differ between programs."""
+        handle, steps, bounds = shared(buffer), [shared(stride) for stride in strides], (*starts, *stops)
+        if handle is None or not exact.all() or any(step is None or abs(step) > _MAX_STRIDE for step in steps):
+            return None
+        programs = max(map(len, (rows, *bounds, *values)))
+        varying = [bound[1:] != bound[:-1] for bound in bounds if len(bound) > 1]
+        cuts = (np.flatnonzero(functools.reduce(np.logical_or, varying)) + 1).tolist() if varying else []
+        if len(cuts) * _LANES_PER_PIECE > programs * math.prod(shape):
+            return None
+        memory, every_row = accessed(ctx, handle), expand(rows, shape[: rows.ndim - 1], programs)
+        pieces = []
+        for first, end in itertools.pairwise((0, *cuts, programs)):
+            limits = [bound.item(first if len(bound) > 1 else 0) for bound in bounds]
+            box = (slice(first, end), *map(slice, limits[: len(shape)], limits[len(shape) :]))
+            if all(axis.start < axis.stop for axis in box):
+                piece = _piece(memory.storage, -memory.buffer.start, every_row[box[: rows.ndim]], steps, box)
+                if piece is None:
+                    return None
+                pieces.append(piece)
+        return cls(handle, memory, (programs, *shape), rows, steps, starts, stops, pieces)
+
+    def load(self, other: Array) -> Array:
+        parts = [piece.memory[piece.index] for piece in self.pieces]
+        if parts and parts[0].shape == self.shape:
+            is_view = isinstance(self.pieces[0].index, slice)
+            return parts[0].copy() if is_view and not self.memory.stable else parts[0]
+        tile = np.empty(self.shape, other.dtype)
+        padding = other.reshape(-1, *(1,) * (tile.ndim - 1))
+        for gap in _gaps([piece.box for piece in self.pieces], tile.shape):
+            tile[gap] = padding if len(padding) == 1 else padding[gap[0]]
+        for piece, part in zip(self.pieces, parts, strict=True):
+            tile[piece.box] = part
+        return tile
+
+    def can_store(self, mask: Array | None) -> bool:
+        return self.memory.buffer.writable and all(_is_plain(piece, mask) for piece in self.pieces)
+
+    def store(self, tile: Array, mask: Array | None) -> None:
+        programs, shape = self.shape[0], self.shape[1:]
+        for piece in self.pieces:
+            part = expand(tile, shape, programs)[piece.box]
+            if mask is None:
+                piece.memory[piece.index] = part
+            else:
+                np.copyto(piece.memory, part, where=expand(mask, shape, programs)[piece.box])
 
 
 def _pitch(rows: Array) -> int | None:
@@ -59,7 +100,7 @@ def _pitch(rows: Array) -> int | None:
     return pitch if ends_fit and (len(rows) <= 3 or (rows[1:] - rows[:-1] == pitch).all()) else None
 
 
-def _piece(storage: Array, origin: int, rows: Array, steps: list[int], box: tuple[slice, ...]) -> _Piece | None:
+def _piece(storage: Array, origin: int, rows: Array, steps: list[int], box: tuple[slice, ...]) -> Piece | None:
     inner = box[rows.ndim :]
     extents = [axis.stop - axis.start for axis in inner]
     origin += sum(axis.start * step for axis, step in zip(inner, steps, strict=True))
@@ -77,8 +118,8 @@ def _piece(storage: Array, origin: int, rows: Array, steps: list[int], box: tupl
         )
 
     if pitch is not None:
-        return _Piece(box, view(rows.item(0), len(rows), pitch), slice(None))
-    return _Piece(box, view(lowest, highest - lowest + 1, 1), rows - lowest)
+        return Piece(box, view(rows.item(0), len(rows), pitch), slice(None))
+    return Piece(box, view(lowest, highest - lowest + 1, 1), rows - lowest)
 
 
 @hook
@@ -86,24 +127,8 @@ def load_window(
     ctx: Ctx, buffer: Array, rows: Array, strides: Arrays, starts: Arrays, stops: Arrays, exact: Array, other: Array,
     otherwise: Block,
 ) -> Array:  # fmt: skip
-    number, shape = shared(buffer), ctx.op.result.shape
-    programs = max(map(len, (rows, other, *starts, *stops)))
-    usable = number is not None and exact.all()
-    pieces = _pieces(ctx, number, shape, rows, strides, starts, stops, programs) if usable else None
-    if pieces is None:
-        (loaded,) = otherwise()
-        return np.asarray(loaded)
-    parts = [piece.memory[piece.index] for piece in pieces]
-    if parts and parts[0].shape == (programs, *shape):
-        is_view = isinstance(pieces[0].index, slice)
-        return parts[0].copy() if is_view and not accessed(ctx, number).stable else parts[0]
-    tile = np.empty((programs, *shape), other.dtype)
-    padding = np.broadcast_to(other.reshape(-1, *(1,) * len(shape)), tile.shape)
-    for gap in _gaps([piece.box for piece in pieces], tile.shape):
-        tile[gap] = padding[gap]
-    for piece, part in zip(pieces, parts, strict=True):
-        tile[piece.box] = part
-    return tile
+    window = Window.of(ctx, ctx.op.result.shape, buffer, rows, strides, starts, stops, exact, other)
+    return window.load(other) if window else np.asarray(otherwise()[0])
 
 
 def _gaps(boxes: list[tuple[slice, ...]], shape: Shape) -> Iterator[tuple[slice, ...]]:
@@ -135,23 +160,16 @@ def store_window(
     ctx: Ctx, buffer: Array, rows: Array, strides: Arrays, starts: Arrays, stops: Arrays, exact: Array, tile: Array,
     mask: Array | None, otherwise: Block,
 ) -> None:  # fmt: skip
-    number, shape = shared(buffer), ctx.op.args["tile"].shape
     mask = None if mask is None or mask.all() else mask
-    programs = max(map(len, (rows, tile, *starts, *stops, *(() if mask is None else (mask,)))))
-    usable = number is not None and exact.all() and accessed(ctx, number).buffer.writable
-    pieces = _pieces(ctx, number, shape, rows, strides, starts, stops, programs) if usable else None
-    if pieces is None or not all(_is_plain(piece, mask) for piece in pieces):
+    values = (tile,) if mask is None else (tile, mask)
+    window = Window.of(ctx, ctx.op.args["tile"].shape, buffer, rows, strides, starts, stops, exact, *values)
+    if window and window.can_store(mask):
+        window.store(tile, mask)
+    else:
         otherwise(tile)
-        return
-    for piece in pieces:
-        part = expand(tile, shape, programs)[piece.box]
-        if mask is None:
-            piece.memory[piece.index] = part
-        else:
-            np.copyto(piece.memory, part, where=expand(mask, shape, programs)[piece.box])
 
 
-def _is_plain(piece: _Piece, mask: Array | None) -> bool:
+def _is_plain(piece: Piece, mask: Array | None) -> bool:
     """Whether one assignment stores the piece."""
     if _overlaps_itself(piece.memory.shape[1:], list(piece.memory.strides[1:])):
         return False

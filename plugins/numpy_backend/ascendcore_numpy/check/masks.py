@@ -36,7 +36,7 @@ def binary(ctx: Ctx, fn: str, lhs: Array, rhs: Array) -> Wrapping[Array]:
 @hook
 def access(access: Access) -> None:
     op, buffer, launch = access.ctx.op, access.buffer, access.ctx.state.run.launch
-    if access.mask is None or op not in access.ctx.walker.irregularly_masked or op.args["buffer"].rank:
+    if op not in access.ctx.walker.irregularly_masked or access.mask is None or op.args["buffer"].rank:
         return
     if access.is_on_chip or access.outside is None or (launch.call and launch.call.dialect != "triton"):
         return

@@ -25,6 +25,7 @@ from ascendcore_numpy.shadows import shadowed, shadows
 
 _NAME = "nan-origin"
 _FIRST_MARK = 1 << 62
+_SIGN_OF_16_BITS = 1 << 15
 _OPERAND_BYTES_KEPT = 64 << 20
 _elements = element_state(np.int64)
 
@@ -89,11 +90,20 @@ def _marks(array: Array | None) -> Array | None:
     return shadows(array).get(_NAME)
 
 
+def has_any(array: Array) -> bool:
+    if array.dtype.kind in "biu":
+        return False
+    if array.dtype.char in "fd":
+        return math.isnan(array.item() if array.size == 1 else array.max())
+    if array.itemsize == 2:  # NumPy has no fast arithmetic for these. A NaN's bits are above those of an infinity.
+        infinity = np.array(np.inf, array.dtype).view(np.int16).item()
+        return bool(array.view(np.int16).max() > infinity or array.view(np.uint16).max() > infinity | _SIGN_OF_16_BITS)
+    return bool(np.isnan(array).any())
+
+
 def _nans(array: Array) -> Array | None:
     """None if there are none."""
-    if array.dtype.kind in "biu" or (array.dtype.char in "fd" and not math.isnan(array.max())):
-        return None
-    return found if (found := np.isnan(array)).any() else None
+    return np.isnan(array) if has_any(array) else None
 
 
 def _earliest(marks: Iterable[Array | None]) -> Array | None:

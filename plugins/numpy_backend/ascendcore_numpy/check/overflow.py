@@ -164,8 +164,8 @@ def _wrap(ctx: Ctx, mark: int, goal: str, use: str, location: Location) -> Diagn
 
 @hook
 def access(access: Access) -> None:
-    marks = _marks(access.offsets)
-    if marks is not _CLEAN and (lane := access.first_live(marks)):
+    marks = access.marks("offsets").get(_NAME)
+    if marks is not None and (lane := access.first_live(marks)):
         use = f"the {access.kind} at line {access.location.line} gets offset {access.offset(lane)}"
         use += f" of {access.buffer.name!r}"
         access.report(_wrap(access.ctx, at(marks, lane), "an address", use, access.location), lane)

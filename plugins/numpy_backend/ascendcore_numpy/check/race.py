@@ -6,6 +6,8 @@ number of a moment: an op and a time.
 
 Two stamps are enough where nothing can order actors. Elsewhere both may be ordered before an access while an older one
 is not, so the older ones go to a crowd.
+
+Most kernels give each program elements of its own. While ranges show that, stamping is put off, and seldom happens.
 """
 
 import collections
@@ -24,7 +26,9 @@ from ascendcore_numpy.check.crowds import Crowd
 from ascendcore_numpy.check.echoes import without_echoes
 from ascendcore_numpy.check.elements import Elements, element_state
 from ascendcore_numpy.check.order import Order
+from ascendcore_numpy.check.territories import Territories
 from ascendcore_numpy.events import Access, AccessKind
+from ascendcore_numpy.spans import Budget, Spans
 
 _LATEST, _OTHER, _REPLACED = _SLOTS = "latest", "other", "replaced"
 _CONFLICTS = {
@@ -67,6 +71,81 @@ class _Stamps:
         program, place = divmod(actor, len(cores := self.order.cores))
         core = "the cube core of " if cores[place] < 0 else f"vector core {cores[place]} of "
         return f"{core * (len(cores) > 1)}program {self._launch.program_ids(program)}"
+
+
+@attrs.frozen
+class _Unstamped:
+    kind: AccessKind
+    buffer: Buffer
+    spans: Spans
+    now: int
+    changes: Array | None
+    """For a store, a bit for each lane: whether it brought another value. None stands for all."""
+
+    def stamp(self, memory: Elements) -> None:
+        mine = self.spans.spread(self.spans.programs + self.now)
+        changes = True if self.changes is None else np.unpackbits(self.changes, count=len(mine)).view(bool)
+        for cells in memory.cells(self.buffer, self.spans.offsets()):
+            latest = memory[self.kind, _LATEST]
+            if self.kind is AccessKind.STORE and len(lanes := np.flatnonzero((latest.take(cells) != 0) & changes)):
+                memory[self.kind, _REPLACED][cells[lanes]] = latest[cells[lanes]]
+            latest[cells] = mine
+
+
+class _Backlog:
+    """The accesses to one storage that are not stamped yet. No two actors have shared an element in them."""
+
+    def __init__(self, memory: Elements, size: int) -> None:
+        self._memory, self._territories, self._budget = memory, Territories(), Budget(size)
+        self._accesses: list[_Unstamped] = []
+        self._has_stores = False
+
+    def takes(self, access: Access, now: int) -> bool:
+        spans, buffer, is_store = access.spans, access.buffer, access.kind is AccessKind.STORE
+        if not spans:
+            return True
+        if not self._budget.spend(spans):
+            return False
+        starts, stops = (each * buffer.dtype.size + buffer.address for each in (spans.starts, spans.stops))
+        claim, changes = self._territories.claim(starts, stops, spans.programs), None
+        if not claim.is_granted:
+            return False
+        if is_store and claim.is_repeated and self._has_stores:
+            brought = _bits_brought(access)
+            differs = access.held().view(brought.dtype) != brought
+            changes = None if differs.all() else np.packbits(differs)
+        self._has_stores |= is_store
+        self._accesses.append(_Unstamped(access.kind, buffer, spans, now, changes))
+        return True
+
+    def stamp(self) -> None:
+        for access in self._accesses:
+            access.stamp(self._memory)
+
+
+def _backlogs(_: Ctx) -> dict[Elements, _Backlog | None]:
+    return {}
+
+
+def _is_put_off(access: Access, memory: Elements) -> bool:
+    stamps, backlogs = per_launch(access.ctx, _Stamps), per_launch(access.ctx, _backlogs)
+    if stamps.order.is_possible:
+        return False
+    if memory not in backlogs:
+        backlogs[memory] = _Backlog(memory, len(access.buffer.bytes))
+    if (backlog := backlogs[memory]) is None:
+        return False
+    if backlog.takes(access, stamps.now(access)):
+        return True
+    backlog.stamp()
+    backlogs[memory] = None
+    return False
+
+
+def _bits_brought(store: Access) -> Array:
+    """Bits, since NaN is not equal to itself."""
+    assert store.values is not None
+    return store.lanes(store.values).view(f"u{store.buffer.dtype.size}")
 
 
 class _Visit:
@@ -119,9 +198,7 @@ class _Visit:
 
     @functools.cached_property
     def _bits(self) -> Array:
-        """What a store brings. Bits, since NaN is not equal to itself."""
-        assert self._access.values is not None
-        return self._access.lanes(self._access.values).view(f"u{self._access.buffer.dtype.size}")
+        return _bits_brought(self._access)
 
     def _by_others(self, found: Array) -> Array:
         return np.flatnonzero((found != 0) & (self._stamps.actors(found) != self._actors)) if found.any() else _NO_LANES
@@ -206,4 +283,6 @@ def access(access: Access) -> None:
     run, cores = access.ctx.state.run, len(access.ctx.walker.kernel.cores) or 1
     sharers = cores if access.is_on_chip else cores * run.launch.programs
     if sharers > 1 and (access.is_on_chip or not run.stable[access.handle]):
-        _Visit(without_echoes(access), _elements(access)).check()
+        access, memory = without_echoes(access), _elements(access)
+        if not _is_put_off(access, memory):
+            _Visit(access, memory).check()

@@ -24,6 +24,9 @@ from ascendcore_numpy.shadows import shadowed, shadows
 _NAME = "undefined-value"
 _UNWRITTEN = -1  # on-chip cells hold their mark plus one, so that a fresh one holds this
 _ZERO_FILL = "this holds only for toolchain latest, or under care_padding=False: 3.2 fills those lanes with 0"
+_USES = {"offsets": "the address", "mask": "the mask", "values": "the value"}
+_SCAN_PER_LANE = 32  # scanning this many elements costs about as much as looking one up
+_WORD_ELEMENTS = 4  # a multiple of this many elements is a whole number of words
 _elements = element_state(np.int32)
 
 
@@ -93,8 +96,12 @@ def _use(ctx: Ctx, use: str, marks: Array | None) -> None:
 
 @wrapper
 def load(ctx: Ctx, mask: Array | None, other: Array | None) -> Wrapping[Array]:
-    result, sources = (yield), per_launch(ctx, _Sources)
-    filler = _marks(other)
+    return loaded(ctx, (yield), mask, other)
+
+
+def loaded(ctx: Ctx, result: Array, mask: Array | None, other: Array | None) -> Array:
+    """The `result` of the load that has just been announced, with its marks."""
+    sources, filler = per_launch(ctx, _Sources), _marks(other)
     if mask is not None and other is None and ctx.location not in sources.faulted and not mask.all():
         filler = np.asarray(sources.mark(_Source(ctx.op)))
     found, sources.read_unwritten = sources.read_unwritten, []
@@ -255,6 +262,18 @@ def _in_place(access: Access, found: Array) -> Array:
     return marks
 
 
+def _may_be_unwritten(access: Access) -> bool:
+    """False if everything from the lowest address to the highest is written."""
+    spans, buffer = access.spans, access.buffer
+    if not spans:
+        return False
+    low, high = int(spans.starts.min()), int(spans.stops.max())
+    if high - low > _SCAN_PER_LANE * spans.lanes:
+        return True
+    start, stop = low - (low - buffer.start) % _WORD_ELEMENTS, min(high + _WORD_ELEMENTS, buffer.stop)
+    return bool(attrs.evolve(buffer, start=start, stop=stop).unwritten().any())
+
+
 def _follow_empty(access: Access) -> None:
     """Memory from `torch.empty` shows by its contents whether anything has written it."""
     ctx, buffer = access.ctx, access.buffer
@@ -269,17 +288,14 @@ def _follow_empty(access: Access) -> None:
 
 @hook
 def access(access: Access) -> None:
-    uses = {"the address": access.offsets, "the mask": access.mask}
     if access.is_on_chip:
         _follow_on_chip(access)
-    else:
-        uses["the value"] = access.values
-        if access.buffer.allocated_at and access.kind is not AccessKind.STORE:
-            _follow_empty(access)
-    for use, array in uses.items():
-        if (marks := _marks(array)) is not None:
+    elif access.buffer.allocated_at and access.kind is not AccessKind.STORE and _may_be_unwritten(access):
+        _follow_empty(access)
+    for operand, use in _USES.items():
+        if (marks := access.marks(operand).get(_NAME)) is not None and not (operand == "values" and access.is_on_chip):
             # A lane whose mask is undefined may be live on the device.
-            live = marks if access.mask is None or array is access.mask else marks * access.mask
+            live = marks if access.mask is None or operand == "mask" else marks * access.mask
             _use(access.ctx, f"{use} of the {access.kind}", live)
 
 

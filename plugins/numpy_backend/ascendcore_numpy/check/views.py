@@ -34,12 +34,13 @@ class _View:
             self._first, self._length = buffer.bytes.start, len(buffer.bytes)
         self.is_whole = not self._gaps and self._length == len(buffer.bytes)
 
-    def holds(self, addresses: Array) -> Array:
+    def holds(self, addresses: Array, lengths: Array | int = 1) -> Array:
+        """Whether that many bytes from each address are in one run of the view."""
         places = addresses - self._first
-        inside: Array = places.view(np.uint64) < self._length
+        inside: Array = (places >= 0) & (places <= self._length - lengths)
         for period, length in reversed(self._gaps):
             places = places % period
-            inside &= places < length
+            inside &= places <= length - lengths
         return inside
 
 
@@ -52,9 +53,12 @@ def access(access: Access) -> None:
     views, launch = per_launch(access.ctx, _views), access.ctx.state.run.launch
     if access.is_on_chip or views[passed := launch.buffers[access.handle]].is_whole:
         return
+    spans, size = access.spans, access.buffer.dtype.size
+    if views[passed].holds(spans.starts * size + access.buffer.address, (spans.stops - spans.starts) * size).all():
+        return
     # A pointer that was made from an address may be meant for any view of the storage.
     meant = [each for each in launch.buffers if each.overlaps(passed)] if len(views) > launch.passed else [passed]
-    addresses = access.offsets * access.buffer.dtype.size + access.buffer.address
+    addresses = access.offsets * size + access.buffer.address
     astray = ~functools.reduce(np.logical_or, (views[each].holds(addresses) for each in meant or [passed]))
     if lane := without_echoes(access).first_live(astray if access.outside is None else astray & ~access.outside):
         shape, strides = passed.layout

@@ -1,8 +1,9 @@
 """Which store and which program last wrote each element. It outlasts the launch, for as long as the memory lives."""
 
+import hashlib
 import itertools
 import weakref
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import attrs
@@ -15,6 +16,7 @@ from ascendcore_numpy.check import hook
 from ascendcore_numpy.check.elements import Elements
 from ascendcore_numpy.events import Access, AccessKind
 from ascendcore_numpy.layouts import Layout
+from ascendcore_numpy.spans import Budget, Spans
 
 _STAMPS = "stamps"
 _MOST_STAMPS = 1 << 32
@@ -31,6 +33,9 @@ class _Log:
 
     def _clear(self) -> None:
         self._elements, self._firsts, self._next = Elements(self.span, np.uint32), dict[Store, int](), 1
+        self._unstamped: dict[Hashable, tuple[Buffer, Spans, int]] = {}
+        """The latest stores, by the bytes that they cover. Few are ever asked about, so they stay as spans."""
+        self._budget = Budget(len(self.span))
 
     def note(self, access: Access, store: Store) -> None:
         if store not in self._firsts:
@@ -38,12 +43,28 @@ class _Log:
             if self._next + programs > _MOST_STAMPS:
                 self._clear()
             self._firsts[store], self._next = self._next, self._next + programs
-        stamps = (access.programs + self._firsts[store]).astype(np.uint32)
-        lanes = stamps if len(stamps) == 1 else access.lanes(stamps.reshape(-1, *(1,) * (access.offsets.ndim - 1)))
-        for cells in self._elements.cells(access.buffer, access.lanes(access.offsets)):
-            self._elements[_STAMPS][cells] = lanes
+        spans, buffer = access.spans, attrs.evolve(access.buffer, owner=None)
+        if not self._budget.spend(spans):
+            self._catch_up()
+            self._stamp(buffer, spans, self._firsts[store])
+            return
+        key = buffer.address, buffer.dtype, hashlib.blake2b(spans.starts.tobytes() + spans.stops.tobytes()).digest()
+        if self._unstamped.pop(key, None):
+            self._budget.refund(spans)
+        self._unstamped[key] = buffer, spans, self._firsts[store]
+
+    def _stamp(self, buffer: Buffer, spans: Spans, first: int) -> None:
+        stamps = spans.spread((spans.programs + first).astype(np.uint32))
+        for cells in self._elements.cells(buffer, spans.offsets()):
+            self._elements[_STAMPS][cells] = stamps
+
+    def _catch_up(self) -> None:
+        for store in self._unstamped.values():
+            self._stamp(*store)
+        self._unstamped, self._budget = {}, Budget(len(self.span))
 
     def writers(self, buffer: Buffer, offsets: Array, *, is_copy: bool = False) -> Writers:
+        self._catch_up()
         cells = next(self._elements.cells(buffer, offsets.ravel()))
         stamps = self._elements[_STAMPS][cells].reshape(offsets.shape).astype(np.int64)
         firsts = np.array([0, *self._firsts.values()])

@@ -1,0 +1,66 @@
+"""Lanes as runs of consecutive elements, so that a check's work need not grow with their number."""
+
+import functools
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ascendcore_numpy.batch import Array
+
+_BYTES_PER_SPAN = 32
+_SPANS_PER_ACCESS = 64  # the fixed cost of keeping an access
+_FEW_SPANS = 4096
+_SHORT_SPAN = 8
+
+
+@attrs.frozen(slots=False, eq=False)
+class Spans:
+    """Program `programs[k]` touches the offsets in `range(starts[k], stops[k])`. They are in the order of the lanes."""
+
+    starts: Array
+    stops: Array
+    programs: Array
+
+    @classmethod
+    def joined(cls, starts: Array, stops: Array, programs: Array) -> "Spans":
+        """A span that continues the one before it becomes a part of that."""
+        breaks = (starts[1:] != stops[:-1]) | (programs[1:] != programs[:-1])
+        if breaks.all():
+            return cls(starts, stops, programs)
+        lasts = np.flatnonzero(breaks)
+        firsts = np.append(0, lasts + 1)
+        return cls(starts[firsts], stops[np.append(lasts, -1)], programs[firsts])
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @functools.cached_property
+    def lanes(self) -> int:
+        return int((self.stops - self.starts).sum())
+
+    def spread(self, values: ArrayLike) -> Array:
+        """For each lane, the value of its span."""
+        return np.asarray(values) if self.lanes == len(self) else np.repeat(values, self.stops - self.starts)
+
+    def offsets(self) -> Array:
+        if self.lanes == len(self):
+            return self.starts
+        offsets: Array = self.spread(self.stops - (self.stops - self.starts).cumsum()) + np.arange(self.lanes)
+        return offsets
+
+
+class Budget:
+    """Says for how long it is cheaper to keep spans than state for each element of a storage."""
+
+    def __init__(self, size: int) -> None:
+        self._left = size // _BYTES_PER_SPAN
+
+    def spend(self, spans: Spans) -> bool:
+        """Whether these are still within it."""
+        is_scattered = len(spans) > max(_FEW_SPANS, spans.lanes // _SHORT_SPAN)
+        self._left = -1 if is_scattered else self._left - len(spans) - _SPANS_PER_ACCESS
+        return self._left >= 0
+
+    def refund(self, spans: Spans) -> None:
+        self._left += len(spans) + _SPANS_PER_ACCESS
