@@ -1,11 +1,12 @@
 // For each argument of a launch, a map of who read and wrote what.
 
 // Each paint has its own lightness or texture, so that none is told apart by its hue alone.
+// One with no `back` lets the reads below it show.
 const PAINTS = {
   untouched: { label: "untouched", back: "--untouched" },
   read: { label: "read", back: "--read", ink: "--on-read" },
   written: { label: "written", back: "--written", ink: "--on-written" },
-  unwritten: { label: "never written", back: "--card", ink: "--unwritten", strokes: [[0, 8, 8, 0]] },
+  unwritten: { label: "never written", ink: "--unwritten", strokes: [[0, 8, 8, 0]] },
   nan: { label: "NaN", back: "--nan", ink: "--on-nan", strokes: [[3, 4, 5, 4], [3, 5, 5, 5]] },
   race: { label: "racing", back: "--race", ink: "--card", strokes: [[0, 0, 8, 8], [0, 8, 8, 0]] },
 };
@@ -25,7 +26,7 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 function brush(pen, { back, ink, strokes }) {
   if (!strokes) return colour(back);
   const tile = html("canvas", { width: 8, height: 8 }).getContext("2d");
-  Object.assign(tile, { fillStyle: colour(back), strokeStyle: colour(ink) }).fillRect(0, 0, 8, 8);
+  Object.assign(tile, { fillStyle: back ? colour(back) : "transparent", strokeStyle: colour(ink) }).fillRect(0, 0, 8, 8);
   for (const [x0, y0, x1, y1] of strokes) tile.stroke(new Path2D(`M${x0} ${y0}L${x1} ${y1}`));
   return pen.createPattern(tile.canvas, "repeat");
 }

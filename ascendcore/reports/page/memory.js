@@ -25,7 +25,7 @@ const bufferName = (buffer) =>
 
 function memoryChart(memory, choice, marked) {
   const { bands, steps } = stacked(memory.buffers);
-  const isFarBelow = memory.peak * 16 < memory.capacity;
+  const isFarBelow = memory.peak * 6 < memory.capacity;
   const most = isFarBelow ? memory.peak * 1.15 || 1 : Math.max(memory.peak, memory.capacity);
   const x = (step) => CHART.left + ((CHART.width - CHART.left) * step) / steps;
   const y = (size) => CHART.top + (CHART.height - CHART.top - CHART.bottom) * (1 - size / most);
@@ -89,6 +89,7 @@ function memoryCard(plan, choice) {
         "h3",
         {},
         `${memory.space} `,
+        html("meter", { value: memory.peak, max: memory.capacity, "aria-hidden": true }), " ",
         dim(`peak ${fullness(memory)} (${Math.round((100 * memory.peak) / memory.capacity)}%) `),
         memory.peak > memory.capacity && html("span", { class: "over" }, "✖ over capacity"),
       ),
