@@ -117,13 +117,11 @@ def _hiding_shortcuts(
             return bool(specs[mark.hook].effects.reads or specs[mark.hook].effects.writes)
         return any(mark.hook == event.__name__ for event in backend.events)
 
-    watchers = {(plugin, mark.backend) for plugin, mark in found if watches(mark)}
+    watchers = {plugin for plugin, mark in found if watches(mark)}
     aware = {
         mark.hook
         for plugin, mark in found
-        if not mark.is_wrapper
-        and mark.backend == owners.get(mark.hook) != base
-        and watchers == {(plugin, mark.backend)}
+        if not mark.is_wrapper and mark.backend == owners.get(mark.hook) != base and watchers == {plugin}
     }
     return [name for name in backend.shortcuts if watchers and name not in aware]
 

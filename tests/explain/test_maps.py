@@ -48,6 +48,28 @@ def test_the_map_has_what_each_program_wrote_in_the_views_own_shape(explain, vie
     assert found["lanes_outside"] == np.count_nonzero(storage) - np.count_nonzero(out)
 
 
+@triton.jit
+def tile(out, origins, down, across, rows, columns):
+    r, c = tl.arange(0, 4)[:, None], tl.arange(0, 512)[None, :]
+    mask = (r < rows) & (c >= tl.program_id(0)) & (c < columns)
+    tl.store(out + tl.load(origins + tl.program_id(0)) + r * down + c * across, tl.program_id(0) + 1, mask=mask)
+
+
+@pytest.mark.parametrize("view", [np.asarray, np.transpose, np.ravel, lambda x: x[:-9, :-3]])
+def test_windows_are_mapped_as_their_lanes_are(explain, view):
+    steps = [(20, 1), (-20, 1), (1, 20), (8, 1), (0, 1), (20, -1), (20, 2), (40, 1)]
+    for (down, across), first in zip(steps * 2, [203] * 8 + [217] * 8, strict=True):
+        out = view(storage := np.zeros((40, 20), np.int32))
+        report = explain(tile[(2,)], out, np.int32([first, first + 400]), down, across, 3, 8)
+        found = argument(report, "out")
+        for program in range(2):
+            own = [each for each in found["accesses"] if each[1] == program]
+            np.testing.assert_array_equal(painted(own, found), out == program + 1)
+        np.testing.assert_array_equal(painted(found["marks"]["unwritten"]["rectangles"], found), out == 0)
+        assert bool(found["lanes_outside"]) == (np.count_nonzero(storage) > np.count_nonzero(out))
+        assert report["kernels"][0]["lines"][0]["bytes_stored"] == 3 * (8 + 7) * 4
+
+
 def test_races_and_accesses_out_of_bounds_are_marked(explain):
     offsets = np.int64([[0, 1, 2, 3], [2, 3, 4, -2], [7, 0, 8, 11]])
     found = argument(explain(scatter[(3,)], np.zeros(8, np.int32), offsets, 4), "out")

@@ -10,6 +10,7 @@ import numpy as np
 from ascendcore.backend import Buffer
 from ascendcore.diagnostics import Diagnostic, Location
 from ascendcore_numpy.batch import Array, Arrays, Ctx, at, first_true, per_batch, per_launch, selector
+from ascendcore_numpy.boxes import Boxes
 from ascendcore_numpy.shadows import shadows
 from ascendcore_numpy.spans import Spans
 
@@ -87,6 +88,11 @@ class Access:
         offsets = self.lanes(self.offsets)
         programs = self.lanes(self.programs.reshape(-1, *(1,) * (self.offsets.ndim - 1)))
         return Spans.joined(offsets, offsets + 1, programs)
+
+    @property
+    def boxes(self) -> list[Boxes] | None:
+        """Those lanes, if the access is a window. None of its live lanes is then outside the storage."""
+        return None
 
     def marks(self, name: str) -> Mapping[str, Array]:
         """The shadows of `offsets`, `mask` or `values`."""

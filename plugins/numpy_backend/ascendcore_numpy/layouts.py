@@ -1,5 +1,6 @@
 """From offsets in an argument's storage to elements of the view that was passed, and back."""
 
+import functools
 import math
 
 import attrs
@@ -9,7 +10,7 @@ from ascendcore.backend import Buffer
 from ascendcore_numpy.batch import Array
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Layout:
     """It holds no reference to the argument, so it does not keep its memory alive."""
 
@@ -30,6 +31,11 @@ class Layout:
         dense = (math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape)))
         return [axis for axis in zip(self.strides, self.shape, dense, strict=True) if axis[1] > 1]
 
+    @functools.cached_property
+    def is_dense(self) -> bool:
+        """Whether each element's offset is its position in row-major order."""
+        return all(stride == dense for stride, _, dense in self._axes())
+
     def offsets(self) -> Array:
         axes = np.indices(self.shape, sparse=True)
         return np.asarray(sum(axis * stride for axis, stride in zip(axes, self.strides, strict=True)), np.int64)
@@ -41,9 +47,9 @@ class Layout:
 
     def positions(self, offsets: Array) -> Array:
         """In row-major order. An offset that is not in the view gives a number outside `range(size)`."""
-        axes = self._axes()
-        if all(stride == dense for stride, _, dense in axes):
+        if self.is_dense:
             return offsets
+        axes = self._axes()
         rest = offsets - sum(min(stride, 0) * (extent - 1) for stride, extent, _ in axes)
         positions, is_inside = np.zeros_like(offsets), rest >= 0
         for stride, extent, dense in sorted((axis for axis in axes if axis[0]), key=lambda axis: -abs(axis[0])):

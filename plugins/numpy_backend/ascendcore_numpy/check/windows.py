@@ -11,6 +11,7 @@ import numpy as np
 
 from ascendcore.backend import Block, Context
 from ascendcore_numpy.batch import Array, Arrays, Ctx, expand
+from ascendcore_numpy.boxes import Boxes
 from ascendcore_numpy.check import hook, nans, undefined
 from ascendcore_numpy.events import Access, AccessKind
 from ascendcore_numpy.shadows import shadows
@@ -76,6 +77,18 @@ class _WindowAccess(Access):
             for each in (rows + first, rows + end, self.programs.reshape(scalar))
         )
         return Spans.joined(*(part.ravel() if chosen is None else part[chosen] for part in parts))
+
+    @functools.cached_property
+    def boxes(self) -> list[Boxes]:
+        window, rank, found = self._window, self._window.rows.ndim, []
+        rows = expand(window.rows, window.shape[1:rank], len(self.programs))
+        for piece in window.pieces:
+            chosen = piece.box[0] if window.shape[0] > 1 else slice(None)
+            axes = list(zip(piece.box[rank:], window.steps, strict=True))
+            firsts = rows[chosen, *piece.box[1:rank]] + sum(cut.start * step for cut, step in axes)
+            extents = tuple((cut.stop - cut.start, step) for cut, step in axes)
+            found.append(Boxes(self.programs[chosen], firsts.reshape(len(firsts), -1), extents))
+        return found
 
     def held(self) -> Array:
         pieces, programs = self._window.pieces, len(self.programs)

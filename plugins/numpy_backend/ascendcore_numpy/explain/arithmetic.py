@@ -12,7 +12,8 @@ from ascendcore import ops
 from ascendcore.ir import Kernel, Op, Region, Trait, Value
 
 _COUNTED = (ops.unary, ops.binary, ops.compare, ops.select, ops.reduce, ops.scan)
-_ADDRESSING = ("buffer", "offsets", "mask")
+_ADDRESSING = ("buffer", "offsets", "mask", "rows", "exact")
+_WINDOWS = (ops.load_window, ops.store_window)
 
 
 @attrs.frozen
@@ -57,6 +58,7 @@ def _load_behind(value: Value, definitions: Mapping[Value, Op]) -> Op | None:
     while pending:
         if (op := definitions.get(pending.pop())) and op not in seen:
             seen.add(op)
+            op = op.args["otherwise"].ops[-1] if op.spec in _WINDOWS else op  # listeners hear of the plain access
             if op.spec is ops.load and op.result.size == value.size and not is_authors_tile(op):
                 return op
             pending += op.operands if op.has(Trait.ELEMENTWISE | Trait.VIEW) else ()
@@ -90,6 +92,6 @@ def _flows(op: Op) -> Iterator[tuple[Value, Value]]:
             yield from zip(targets * 2, (*op.carried, *body.results), strict=True)
     elif op.has(Trait.BRANCH):
         yield from (pair for region in op.regions for pair in zip(op.results, region.results, strict=True))
-    elif not op.has(Trait.ACCESS):
+    elif not op.has(Trait.ACCESS) and op.spec not in _WINDOWS:
         inputs = (*op.operands, *(result for region in op.regions for result in region.results))
         yield from ((result, source) for result in op.results for source in inputs)

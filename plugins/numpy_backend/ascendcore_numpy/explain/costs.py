@@ -38,7 +38,8 @@ class Costs:
             self._masks[op] = access.mask
         if not (access.is_on_chip or access.buffer.is_temporary):
             lanes = len(access.programs) * op.args["offsets"].size
-            fill, live = self.fills[op], round(lanes * _share(access.mask))
+            boxes, fill = access.boxes, self.fills[op]
+            live = round(lanes * _share(access.mask)) if boxes is None else sum(each.lanes for each in boxes)
             fill.live, fill.lanes = fill.live + live, fill.lanes + lanes
             self._counts[op, KINDS[access.kind is not AccessKind.LOAD]] += live * access.buffer.dtype.size
 

@@ -23,7 +23,7 @@ def access(access: Access) -> None:
     watch.costs.move(access)
     if watch.maps and not access.is_on_chip:
         watch.maps.add(access)
-        if access.outside is not None and access.first_live(access.outside):
+        if access.boxes is None and access.outside is not None and access.first_live(access.outside):
             watch.faults.add(("outside", access.location))
 
 

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from ascendcore.backend import Buffer, Launch
 from ascendcore.diagnostics import Location
 from ascendcore.ir import Shape
 from ascendcore_numpy.batch import Array, expand, selector
+from ascendcore_numpy.boxes import Boxes
 from ascendcore_numpy.events import Access, AccessKind
 from ascendcore_numpy.explain.rectangles import IS_EXACT, TOP, Cover, Frame
 from ascendcore_numpy.layouts import Layout
@@ -20,7 +22,10 @@ from ascendcore_numpy.layouts import Layout
 Json: TypeAlias = dict[str, Any]
 
 _WAITING_LANES = 1 << 17
+_LANES_PER_CALL, _LANES_PER_RUN = 64, 256
+"""What an access, and a run of a window, count for among those."""
 _MOST_RECTANGLES, _MOST_MARKS, _MOST_STRAYS = 5000, 1000, 64
+_SHORTEST_RUN = 4
 _CHUNK = 1 << 20
 
 
@@ -79,6 +84,21 @@ class _Map:
         self._covered().add(flat, visit.site, visit.programs, counts)
         if visit.writes:
             self._flags["written"][flat] = True
+
+    def add_boxes(self, site: int, writes: bool, boxes: Boxes) -> None:
+        simple, size = boxes.simplified(), self.layout.size
+        is_inside = simple.firsts.min() >= 0 and simple.firsts.max() + simple.reach < size
+        if self.layout.is_dense and is_inside and simple.axes[-1][0] >= _SHORTEST_RUN:
+            self._covered().add_boxes(simple, site)
+            if writes:
+                extents, steps = zip(*simple.axes, strict=True)
+                every_box = as_strided(self._flags["written"], (size - simple.reach, *extents), (1, *steps))
+                every_box[simple.firsts.ravel()] = True
+            return
+        count = max(1, _WAITING_LANES * len(boxes.programs) // boxes.lanes)
+        for part in (slice(first, first + count) for first in range(0, len(boxes.programs), count)):
+            offsets = Boxes(boxes.programs[part], boxes.firsts[part], boxes.axes).offsets()
+            self.add(_Visit(site, writes, self.layout.buffer, boxes.programs[part], offsets.shape[1:], offsets, None))
 
     def _note_strays(self, visit: _Visit, offsets: Array, astray: Array) -> None:
         self._stray_lanes += int(np.count_nonzero(astray))
@@ -140,6 +160,8 @@ class Maps:
         }
         self._sites: dict[tuple[Location, AccessKind], int] = {}
         self._waiting: list[tuple[_Map, _Visit]] = []
+        self._windows: dict[tuple[_Map, int, bool, object], list[Boxes]] = collections.defaultdict(list)
+        """Those that are alike are joined, since the work is mostly for each call."""
         self._lanes = 0
 
     def add(self, access: Access) -> None:
@@ -148,11 +170,16 @@ class Maps:
         site = self._sites.setdefault((access.location, access.kind), len(self._sites))
         own, shape = found.layout.buffer, access.ctx.op.args["offsets"].shape
         is_retyped = (access.buffer.dtype, access.buffer.address) != (own.dtype, own.address)
-        seen_as = attrs.evolve(access.buffer, owner=None) if is_retyped else own
-        offsets, mask = np.asarray(access.offsets), None if access.mask is None else np.asarray(access.mask)
         writes = access.kind is not AccessKind.LOAD
-        self._waiting.append((found, _Visit(site, writes, seen_as, access.programs, shape, offsets, mask)))
-        self._lanes += max(offsets.size, 64)
+        if access.boxes is not None and not is_retyped:
+            for each in access.boxes:
+                self._windows[found, site, writes, (each.axes, each.firsts.shape[1])].append(each)
+                self._lanes += max(each.lanes // _LANES_PER_RUN, _LANES_PER_CALL)
+        else:
+            seen_as = attrs.evolve(access.buffer, owner=None) if is_retyped else own
+            offsets, mask = np.asarray(access.offsets), None if access.mask is None else np.asarray(access.mask)
+            self._waiting.append((found, _Visit(site, writes, seen_as, access.programs, shape, offsets, mask)))
+            self._lanes += max(offsets.size, _LANES_PER_CALL)
         if self._lanes > _WAITING_LANES:
             self._catch_up()
 
@@ -164,6 +191,9 @@ class Maps:
         waiting, self._waiting, self._lanes = self._waiting, [], 0
         for found, visit in waiting:
             found.add(visit)
+        while self._windows:
+            (found, site, writes, _), alike = self._windows.popitem()
+            found.add_boxes(site, writes, Boxes.joined(alike))
 
     def describe(self) -> Json:
         self._catch_up()

@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from ascendcore_numpy.batch import Array
+from ascendcore_numpy.boxes import Boxes
 
 SITE, FIRST_PROGRAM, END_PROGRAM, TOP, BOTTOM, LEFT, RIGHT, IS_EXACT = _FIELDS = range(8)
 """The columns of a table of rectangles. Ends are excluded. One that is not exact only bounds its elements."""
@@ -54,14 +55,34 @@ class Cover:
         is_start = np.empty(len(positions), bool)
         np.not_equal(positions[1:] - positions[:-1], 1, out=is_start[1:])
         is_start[firsts] = True
-        if (runs := np.count_nonzero(is_start)) > max(_MOST_SHORT_RUNS, len(positions) // _SHORT_RUN):
+        if np.count_nonzero(is_start) > max(_MOST_SHORT_RUNS, len(positions) // _SHORT_RUN):
             self._tables.append(self._bounds(positions, site, programs, firsts))
             self._held += len(programs)
         else:
             starts = np.flatnonzero(is_start)
             owners, lasts = programs[np.searchsorted(firsts, starts, "right") - 1], np.append(starts[1:], 0) - 1
-            self._runs.append(np.stack([np.full(runs, site), owners, positions[starts], positions[lasts]]))
-            self._held += int(runs)
+            self._add_runs(site, owners, positions[starts], positions[lasts])
+        self._compact()
+
+    def add_boxes(self, boxes: Boxes, site: int) -> None:
+        """They are simplified, and their offsets are positions."""
+        is_matrix = len(boxes.axes) > 1 and boxes.axes[-2][1] == self._columns
+        tiles, length = boxes.cut_to(1 + is_matrix), boxes.axes[-1][0]
+        top, left = np.divmod(tiles.firsts.ravel(), self._columns)
+        if is_matrix and left.max() + length <= self._columns:
+            owners, height = tiles.programs.repeat(tiles.firsts.shape[1]), tiles.axes[0][0]
+            self._tables.append(_table(site, owners, owners + 1, top, top + height, left, left + length, 1))
+            self._held += len(owners)
+        else:
+            firsts = tiles.cut_to(1).firsts
+            self._add_runs(site, tiles.programs.repeat(firsts.shape[1]), firsts.ravel(), firsts.ravel() + (length - 1))
+        self._compact()
+
+    def _add_runs(self, site: int, owners: Array, firsts: Array, lasts: Array) -> None:
+        self._runs.append(np.stack([np.full(len(owners), site), owners, firsts, lasts]))
+        self._held += len(owners)
+
+    def _compact(self) -> None:
         if self._held > _MOST_HELD:
             self._tables.append(self._from_runs())
             self._held = sum(map(len, self._tables))
