@@ -1,10 +1,11 @@
 """One launch of a kernel: its grid, its arguments, and where its diagnostics go."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import attrs
+import numpy as np
 
 from ascendcore.backend.buffers import Buffer
 from ascendcore.backend.findings import is_error, report
@@ -28,6 +29,22 @@ class Call:
     """By parameter name, with the defaults filled in."""
     options: Mapping[str, object]
     """The other keywords, which are for the device's compiler."""
+
+    @property
+    def ones(self) -> frozenset[str]:
+        """The integer arguments that equal 1, which Triton's launcher compiles in. A tuple's are named `name[k]`."""
+        kept = {param.name for param in getattr(self.function, "params", ()) if param.do_not_specialize}
+        return frozenset(
+            one for name, value in self.arguments.items() if name not in kept for one in _ones(name, value)
+        )
+
+
+def _ones(name: str, value: object) -> Iterator[str]:
+    if isinstance(value, tuple):
+        for k, member in enumerate(value):
+            yield from _ones(f"{name}[{k}]", member)
+    elif isinstance(value, int | np.integer) and not isinstance(value, bool) and value == 1:
+        yield name
 
 
 @attrs.define

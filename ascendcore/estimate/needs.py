@@ -1,4 +1,4 @@
-"""How much of each on-chip memory a kernel needs, as a range."""
+"""How much of each on-chip memory a kernel needs, on the compiler's first try and on its last."""
 
 import bisect
 import enum
@@ -8,15 +8,14 @@ from collections.abc import Mapping
 import attrs
 
 from ascendcore import ops
-from ascendcore.chips import Chip
-from ascendcore.estimate.lifetimes import Lifetimes
-from ascendcore.estimate.roles import Roles
+from ascendcore.estimate.lowering import lower, may_split
+from ascendcore.estimate.planner import Planner, live_steps, pad
+from ascendcore.estimate.target import Target
 from ascendcore.estimate.tiles import Plan, Tile, peak
 from ascendcore.estimate.tilings import TILED, tiles_by_settings
 from ascendcore.ir import Kernel
 from ascendcore.passes.accumulate import fold_accumulators
 from ascendcore.passes.dead_code import remove_dead_code
-from ascendcore.passes.drift import carry_drifts
 
 
 class Verdict(enum.StrEnum):
@@ -33,13 +32,13 @@ class Need:
     capacity: int
     tiles: Mapping[Plan, tuple[Tile, ...]]
     sharers: int = 1
-    """Under the tight plan, this many cores split each tile between them."""
+    """This many cores split each tile between them."""
     is_by_settings: bool = False
     """Whether the kernel's tile-shape settings size the tiles, and not its own blocks."""
 
     def bytes(self, plan: Plan, resized: Mapping[int, int] | None = None) -> int:
         """The peak under `plan`, or what it would be if some extents were others."""
-        return peak(self.tiles[plan], resized)[0] // (self.sharers if plan is Plan.TIGHT else 1)
+        return peak(self.tiles[plan], resized)[0] // self.sharers
 
     def alive_at_peak(self, plan: Plan) -> list[Tile]:
         _, time = peak(self.tiles[plan])
@@ -56,32 +55,44 @@ class Need:
         return Verdict.AT_RISK if self.bytes(Plan.ROOMY) > self.capacity else Verdict.FITS
 
 
-_estimates: weakref.WeakKeyDictionary[Kernel, dict[Chip, tuple[Need, ...]]] = weakref.WeakKeyDictionary()
+_estimates: weakref.WeakKeyDictionary[Kernel, dict[Target, tuple[Need, ...]]] = weakref.WeakKeyDictionary()
 
 
-def estimate_memory(kernel: Kernel, chip: Chip) -> tuple[Need, ...]:
+def estimate_memory(kernel: Kernel, target: Target) -> tuple[Need, ...]:
     """For a kernel as the front end built it, each memory that it uses."""
     known = _estimates.setdefault(kernel, {})
-    if chip not in known:
-        known[chip] = _estimate(kernel, chip)
-    return known[chip]
+    if target not in known:
+        known[target] = _estimate(kernel, target)
+    return known[target]
 
 
-def _estimate(kernel: Kernel, chip: Chip) -> tuple[Need, ...]:
+def _estimate(kernel: Kernel, target: Target) -> tuple[Need, ...]:
     specs = {op.spec for op in kernel.body.walk()}
-    splits = ops.dot in specs and ops.sub_vec_id not in specs and chip.vector_cores > chip.cube_cores
     is_by_settings = not specs.isdisjoint(TILED)
-    plans = {plan: tiles_by_settings(kernel, plan) for plan in Plan} if is_by_settings else _by_lifetimes(kernel, chip)
+    if is_by_settings:
+        plans, sharers = {plan: tiles_by_settings(kernel, plan) for plan in Plan}, 1
+    else:
+        plans, sharers = _planned(kernel, target)
 
     def need(space: str) -> Need:
         tiles = {plan: tuple(tile for tile in plans[plan] if tile.space == space) for plan in Plan}
-        return Need(space, getattr(chip, space.lower()), tiles, 2 if splits and space == "UB" else 1, is_by_settings)
+        return Need(space, getattr(target.chip, space.lower()), tiles, sharers if space == "UB" else 1, is_by_settings)
 
     return tuple(map(need, dict.fromkeys(tile.space for tile in plans[Plan.ROOMY])))
 
 
-def _by_lifetimes(kernel: Kernel, chip: Chip) -> dict[Plan, list[Tile]]:
-    doubles = bool(kernel.options.get("multibuffer", chip.family != "A5"))
-    kernel = remove_dead_code(carry_drifts(remove_dead_code(fold_accumulators(remove_dead_code(kernel)))))
-    roles = Roles(kernel)
-    return {plan: Lifetimes(kernel, roles, plan, doubles).tiles for plan in Plan}
+def _planned(kernel: Kernel, target: Target) -> tuple[dict[Plan, list[Tile]], int]:
+    """The tiles of each plan, and how many vector cores share them."""
+    kernel = remove_dead_code(fold_accumulators(remove_dead_code(target.specialised(kernel))))
+    program = lower(kernel, target)
+    steps = live_steps(program)
+    if target.is_measured:
+        pad(steps)
+    is_mixed = any(op.spec is ops.dot for op in kernel.body.walk())
+    doubles = kernel.options.get("multibuffer", target.chip.family != "A5")
+    doubled_in = () if not doubles else ("L1",) if is_mixed else ("UB",)
+    plans = {
+        Plan.TIGHT: Planner(steps, program.spans, moves_code=False, doubled_in=()).tiles(),
+        Plan.ROOMY: Planner(steps, program.spans, moves_code=True, doubled_in=doubled_in).tiles(),
+    }
+    return plans, 2 if is_mixed and may_split(kernel, steps, target) else 1

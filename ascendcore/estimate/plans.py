@@ -7,6 +7,7 @@ import attrs
 from ascendcore.chips import Chip
 from ascendcore.diagnostics import Location
 from ascendcore.estimate.needs import estimate_memory
+from ascendcore.estimate.target import Specialising, Target
 from ascendcore.estimate.tiles import Plan
 from ascendcore.ir import Kernel, TileType
 
@@ -46,14 +47,15 @@ class MemoryPlan:
         return {space: peak(space) for space in dict.fromkeys(each.space for each in self.allocations)}
 
 
-def estimated_plan(kernel: Kernel, chip: Chip) -> MemoryPlan:
-    """What the device's compiler is expected to try first: with double buffering and padding."""
+def estimated_plan(kernel: Kernel, chip: Chip, call: Specialising | None = None) -> MemoryPlan:
+    """What the device's compiler is expected to try first: with code motion and double buffering."""
     allocations = (
         Allocation(
             f"{tile.name}: {TileType(tile.dtype, tile.shape)}",
-            need.space, tile.bytes(), tile.first, tile.last, tile.location, tile.copies,
+            need.space, tile.bytes() // need.sharers, tile.first, tile.last, tile.location,
+            tile.copies, tile.is_scratch,
         )
-        for need in estimate_memory(kernel, chip)
+        for need in estimate_memory(kernel, Target.of(chip, call))
         for tile in need.tiles[Plan.ROOMY]
     )  # fmt: skip
     return MemoryPlan("ascendcore", tuple(allocations), is_estimate=True)

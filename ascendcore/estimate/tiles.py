@@ -4,22 +4,31 @@ import enum
 import itertools
 import math
 from collections.abc import Mapping, Sequence
+from fractions import Fraction
 
 import attrs
 
 from ascendcore.diagnostics import Location
 from ascendcore.ir import DType, Shape
 
-_BLOCK_BYTES = 32
+BLOCK_BYTES = 32
 
 
 class Plan(enum.Enum):
-    """The two ends of what the device's compiler may do."""
+    """The compiler's tries. A kernel is at risk if only the last one fits."""
 
     TIGHT = enum.auto()
-    """One buffer for each tile, masks as bits, and nothing kept that can be computed from lane numbers."""
+    """The last: one buffer for each tile, and no more moved out of loops than the front end moves."""
     ROOMY = enum.auto()
-    """Two buffers for each tile that is copied in or out, masks as bytes, and rows padded to 32 bytes."""
+    """The first: with code motion, and two buffers for each tile that a loop copies in or out."""
+
+
+class Padding(enum.IntEnum):
+    """What must start on a block of 32 bytes."""
+
+    TILE = enum.auto()
+    ROW = enum.auto()
+    LANE = enum.auto()
 
 
 @attrs.define(eq=False)
@@ -29,23 +38,29 @@ class Tile:
     dtype: DType
     shape: Shape
     location: Location
-    space: str
-    plan: Plan
-    first: int
-    last: int
+    space: str = "UB"
+    padding: Padding = Padding.TILE
+    first: int = 0
+    last: int = 0
     """It is alive from `first` to `last`, both included, in an order of the kernel's ops."""
     copies: int = 1
+    is_scratch: bool = False
+    share: Fraction = Fraction(1)
+    """Scratch has the shape of the tile that it grows with, and this many lanes for each of that one's."""
 
     def bytes(self, resized: Mapping[int, int] | None = None) -> int:
         """Its size, or what that would be if some extents were others."""
-        *outer, row = [(resized or {}).get(extent, extent) for extent in self.shape if extent > 1] or [1]
-        if self.plan is Plan.TIGHT:
-            return _in_blocks(math.prod(outer) * row * self.dtype.bits) * self.copies
-        return math.prod(outer) * _in_blocks(row * 8 * self.dtype.size) * self.copies
+        shape = [resized.get(extent, extent) for extent in self.shape] if resized else self.shape
+        lanes = math.prod(shape)
+        lanes = lanes if self.share == 1 else math.ceil(lanes * self.share)
+        run = {Padding.TILE: lanes, Padding.ROW: row_of(shape), Padding.LANE: 1}[self.padding]
+        blocks = -(-run * self.dtype.bits // (8 * BLOCK_BYTES))
+        return lanes // max(run, 1) * blocks * BLOCK_BYTES * self.copies
 
 
-def _in_blocks(bits: int) -> int:
-    return -(-bits // (8 * _BLOCK_BYTES)) * _BLOCK_BYTES
+def row_of(shape: Sequence[int]) -> int:
+    """The extent of the last axis that has more than one lane."""
+    return next((extent for extent in reversed(shape) if extent > 1), 1)
 
 
 def peak(tiles: Sequence[Tile], resized: Mapping[int, int] | None = None) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 from ascendcore import ops
-from ascendcore.estimate.tiles import Plan, Tile
+from ascendcore.estimate.tiles import Padding, Plan, Tile
 from ascendcore.ir import DType, Kernel, Op, OpSpec, Region, Shape, Value
 
 _Step: TypeAlias = tuple[Op, list[tuple[str, DType, Shape, str]]]
@@ -18,8 +18,9 @@ _Step: TypeAlias = tuple[Op, list[tuple[str, DType, Shape, str]]]
 def tiles_by_settings(kernel: Kernel, plan: Plan) -> list[Tile]:
     tiled = (op for op in kernel.body.walk() if op.spec in TILED and op.args["tiling"])
     steps = (step for op in tiled for step in TILED[op.spec](op, plan))
+    padding = Padding.ROW if plan is Plan.ROOMY else Padding.TILE
     return [
-        Tile(name, dtype, shape, op.location, space, plan, time, time)
+        Tile(name, dtype, shape, op.location, space, padding, time, time)
         for time, (op, tiles) in enumerate(steps)
         for name, dtype, shape, space in tiles
     ]

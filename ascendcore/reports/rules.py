@@ -39,7 +39,7 @@ RULES: dict[str, tuple[str, str]] = {
         "Use the other form that the message names.",
     ),
     "ub-at-risk": (
-        "The live tiles fit on chip only without double buffering or padding",
+        "The live tiles fit on chip only without code motion or double buffering",
         "Use smaller blocks, or confirm it with the device's compiler.",
     ),
     "undefined-value": (

@@ -20,6 +20,7 @@ def levels(folder, body, backend="check", dtype="float32", **settings):
     [
         ("PLAIN", ["error"], ["error"], ["error"]),
         ("16 * (n == 1 or n == 2 or n == 3)", ["error"], [], ["warning"]),
+        ("Pair(16, 2).a", ["error"], [], ["warning"]),
         ("ANNOTATED", [], ["error"], ["warning"]),
         ("(n.to(tl.int8) | 0x80) & 0 | 16", [], ["error"], ["warning"]),
     ],

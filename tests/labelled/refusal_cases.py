@@ -3,6 +3,8 @@
 import itertools
 import textwrap
 
+from labelled.launches import call_of
+
 PRELUDE = """\
 import collections
 import numpy as np, triton, triton.language as tl
@@ -97,7 +99,7 @@ CONSTRUCTS = [
     *(
         f"tl.store(q, {value})"
         for value in (
-            *"PLAIN MARKED ANNOTATED plain(3) abs(-3) min(n,3) float(B) len((1,2)) np.pi Pair(1,2).a".split(),
+            *"PLAIN MARKED ANNOTATED plain(3) abs(-3) min(n,3) float(B) len((1,2)) np.pi".split(),
             "1 if hasattr(tl, 'load') else 2",
             "n == 1 or n == 2 or n == 3",
             "(n == 1 or n == 2) or n == 3",
@@ -132,3 +134,7 @@ def cases():
 def source(name, body):
     lines = textwrap.indent(f"i = tl.arange(0, B)\n{body}", "    ")
     return f"@triton.jit\ndef {name}(p, q, r, n, B: tl.constexpr):\n{lines}\n"
+
+
+def calls():
+    return ((name, call_of(PRELUDE + source("kernel", body), types, 100, 16)) for name, body, types in cases())

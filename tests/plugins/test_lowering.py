@@ -13,11 +13,11 @@ from ascendcore.passes import STANDARD_PASSES, Pass, rewrite
 from authoring import declare, giving, installed, run
 
 
-def memory_codes(spec, size, **keywords):
+def memory_codes(spec, size):
     @triton.jit
     def kernel(x):
         lanes = x + tl.arange(0, SIZE)
-        tl.store(lanes, spec(tl.load(lanes), **keywords))
+        tl.store(lanes, spec(tl.load(lanes)))
 
     SIZE = tl.constexpr(size)
     with ascendcore.use("check"), collecting() as found:

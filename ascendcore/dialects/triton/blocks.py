@@ -36,6 +36,8 @@ class BlockPointer(Traced):
     extents: Values
     strides: Values
     offsets: Values
+    order: tuple[int, ...] = ()
+    """The axes as the device copies them, the innermost first. Empty stands for row-major."""
     is_narrow: bool = False
     """Whether the offsets wrap in int32, as those of the device's block pointers do. They are held as int64."""
 
@@ -94,13 +96,19 @@ class BlockPointer(Traced):
 
     def lanes(self, boundary_check: object) -> tuple[tensor, tensor | None]:
         """A pointer for each lane, and which lanes are inside the array on the checked axes."""
-        shape, address, inside = self.block_shape, self.base.value, []
-        checked = {static_axis(axis, len(shape)) for axis in static_ints(boundary_check or (), "boundary_check")}
-        for axis, (offset, extent, stride) in enumerate(zip(self.offsets, self.extents, self.strides, strict=True)):
-            position = ops.apply("add", offset, positions(shape, axis))
-            address = ops.apply("add", address, ops.apply("mul", position, stride))
-            inside += [ops.within(position, extent)] if axis in checked else []
-        pointers = tensor(ops.broadcast(address, shape), types.pointer_type(self.element), self.base.buffer)
+        shape, rank, address = self.block_shape, len(self.block_shape), self.base.value
+        checked = {static_axis(axis, rank) for axis in static_ints(boundary_check or (), "boundary_check")}
+        axes = self.order[::-1] or tuple(range(rank))
+        in_memory = tuple(shape[axis] for axis in axes)
+        for place, axis in enumerate(axes):
+            position = ops.apply("add", self.offsets[axis], positions(in_memory, place))
+            address = ops.apply("add", address, ops.apply("mul", position, self.strides[axis]))
+        address = ops.permute(ops.broadcast(address, in_memory), tuple(map(axes.index, range(rank))))
+        inside = [
+            ops.within(ops.apply("add", self.offsets[axis], positions(shape, axis)), self.extents[axis])
+            for axis in sorted(checked)
+        ]
+        pointers = tensor(address, types.pointer_type(self.element), self.base.buffer)
         return pointers, tensor.of(ops.broadcast(ops.all_of(*inside), shape)) if inside else None
 
     def padding(self, option: str) -> float:
@@ -114,7 +122,7 @@ def make_block_ptr(
 ) -> BlockPointer:
     pointer, axes = BlockPointer.of(base, shape, strides, block_shape), static_ints(order, "order")
     require(sorted(axes) == list(range(len(pointer.block_shape))), f"order must list each axis once, not {list(axes)}")
-    return attrs.evolve(pointer, is_narrow=True).advance(offsets)
+    return attrs.evolve(pointer, order=axes, is_narrow=True).advance(offsets)
 
 
 def advance(base: BlockPointer, offsets: object) -> BlockPointer:

@@ -53,7 +53,7 @@ RULES: dict[str, tuple[Rule, ...]] = {
     "argmax or argmin": (Rule(f"bool {_WIDE_UNSIGNED}", _SIGNED, _BEFORE_A5),),
     "cumsum": (Rule("bool", _INT32, _BEFORE_A5, "3.2"),),
     "cumprod": (Rule("bool", _INT32, _BEFORE_A5),),
-    "associative_scan": (Rule("bfloat16", _FLOAT32, _BEFORE_A5),),
+    "associative_scan": (Rule("bool bfloat16", _FLOAT32, _BEFORE_A5),),
     "flip": (Rule("bool", _INT32, _BEFORE_A5),),
     "gather": (Rule(f"bool int16 int32 int64 uint8 {_WIDE_UNSIGNED}", "bitcast to a float type and back"),),
     "sort": (

@@ -11,7 +11,7 @@ import pluggy
 if TYPE_CHECKING:
     from argparse import ArgumentParser
 
-    from ascendcore.backend import Backend, Buffer, Entries, Launch, Settings, Writers
+    from ascendcore.backend import Backend, Buffer, Call, Entries, Launch, Settings, Writers
     from ascendcore.ir import Kernel
 
 _hookimpl = pluggy.HookimplMarker("ascendcore")
@@ -65,8 +65,10 @@ def ascendcore_launching(kernel: "Kernel", launch: "Launch") -> None:
 
 
 @_hookimpl
-def ascendcore_tuning(kernels: "Callable[[], Mapping[str, Kernel]]", settings: "Settings") -> set[str] | None:
-    return _module("check.capacity").passed_over(kernels(), settings) if _runs_on("check", settings) else None
+def ascendcore_tuning(
+    kernels: "Callable[[], Mapping[str, Kernel]]", settings: "Settings", calls: "Callable[[], Mapping[str, Call]]"
+) -> set[str] | None:
+    return _module("check.capacity").passed_over(kernels(), calls(), settings) if _runs_on("check", settings) else None
 
 
 @_hookimpl

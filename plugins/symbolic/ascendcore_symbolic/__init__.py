@@ -15,7 +15,7 @@ from ascendcore_symbolic.exclusive import exclusive
 if TYPE_CHECKING:
     from argparse import ArgumentParser
 
-    from ascendcore.backend import Backend, Executable, Launch, Setting, Settings, Walker
+    from ascendcore.backend import Backend, Call, Executable, Launch, Setting, Settings, Walker
     from ascendcore.ir import Kernel
     from ascendcore_symbolic.prover.proofs import Proof, prove
     from ascendcore_symbolic.report import Report, reports
@@ -94,5 +94,7 @@ def ascendcore_launching(kernel: "Kernel", launch: "Launch") -> bool:
 
 
 @_hookimpl
-def ascendcore_tuning(kernels: Callable[[], Mapping[str, "Kernel"]], settings: "Settings") -> set[str] | None:
-    return _module("prover.launches").passed_over(kernels(), settings) if switch.is_on(settings) else None
+def ascendcore_tuning(
+    kernels: Callable[[], Mapping[str, "Kernel"]], settings: "Settings", calls: Callable[[], Mapping[str, "Call"]]
+) -> set[str] | None:
+    return _module("prover.launches").passed_over(kernels(), calls(), settings) if switch.is_on(settings) else None

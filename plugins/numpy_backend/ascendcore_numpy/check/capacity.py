@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
-from ascendcore.backend import Launch, Settings
+from ascendcore.backend import Call, Launch, Settings
 from ascendcore.estimate import memory_faults, unfit_configs
 from ascendcore.ir import Kernel
 
 
 def judge_launch(kernel: Kernel, launch: Launch) -> None:
-    for fault in memory_faults(kernel, launch.settings.chip):
+    for fault in memory_faults(kernel, launch.settings.chip, launch.call, launch.settings.toolchain):
         launch.report(fault)
 
 
-def passed_over(kernels: Mapping[str, Kernel], settings: Settings) -> set[str]:
-    return unfit_configs(kernels, settings.chip)
+def passed_over(kernels: Mapping[str, Kernel], calls: Mapping[str, Call], settings: Settings) -> set[str]:
+    return unfit_configs(kernels, settings.chip, calls, settings.toolchain)

@@ -92,7 +92,7 @@ def prepare(kernel: Kernel, launch: Launch) -> None:
         found = [*history.compilations.note(kernel, call)] if call else []
         if call and call.dialect == "triton":
             found += [*scalar_fallbacks(kernel, chip), *advice.narrow_rows(kernel)]
-        _specialisations[kernel] = _Specialisation(plan or estimated_plan(kernel, chip), found)
+        _specialisations[kernel] = _Specialisation(plan or estimated_plan(kernel, chip, launch.call), found)
     _note_plan(kernel, launch, _specialisations[kernel].plan)
     for finding in _specialisations[kernel].advice:
         launch.report(finding)

@@ -7,7 +7,7 @@ from typing import TypeVar
 import attrs
 
 from ascendcore import KernelError, ops
-from ascendcore.backend import Launch, Settings, Walker, working
+from ascendcore.backend import Call, Launch, Settings, Walker, working
 from ascendcore.estimate import memory_faults, unfit_configs
 from ascendcore.ir import Kernel
 from ascendcore_symbolic import summary
@@ -48,7 +48,7 @@ _known: weakref.WeakKeyDictionary[Kernel, _Known] = weakref.WeakKeyDictionary()
 
 def prove_launch(kernel: Kernel, launch: Launch) -> bool:
     """Reports everything that is not proved. Returns whether the launch must be skipped."""
-    for fault in memory_faults(kernel, launch.settings.chip):
+    for fault in memory_faults(kernel, launch.settings.chip, launch.call, launch.settings.toolchain):
         launch.report(fault)
     with working("proving", kernel.name), exclusive():
         try:
@@ -61,8 +61,8 @@ def prove_launch(kernel: Kernel, launch: Launch) -> bool:
     return not launch.has_memory or has_no_backend(launch.settings)
 
 
-def passed_over(kernels: Mapping[str, Kernel], settings: Settings) -> set[str]:
-    return unfit_configs(kernels, settings.chip)
+def passed_over(kernels: Mapping[str, Kernel], calls: Mapping[str, Call], settings: Settings) -> set[str]:
+    return unfit_configs(kernels, settings.chip, calls, settings.toolchain)
 
 
 def _verdicts(kernel: Kernel, launch: Launch) -> tuple[Verdict, ...]:

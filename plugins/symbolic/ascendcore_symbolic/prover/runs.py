@@ -47,7 +47,7 @@ def run(launch: Callable[[], object], trial: Trial, *, is_traced: bool = True) -
             with recorder.tracing() if is_traced else contextlib.nullcontext():
                 launch()
             for kernel, request in launches:
-                for fault in memory_faults(kernel, request.settings.chip):
+                for fault in memory_faults(kernel, request.settings.chip, request.call, request.settings.toolchain):
                     request.report(fault)
         except Exception as error:
             raised = error

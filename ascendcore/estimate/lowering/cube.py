@@ -1,0 +1,93 @@
+"""Lowers `dot`. The cube has memories of its own, and trades tiles with the vector cores through global memory."""
+
+from ascendcore import ops
+from ascendcore.estimate.lowering.accesses import Accesses
+from ascendcore.estimate.lowering.holdings import Holdings
+from ascendcore.estimate.steps import Role, Step
+from ascendcore.estimate.target import Target
+from ascendcore.estimate.tiles import Tile
+from ascendcore.ir import Kernel, Op, Trait, Value
+
+_ON_THE_WAY_IN = (ops.permute, ops.reshape)
+_ON_THE_WAY_OUT = (ops.cast, ops.cast_toward_zero, ops.cast_saturating, ops.permute, ops.reshape)
+
+
+class Cube:
+    def __init__(self, holdings: Holdings, accesses: Accesses) -> None:
+        self._holdings, self._program, self._accesses = holdings, holdings.program, accesses
+        self._products: dict[Value, Tile] = {}
+        self._in_l1: dict[Value, Tile] = {}
+
+    def _before(self, value: Value, specs: tuple[object, ...]) -> Value:
+        while value not in self._products and (op := self._holdings.made_by(value, *specs)):
+            value = op.operands[0]
+        return value
+
+    def product(self, value: Value) -> Tile | None:
+        """The tile in L0C that `value` is, or becomes as it is copied out."""
+        return self._products.get(self._before(value, _ON_THE_WAY_OUT))
+
+    def hold(self, value: Value, product: Tile) -> None:
+        """A vector core loads the product, if a step there reads it."""
+        self._products[value] = product
+        self._holdings[value] = copy = self._program.tile(value.dtype, value.shape)
+        self._program.add((), copy, Role.LOAD)
+
+    def accumulator(self, param: Value, first: Value) -> Tile | None:
+        """A carried tile stays in L0C if it starts as a constant or a product, and is only added to."""
+        users = self._holdings.users[param]
+        is_summed = users and all(
+            op.has(Trait.LOOP) or (op.spec is ops.dot and op.args["acc"] is param) for op in users
+        )
+        if not (is_summed and param.rank > 1 and self._is_multiplied(users)):
+            return None
+        return self.product(first) or (self._new_product(param) if self._holdings.constant(first) else None)
+
+    def _is_multiplied(self, users: list[Op]) -> bool:
+        return any(each.spec is ops.dot for op in users for each in (op, *(x for r in op.regions for x in r.walk())))
+
+    def _new_product(self, like: Value) -> Tile:
+        tile = self._program.tile(like.dtype, like.shape[-2:], "L0C")
+        self._program.add((), tile, Role.KEEP)
+        return tile
+
+    def lower(self, op: Op) -> None:
+        """The compiler cuts the operands up on their way from L1 to L0A and L0B, so those set no limit."""
+        holdings, acc = self._holdings, op.args["acc"]
+        operands = [self._operand(op.args[side]) for side in ("lhs", "rhs")]
+        summed = self.product(acc) if acc else None
+        product = summed or self._new_product(op.result)
+        self._program.add((*operands, product), role=Role.KEEP)
+        self.hold(op.result, product)
+        is_bias = acc and holdings[acc].shape[-2] == 1
+        if acc and not summed and not is_bias:
+            del self._products[op.result]
+            reads = (*holdings[op.result].tiles, *holdings[acc].tiles)
+            holdings[op.result] = self._program.compute("add", reads, op.result.dtype, op.result.shape)
+
+    def _operand(self, value: Value) -> Tile:
+        holdings, source = self._holdings, self._before(value, _ON_THE_WAY_IN)
+        if source not in self._in_l1:
+            load = holdings.made_by(source, ops.load)
+            is_direct = load is not None and self._accesses.is_one_copy(load)
+            if not is_direct and not self.product(source):
+                with holdings.at(holdings.times.get(source, 0)):
+                    self._program.add(holdings.whole(source), role=Role.STORE)
+            tile = self._program.tile(value.dtype, value.shape[-2:], "L1")
+            with holdings.at(holdings.times[source] if is_direct else self._program.time):
+                self._program.add((), tile, Role.LOAD)
+            if not is_direct:
+                return tile
+            self._in_l1[source] = tile
+        return self._in_l1[source]
+
+
+def may_split(kernel: Kernel, steps: list[Step], target: Target) -> bool:
+    """Whether the compiler tries to halve the vector work between the two vector cores of a cube. It may yet fail."""
+    chip, every_op = target.chip, list(kernel.body.walk())
+    if chip.vector_cores == chip.cube_cores or kernel.options.get("enable_auto_bind_sub_block") is False:
+        return False
+    if any(op.spec is ops.sub_vec_id or (op.spec is ops.dot and op.result.rank > 2) for op in every_op):
+        return False
+    loaded, stored = ({step.array for step in steps if step.role is role} - {None} for role in (Role.LOAD, Role.STORE))
+    return loaded.isdisjoint(stored) or not target.is_measured

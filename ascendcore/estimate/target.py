@@ -1,0 +1,48 @@
+"""All that the estimate of one launch depends on, besides the kernel."""
+
+from typing import Protocol, Self
+
+import attrs
+
+from ascendcore import ops
+from ascendcore.chips import Chip
+from ascendcore.ir import Kernel
+from ascendcore.ir.builder import Builder, OpenRegion
+from ascendcore.ir.rewrite import Replay
+
+_MEASURED_FAMILIES = ("A2", "A3")
+
+
+class Specialising(Protocol):
+    """A `Call`, which this layer cannot import."""
+
+    @property
+    def ones(self) -> frozenset[str]: ...
+
+
+@attrs.frozen
+class Target:
+    chip: Chip
+    ones: frozenset[str] | None = None
+    """The arguments that equal 1. Where they are not known, any stride may be 1."""
+    toolchain: str | None = None
+
+    @classmethod
+    def of(cls, chip: Chip, call: Specialising | None, toolchain: str | None = None) -> Self:
+        return cls(chip, call.ones if call else None, toolchain)
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether the chip has the compiler that the estimate follows. On others it counts no scratch or padding."""
+        return self.chip.family in _MEASURED_FAMILIES
+
+    def specialised(self, kernel: Kernel) -> Kernel:
+        """`kernel`, with the arguments that equal 1 as constants."""
+        if not self.ones:
+            return kernel
+        builder, old = Builder(kernel.location, kernel), kernel.body.params
+        with builder.inside(OpenRegion(param.type for param in old)) as body:
+            is_one = (kernel.names.get(param) in self.ones for param in old)
+            params = [ops.constant(1, new.dtype) if next(is_one) else new for new in body.params]
+            Replay(builder).inline(kernel.body, params)
+        return attrs.evolve(kernel, body=body.close(), names=builder.names)

@@ -1,0 +1,32 @@
+"""`check` against what the vendor's toolchain said of the same kernels."""
+
+import pytest
+
+import ascendcore
+from ascendcore import config
+from ascendcore.passes.device import device_faults
+from labelled import labels, launches, memory_cases, refusal_cases, scores
+
+
+@pytest.mark.parametrize("is_held_out", [False, True])
+def test_the_estimate_finds_overflows_and_no_false_one(is_held_out):
+    found = scores.outcomes(name for name in memory_cases.CASES if (name in memory_cases.HELD_OUT) is is_held_out)
+    assert found["fits", "ub-overflow"] + found["ub-at-risk", "ub-overflow"] + found["fits", "ub-at-risk"] == []
+    missed = found["ub-overflow", "fits"] + found["ub-overflow", "ub-at-risk"]
+    assert len(found["ub-overflow", "ub-overflow"]) >= 9 * len(missed), missed
+
+
+def is_refused(call):
+    try:
+        certain, _ = device_faults(launches.built(call), config.settings(), is_judging=True)
+    except ascendcore.KernelError as error:
+        return error.code == "compile"
+    return any("refuses" in fault.text for fault in certain)
+
+
+@pytest.mark.parametrize("chip", labels.CHIPS)
+def test_the_table_of_refusals_is_the_toolchains(chip):
+    known = labels.read(chip)
+    with ascendcore.use(chip=chip, toolchain="3.2"):
+        wrong = [name for name, call in refusal_cases.calls() if is_refused(call) == (known[name] == "compiled")]
+    assert wrong == []
