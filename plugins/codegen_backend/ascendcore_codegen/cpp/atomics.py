@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from ascendcore_codegen.cpp.elementwise import binary_lane
 from ascendcore_codegen.cpp.function import Ctx, begin, hook
-from ascendcore_codegen.cpp.memory import access_site, where_live
+from ascendcore_codegen.cpp.memory import access_site, line_by_line, moves_in_bulk, where_live
 from ascendcore_codegen.cpp.syntax import Expr, call, infix, literal, type_name
 from ascendcore_codegen.cpp.tiles import Tile
 
@@ -36,7 +36,15 @@ def atomic(ctx: Ctx, fn: str, buffer: Tile, offsets: Tile, tile: Tile, mask: Til
         wide = binary_lane(fn, tile.dtype, call("ac::widen", old), call("ac::widen", value))
         return call(f"ac::to_{type_name(tile.dtype)}", wide)
 
-    return _update(ctx, buffer, offsets, mask, new, tile)
+    function, element = begin(ctx), type_name(tile.dtype)
+    if not moves_in_bulk(function, buffer, offsets):
+        return _update(ctx, buffer, offsets, mask, new, tile)
+    values, old = function.packed(tile, "values"), function.allocate("old", tile.dtype, tile.shape)
+    if mask and ctx.walker.liveness.is_used(ctx.op.result):
+        function.assign(old, Tile(tile.dtype, tile.shape, lambda _: literal(0, tile.dtype)))
+    update = f"[]({element} seen, {element} value) AC_INLINED {{ return {new(Expr('seen'), Expr('value'))}; }}"
+    line_by_line(ctx, f"update_lanes<{tile.shape[-1]}>", buffer, offsets, mask, values, old, update)
+    return old
 
 
 @hook

@@ -40,9 +40,8 @@ def dot(ctx: Ctx, lhs: Tile, rhs: Tile, acc: Tile | None) -> Tile:
             corner(rhs),
             rhs.memory.strides[-2],
             corner(acc) if acc else "nullptr",
+            *(corner(out), rows, columns, depth),
         )
-        function.code.line(
-            f"ac::Dot<{element}, {rows}, {columns}, {depth}>{{{', '.join(map(str, fields))}, {corner(out)}}}.run();"
-        )
+        function.code.line(f"ac::Product<{element}>{{{', '.join(map(str, fields))}}}.run<{rows}, {columns}>();")
     function.work += result.size * depth // _OPERATIONS_PER_INSTRUCTION
     return owned(ctx, result, out)

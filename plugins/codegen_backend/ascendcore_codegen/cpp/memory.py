@@ -30,17 +30,18 @@ def where_live(function: Function, mask: Tile | None, index: Index) -> Iterator[
         yield
 
 
-def _moves_in_bulk(function: Function, buffer: Tile, offsets: Tile) -> bool:
+def moves_in_bulk(function: Function, buffer: Tile, offsets: Tile) -> bool:
     return not (function.is_rare or buffer.shape) and offsets.shape[-1:] >= (_SHORTEST_BULK_LINE,)
 
 
-def _move_lanes(ctx: Ctx, buffer: Tile, offsets: Tile, mask: Tile | None, tile: Tile, *, stores: bool) -> None:
-    function, (*outer, extent) = ctx.state, offsets.shape
+def line_by_line(ctx: Ctx, name: str, buffer: Tile, offsets: Tile, mask: Tile | None, *lines: Tile | str) -> None:
+    """Calls the runtime's `name` for each line, with its start in each of the packed `lines`, and its addresses."""
+    function = ctx.state
     memory = function.cheap(buffer, "buffer").expr
     function.work += math.prod(offsets.shape)
-    with function.each_lane(tuple(outer)) as index:
-        name = f"ac::move_lanes<{literal(stores, dtypes.bool_)}, {extent}>"
-        header = f"if (!{name}(program, {access_site(ctx)}, {memory}, &{tile.at((*index, ZERO))}, "
+    with function.each_lane(offsets.shape[:-1]) as index:
+        starts = ", ".join(each if isinstance(each, str) else f"&{each.at((*index, ZERO))}" for each in lines)
+        header = f"if (!ac::{name}(program, {access_site(ctx)}, {memory}, {starts}, "
         with function.lambda_of_lane(header, ")) return;") as lane:
             live = mask.read((*index, lane)) if mask else "true"
             function.code.line(f"return ac::Aim{{{offsets.at((*index, lane))}, bool({live})}};")
@@ -50,10 +51,10 @@ def _move_lanes(ctx: Ctx, buffer: Tile, offsets: Tile, mask: Tile | None, tile: 
 def load(ctx: Ctx, buffer: Tile, offsets: Tile, mask: Tile | None, other: Tile | None) -> Tile:
     function, result = begin(ctx), ctx.op.result
     loaded = function.allocate(function.name_of(result, "loaded"), result.dtype, result.shape)
-    if _moves_in_bulk(function, buffer, offsets):
+    if moves_in_bulk(function, buffer, offsets):
         if mask:
             function.assign(loaded, other or Tile(result.dtype, result.shape, lambda _: literal(0, result.dtype)))
-        _move_lanes(ctx, buffer, offsets, mask, loaded, stores=False)
+        line_by_line(ctx, f"move_lanes<false, {offsets.shape[-1]}>", buffer, offsets, mask, loaded)
         return owned(ctx, result, loaded)
     with function.each_lane(result.shape) as index:
         if mask:
@@ -69,8 +70,9 @@ def load(ctx: Ctx, buffer: Tile, offsets: Tile, mask: Tile | None, other: Tile |
 @hook
 def store(ctx: Ctx, buffer: Tile, offsets: Tile, tile: Tile, mask: Tile | None) -> None:
     function = begin(ctx)
-    if _moves_in_bulk(function, buffer, offsets):
-        _move_lanes(ctx, buffer, offsets, mask, function.packed(tile, "stored"), stores=True)
+    if moves_in_bulk(function, buffer, offsets):
+        stored = function.packed(tile, "stored")
+        line_by_line(ctx, f"move_lanes<true, {offsets.shape[-1]}>", buffer, offsets, mask, stored)
         return
     tile = function.cheap(tile, "stored")  # the loop below cannot be vectorised
     with function.each_lane(tile.shape) as index, where_live(function, mask, index):

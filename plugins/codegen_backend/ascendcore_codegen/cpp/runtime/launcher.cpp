@@ -1,5 +1,6 @@
 // Runs the programs of a launch on a pool of threads. It is compiled once, and serves every kernel.
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -55,6 +56,14 @@ i64 now() {
 // does not yield either: on a busy machine that would cost it a whole time slice.
 template <class Condition> void linger_until(Condition holds) {
   for (const i64 end = now() + nanoseconds_awake; !holds() && now() < end;) continue;
+}
+
+ac::Lock locks[ac::Lock::count];
+
+// A lock is held for a moment, unless its holder has lost the CPU.
+void wait_for_lock(const bool& is_held) {
+  for (int spins = 0; read(is_held); ++spins)
+    if (spins > 4096) sched_yield();
 }
 
 // A copy of the buffers, whose flags take in the arguments that overlap each.
@@ -124,6 +133,7 @@ class Job {
     worker.scratch = scratch.reserve(launch_.scratch_bytes + 1);
     worker.work_until_poll = work_between_polls;
     worker.on_fault = on_fault, worker.on_poll = on_poll, worker.on_request = on_request;
+    worker.locks = locks, worker.wait_for_lock = wait_for_lock;
     worker.core = launch_.core;
     for (int axis = 0; axis < 3; ++axis) worker.grid[axis] = launch_.grid[axis];
     if (!worker.scratch || !buffers_) write<int>(outcome_, out_of_memory), write(cancelled_, true);
@@ -284,8 +294,11 @@ class Pool {
 };
 
 Pool pool;
-// A forked child has none of the threads.
-const int forgets_threads = pthread_atfork(nullptr, nullptr, [] { pool = Pool(); });
+// A forked child has none of the threads, so nobody holds a lock there.
+const int forgets_threads = pthread_atfork(nullptr, nullptr, [] {
+  pool = Pool();
+  for (ac::Lock& lock : locks) lock.is_held = false;
+});
 
 }  // namespace
 

@@ -21,30 +21,58 @@ constexpr int block_vectors = 2;
 #endif
 constexpr int block_rows = 6;
 
-// For a build that is not optimised. Each sum has the same order and rounding as in `Dot::block`.
-template <class T>
-void multiply_plainly(i64 rows, i64 columns, i64 depth, const T* lhs, i64 lhs_row_stride, i64 lhs_column_stride,
-                      const T* rhs, i64 rhs_row_stride, const T* acc, T* out) {
-  for (i64 at = 0; at < rows * columns; ++at) {
-    const T *left = lhs + at / columns * lhs_row_stride, *right = rhs + at % columns;
-    T sum = 0;
-    for (i64 k = 0; k < depth; ++k) sum = multiply_add(left[k * lhs_column_stride], right[k * rhs_row_stride], sum);
-    out[at] = acc ? sum + acc[at] : sum;
-  }
-}
-
 // out = acc + lhs @ rhs, for `rhs` with contiguous rows, and `acc` and `out` contiguous. `acc` may be null, or `out`.
-template <class T, i64 M, i64 N, i64 K> struct Dot {
+template <class T> struct Product {
   const T* lhs;
   i64 lhs_row_stride, lhs_column_stride;
   const T* rhs;
   i64 rhs_row_stride;
   const T* acc;
   T* out;
+  i64 rows, columns, depth;
+
+#if !defined(__OPTIMIZE__)
+  // Each sum has the same order and rounding as in `block`.
+  template <i64 M, i64 N> void run() const {
+    for (i64 at = 0; at < M * N; ++at) {
+      const T *left = lhs + at / N * lhs_row_stride, *right = rhs + at % N;
+      T sum = 0;
+      for (i64 k = 0; k < depth; ++k) sum = multiply_add(left[k * lhs_column_stride], right[k * rhs_row_stride], sum);
+      out[at] = acc ? sum + acc[at] : sum;
+    }
+  }
+#else
+  template <i64 M, i64 N> AC_INLINE void run() const { without_padding().template cover<M, N>(); }
+
+ private:
+  // A masked load pads its tile with zeros. Their products are zero too, unless the other factor is not finite.
+  __attribute__((noinline)) Product without_padding() const {
+    Product live = *this;
+    if (lhs_column_stride != 1) return live;
+    while (live.rows && is_zero(lhs + (live.rows - 1) * lhs_row_stride, depth)) --live.rows;
+    while (live.depth && is_zero(rhs + (live.depth - 1) * rhs_row_stride, columns)) --live.depth;
+    if (live.depth < depth && !is_finite(lhs + live.depth, lhs_row_stride, live.rows, depth - live.depth))
+      live.depth = depth;
+    if (live.rows < rows && !is_finite(rhs, rhs_row_stride, live.depth, columns)) live.rows = rows;
+    return live;
+  }
+
+  static AC_INLINE bool is_zero(const T* line, i64 count) {
+    if (line[0] != 0) return false;
+    Bits<T> others = 0;
+    for (i64 k = 0; k < count; ++k) others |= line[k] != 0;
+    return !others;
+  }
+
+  static bool is_finite(const T* matrix, i64 stride, i64 height, i64 width) {
+    Bits<T> others = 0;
+    for (i64 row = 0; row < height; ++row)
+      for (i64 k = row * stride; k < row * stride + width; ++k) others |= matrix[k] - matrix[k] != 0;
+    return !others;
+  }
 
   // Covers the columns from `Done` on, with ever narrower blocks.
-  template <i64 Done = 0, int Lanes = vector_bytes / sizeof(T)> AC_INLINE void run() const {
-#if defined(__OPTIMIZE__)
+  template <i64 M, i64 N, i64 Done = 0, int Lanes = vector_bytes / sizeof(T)> AC_INLINE void cover() const {
     constexpr i64 vectors = (N - Done) / Lanes;
     if constexpr (vectors > 0) {
       constexpr int width = vectors < block_vectors ? vectors : block_vectors;
@@ -54,43 +82,44 @@ template <class T, i64 M, i64 N, i64 K> struct Dot {
           for (i64 row = 0; row + block_rows <= M; row += block_rows) block<block_rows, width, Lanes>(row, column);
         if constexpr (M % block_rows > 0) block<M % block_rows, width, Lanes>(M - M % block_rows, column);
       }
-      run<end, Lanes>();
+      cover<M, N, end, Lanes>();
     } else if constexpr (Done < N) {
-      run<Done, Lanes / 2>();
+      cover<M, N, Done, Lanes / 2>();
     }
-#else
-    multiply_plainly(M, N, K, lhs, lhs_row_stride, lhs_column_stride, rhs, rhs_row_stride, acc, out);
-#endif
   }
 
+  // It does not depend on the product's shape, so the products of a kernel share it.
   template <int Rows, int Width, int Lanes>
   AC_MAY_FUSE __attribute__((noinline)) void block(i64 row, i64 column) const {
     AC_FUSE_HERE
     typedef T Vector __attribute__((vector_size(Lanes * sizeof(T)), aligned(sizeof(T))));
     const T* const left = lhs + row * lhs_row_stride;
     const T* const right = rhs + column;
+    const i64 steps = row < rows ? depth : 0, row_stride = lhs_row_stride, column_stride = lhs_column_stride;
     Vector sums[Rows][Width] = {};
-    if (row + Rows < M)  // the next block's rows are often far apart, in memory that no cache holds yet
+    if (row + Rows < rows)  // the next block's rows are often far apart, in memory that no cache holds yet
       for (i64 r = Rows; r < 2 * Rows; ++r)
-        for (i64 k = 0; k < lesser<i64>(K, 64); k += 64 / sizeof(T))
-          __builtin_prefetch(left + r * lhs_row_stride + k * lhs_column_stride);
-    for (i64 k = 0; k < K; ++k) {
+        for (i64 k = 0; k < lesser<i64>(steps, 64); k += 64 / sizeof(T))
+          __builtin_prefetch(left + r * row_stride + k * column_stride);
+    for (i64 k = 0; k < steps; ++k) {
       const Vector* const line = reinterpret_cast<const Vector*>(right + k * rhs_row_stride);
       AC_UNROLLED for (int r = 0; r < Rows; ++r) {
-        const T factor = left[r * lhs_row_stride + k * lhs_column_stride];
+        const T factor = left[r * row_stride + k * column_stride];
         AC_UNROLLED for (int v = 0; v < Width; ++v) sums[r][v] += factor * line[v];
       }
     }
     const T* const start = acc;
     T* const target = out;
+    const i64 pitch = columns;
     AC_UNROLLED for (int r = 0; r < Rows; ++r) {
       AC_UNROLLED for (int v = 0; v < Width; ++v) {
-        const i64 at = (row + r) * N + column + v * Lanes;
+        const i64 at = (row + r) * pitch + column + v * Lanes;
         if (start) sums[r][v] += *reinterpret_cast<const Vector*>(start + at);
         *reinterpret_cast<Vector*>(target + at) = sums[r][v];
       }
     }
   }
+#endif
 };
 
 }  // namespace ac

@@ -32,6 +32,12 @@ union Argument {
   f64 real;
 };
 
+// Pages of memory share these by their address. Each has a cache line of its own.
+struct alignas(64) Lock {
+  static constexpr u64 count = 1024, bytes_covered = 4096;
+  bool is_held;
+};
+
 struct Program {
   i32 id[3], grid[3];
   i32 core;  // -1 on the cube, or the number of a vector core
@@ -39,6 +45,8 @@ struct Program {
   const Buffer* buffers;
   i64 buffer_count;
   char* scratch;
+  Lock* locks;
+  void (*wait_for_lock)(const bool& is_held);
   i64 work_until_poll;
   bool stopped;  // what the last of the three calls below returned
   // These come from the host, and return true if the program must stop.

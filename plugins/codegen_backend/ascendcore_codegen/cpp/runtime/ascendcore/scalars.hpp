@@ -95,17 +95,37 @@ AC_INLINE bool is_set(const bool& flag) { return reinterpret_cast<const u8&>(fla
 
 AC_INLINE bool within(i64 index, i64 extent) { return u64(index) < u64(extent); }
 
-// Vectors cannot divide integers. An f64 quotient of narrower ones is never rounded across a whole number.
+// Vectors cannot divide integers, and an f64 division is slow too. The reciprocal of a divisor that is the same in
+// every lane moves out of the loop. Adding a half keeps the product's error from crossing a whole number.
 template <class T> AC_INLINE T quotient(T a, T b) {
-  return sizeof(T) == 8 || __builtin_constant_p(b) ? T(a / b) : T(f64(a) / f64(b));
+  if (sizeof(T) == 8 || __builtin_constant_p(b)) return a / b;
+  return T((f64(a) + __builtin_copysign(0.5, f64(a))) * (1 / f64(b)));
 }
 
-// The device leaves these cases open and C++ leaves them undefined; every backend gives the same values.
-template <class T> AC_INLINE T div(T a, T b) {
-  const bool negates = is_signed<T> && b == T(-1);
-  return blend(b == 0, T(-1), blend(negates, T(0 - a), quotient(a, blend((b == 0) | negates, T(1), b))));
+#if defined(__AVX512DQ__)  // only then can vectors convert and multiply 64-bit integers
+// The first estimate leaves a small remainder. The second is then off by one at most.
+AC_INLINE i64 quotient_in_lanes(i64 a, i64 b) {
+  const u64 size = a < 0 ? -u64(a) : a, step = b < 0 ? -u64(b) : b;
+  const f64 reciprocal = (1 - 0x1p-50) / f64(step);  // a little low, so that no estimate is too high
+  u64 count = u64(f64(size) * reciprocal);
+  count += u64(f64(size - count * step) * reciprocal);
+  count += size - count * step >= step;
+  return (a ^ b) < 0 ? -count : count;
 }
-template <class T> AC_INLINE T rem(T a, T b) { return blend(b == 0, T(-1), T(a - div(a, b) * b)); }
+#else
+AC_INLINE i64 quotient_in_lanes(i64 a, i64 b) { return a / b; }
+#endif
+
+// The device leaves these cases open and C++ leaves them undefined; every backend gives the same values.
+template <bool InLanes = false, class T> AC_INLINE T div(T a, T b) {
+  const bool negates = is_signed<T> && b == T(-1);
+  const T divisor = blend((b == 0) | negates, T(1), b);
+  const T usual = InLanes ? T(quotient_in_lanes(a, divisor)) : quotient(a, divisor);
+  return blend(b == 0, T(-1), blend(negates, T(0 - a), usual));
+}
+template <bool InLanes = false, class T> AC_INLINE T rem(T a, T b) {
+  return blend(b == 0, T(-1), T(a - div<InLanes>(a, b) * b));
+}
 template <class T> AC_INLINE T shl(T a, T count) {
   return select(u64(count) < width<T>, T(u64(a) << (count & (width<T> - 1))), T(0));
 }

@@ -29,6 +29,7 @@ template <class T, i64 Count> AC_INLINE void stream(const T (&from)[Count], T* t
 template <class T>
 __attribute__((noinline)) void copy_line(const T* from, i64 from_stride, T* to, i64 to_stride, i64 count) {
   if (from_stride == 1 && to_stride == 1) __builtin_memcpy(to, from, count * sizeof(T));
+  else if (from_stride == 2 && to_stride == 1) AC_INDEPENDENT for (i64 k = 0; k < count; ++k) to[k] = from[2 * k];
   else for (i64 k = 0; k < count; ++k) static_cast<volatile T*>(to)[k * to_stride] = from[k * from_stride];
 }
 
