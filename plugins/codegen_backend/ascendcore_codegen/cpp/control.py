@@ -5,7 +5,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ascendcore import ops
-from ascendcore.backend import Block, faults
+from ascendcore.backend import Block, Walker, faults
+from ascendcore.ir import Trait, Value
 from ascendcore_codegen.cpp.function import Ctx, Function, Site, begin, hook, owned
 from ascendcore_codegen.cpp.syntax import Expr, call, prefix, type_name
 from ascendcore_codegen.cpp.tiles import Tile
@@ -42,54 +43,68 @@ def branch(ctx: Ctx, condition: Tile, then: Block, otherwise: Block) -> tuple[Ti
     return _owned_results(ctx, results)
 
 
-class _Loop:
-    """Each carried tile has a spare, which a trip fills while the old one can still be read."""
+def _can_overwrite(walker: Walker, old: Value, new: Value) -> bool:
+    """Whether nothing reads `old` but a chain of elementwise ops that ends in `new`, which may then take its place."""
+    liveness, pending = walker.liveness, [new]
+    while pending:
+        if liveness.is_reused(value := pending.pop()):
+            continue
+        if value is old:
+            return True
+        op = liveness.definition(value)
+        pending += op.operands if op and Trait.ELEMENTWISE in op.spec.traits else ()
+    return False
 
-    def __init__(self, ctx: Ctx, initial: Sequence[Tile]) -> None:
-        self._ctx, self._function = ctx, begin(ctx)
+
+class _Loop:
+    """A carried tile is updated in place if it can be. Otherwise a trip fills a spare, and the two are swapped."""
+
+    def __init__(self, ctx: Ctx, initial: Sequence[Tile], body: Block) -> None:
+        self._ctx, self._function, self._body = ctx, begin(ctx), body
         self.carried = _allocate_results(ctx)
         for variable, tile in zip(self.carried, initial, strict=True):
             self._function.assign(variable, tile)
         self._spares = {
             tile: self._function.allocate(f"{tile.memory.pointer}_next", tile.dtype, tile.shape)
-            for tile in self.carried
-            if tile.shape
+            for tile, old, new in zip(self.carried, ops.carried_params(body.region), body.region.results, strict=True)
+            if tile.shape and not _can_overwrite(ctx.walker, old, new)
         }
         self._work_before = self._function.work
 
-    def trip(self, body: Block, *index: Tile) -> None:
-        function, params = self._function, ops.carried_params(body.region)
-        given = body(*index, *(owned(self._ctx, param, tile) for param, tile in zip(params, self.carried, strict=True)))
+    def trip(self, *index: Tile) -> None:
+        function, params = self._function, ops.carried_params(self._body.region)
+        carried = (owned(self._ctx, param, tile) for param, tile in zip(params, self.carried, strict=True))
+        pairs = list(zip(self.carried, self._body(*index, *carried), strict=True))
         begin(self._ctx)
-        pairs = list(zip(self.carried, given, strict=True))
         moved = [(old, new) for old, new in pairs if old.shape and new.layout != old.layout]
         for old, new in moved:
-            function.assign(self._spares[old], new)
+            function.assign(self._spares.get(old, old), new)
         assign_together(
             function, [old for old, _ in pairs if not old.shape], [new for _, new in pairs if not new.shape]
         )
         for old, _ in moved:
-            function.code.line(f"ac::swap({old.memory.pointer}, {self._spares[old].memory.pointer});")
+            if old in self._spares:
+                function.code.line(f"ac::swap({old.memory.pointer}, {self._spares[old].memory.pointer});")
         function.code.line(f"if (program.is_cancelled({function.work - self._work_before + 1})) return;")
 
 
 @hook
 def for_loop(ctx: Ctx, start: Tile, stop: Tile, step: Tile, carried: tuple[Tile, ...], body: Block) -> tuple[Tile, ...]:
-    function, loop, element = begin(ctx), _Loop(ctx, carried), type_name(start.dtype)
+    function, loop, element = begin(ctx), _Loop(ctx, carried, body), type_name(start.dtype)
     bounds = call(f"ac::range<{element}>", start.expr, stop.expr, step.expr)
     name = function.code.fresh(function.name_of(body.region.params[0], "index"))
     with function.block(f"for (const {element} {name} : {bounds})"):
-        loop.trip(body, Tile.scalar(start.dtype, Expr(name)))
+        loop.trip(Tile.scalar(start.dtype, Expr(name)))
     return _owned_results(ctx, loop.carried)
 
 
 @hook
 def while_loop(ctx: Ctx, carried: tuple[Tile, ...], condition: Block, body: Block) -> tuple[Tile, ...]:
-    function, loop = begin(ctx), _Loop(ctx, carried)
+    function, loop = begin(ctx), _Loop(ctx, carried, body)
     with function.block("while (true)"):
         (holds,) = condition(*loop.carried)
         begin(ctx).code.line(f"if ({prefix('!', holds.expr)}) break;")
-        loop.trip(body)
+        loop.trip()
     return _owned_results(ctx, loop.carried)
 
 

@@ -12,6 +12,7 @@ from ascendcore.backend import Context, Core, Launch, Walker, implements
 from ascendcore.diagnostics import Diagnostic, Refusal
 from ascendcore.ir import DType, Shape, Value
 from ascendcore_codegen.cpp.code import Code, comment
+from ascendcore_codegen.cpp.pieces import Pieces
 from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, size_of, type_name
 from ascendcore_codegen.cpp.tiles import Index, Layout, Tile, packed_strides
 
@@ -47,6 +48,7 @@ class Function:
         self.is_rare = False
         products = (op for op in walker.kernel.body.walk() if op.spec is ops.dot)
         self.factors = frozenset(op.args[side] for op in products for side in ("lhs", "rhs"))
+        self.pieces = Pieces(walker)
         self._names = walker.kernel.names
         self._scratch_top = 0
 
@@ -137,7 +139,7 @@ class Function:
         return Tile.stored(dtype, shape, Layout(name, packed_strides(shape)))
 
     def assign(self, target: Tile, source: Tile) -> None:
-        """`target` must be a variable, or memory that `source` does not read."""
+        """`target` must be a variable, or memory of which `source` reads only the same lane."""
         with self.each_lane(target.shape, independent=True) as index:
             self.code.line(f"{target.at(index)} = {source.at(index)};")
 
@@ -155,6 +157,10 @@ class Function:
 
     def packed(self, tile: Tile, hint: str = "t") -> Tile:
         return tile if tile.is_packed else self.copy(tile, hint)
+
+    def in_rows(self, tile: Tile, hint: str = "t") -> Tile:
+        """`tile` in memory, with its last axis contiguous."""
+        return tile if tile.layout and tile.layout.strides[-1] == 1 else self.copy(tile, hint)
 
     def cheap(self, tile: Tile, hint: str = "t") -> Tile:
         """`tile` in a form that may be read many times."""
@@ -183,7 +189,8 @@ def define(ctx: Ctx, tile: Tile) -> Tile:
         return function.copy(tile, name)
     if result in function.factors and not tile.layout:  # not at its product, which may be inside a loop
         return function.copy(tile, name)
-    if ctx.walker.liveness.is_reused(result) and (cheap := function.cheap(tile, name)) is not tile:
+    is_reused = ctx.walker.liveness.is_reused(result) and result not in function.pieces.only_addresses
+    if is_reused and (cheap := function.cheap(tile, name)) is not tile:
         return cheap
     if not name or not tile.cost:
         return tile

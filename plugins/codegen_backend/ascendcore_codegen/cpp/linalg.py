@@ -1,47 +1,62 @@
+from collections.abc import Callable
+
 import attrs
 
-from ascendcore_codegen.cpp.function import Ctx, begin, hook, owned
+from ascendcore.ir import DType
+from ascendcore_codegen.cpp.function import Ctx, Function, begin, hook, owned
 from ascendcore_codegen.cpp.syntax import ZERO, call, type_name
-from ascendcore_codegen.cpp.tiles import Tile
+from ascendcore_codegen.cpp.tiles import Index, Tile
 
 _FEW_ROWS = 6  # with no more rows than one block has, each row of `rhs` is read once and packing it gains nothing
 _OPERATIONS_PER_INSTRUCTION = 16
+
+_Statement = Callable[[Index, str, str], str]
+"""The product of the matrices at one index of the batch, given the pointers `acc` and `out`."""
+
+
+def _corner(tile: Tile, batch: Index) -> str:
+    offset = tile.memory.offset((*batch, ZERO, ZERO))
+    return tile.memory.pointer + ("" if offset == ZERO else f" + {offset}")
+
+
+def _of_wide(function: Function, lhs: Tile, rhs: Tile, dtype: DType) -> _Statement:
+    (rows, depth), columns = lhs.shape[-2:], rhs.shape[-1]
+    lhs = lhs if lhs.layout else function.copy(lhs, "lhs")
+    source, rhs = rhs, function.in_rows(rhs, "rhs") if rows <= _FEW_ROWS else function.packed(rhs, "rhs")
+
+    def statement(batch: Index, acc: str, out: str) -> str:
+        factors = _corner(lhs, batch), *lhs.memory.strides[-2:], _corner(rhs, batch), rhs.memory.strides[-2]
+        origin = (_corner(source, batch), source.memory.strides[-2]) if source.layout and source is not rhs else ()
+        fields = ", ".join(map(str, (*factors, acc, out, rows, columns, depth, *origin)))
+        return f"ac::Product<{type_name(dtype)}>{{{fields}}}.run<{rows}, {columns}>();"
+
+    return statement
+
+
+def _of_narrow(function: Function, lhs: Tile, rhs: Tile, dtype: DType) -> _Statement:
+    (rows, depth), columns = lhs.shape[-2:], rhs.shape[-1]
+    factors = function.in_rows(lhs, "lhs"), function.in_rows(rhs, "rhs")
+    room = function.allocate("factors", dtype, ((rows + columns) * depth,)).memory.pointer
+    name = f"ac::multiply_narrow<{type_name(lhs.dtype)}, {rows}, {columns}, {depth}, {type_name(dtype)}>"
+
+    def statement(batch: Index, acc: str, out: str) -> str:
+        matrices = (f"{{{_corner(each, batch)}, {each.memory.strides[-2]}}}" for each in factors)
+        return f"{call(name, *matrices, acc, out, room)};"
+
+    return statement
 
 
 @hook
 def dot(ctx: Ctx, lhs: Tile, rhs: Tile, acc: Tile | None) -> Tile:
     function, result = begin(ctx), ctx.op.result
-    *batch, rows, columns = result.shape
-    depth, element = lhs.shape[-1], type_name(result.dtype)
-
-    def in_memory(tile: Tile, name: str, *, as_it_lies: bool) -> Tile:
-        if tile.dtype is not result.dtype:
-            return function.copy(Tile(result.dtype, tile.shape, lambda index: call(element, tile.at(index))), name)
-        return tile if tile.layout and as_it_lies else function.packed(tile, name)
-
-    lhs = in_memory(lhs, "lhs", as_it_lies=True)
-    rhs = in_memory(rhs, "rhs", as_it_lies=rows <= _FEW_ROWS and bool(rhs.layout and rhs.layout.strides[-1] == 1))
+    name = function.name_of(result, "product")
+    if lhs.unwidened and rhs.unwidened:
+        lhs, rhs = lhs.unwidened, rhs.unwidened
+    statement = (_of_wide if lhs.dtype is result.dtype else _of_narrow)(function, lhs, rhs, result.dtype)
     if acc and not acc.is_packed:
-        acc = attrs.evolve(function.copy(acc, function.name_of(result, "product")), is_private=True)
-    out = (
-        acc
-        if acc and acc.is_private
-        else function.allocate(function.name_of(result, "product"), result.dtype, result.shape)
-    )
-    with function.each_lane(tuple(batch)) as index:
-
-        def corner(tile: Tile) -> str:
-            offset = tile.memory.offset((*index, ZERO, ZERO))
-            return tile.memory.pointer + ("" if offset == ZERO else f" + {offset}")
-
-        fields = (
-            corner(lhs),
-            *lhs.memory.strides[-2:],
-            corner(rhs),
-            rhs.memory.strides[-2],
-            corner(acc) if acc else "nullptr",
-            *(corner(out), rows, columns, depth),
-        )
-        function.code.line(f"ac::Product<{element}>{{{', '.join(map(str, fields))}}}.run<{rows}, {columns}>();")
-    function.work += result.size * depth // _OPERATIONS_PER_INSTRUCTION
+        acc = attrs.evolve(function.copy(acc, name), is_private=True)
+    out = acc if acc and acc.is_private else function.allocate(name, result.dtype, result.shape)
+    with function.each_lane(result.shape[:-2]) as batch:
+        function.code.line(statement(batch, _corner(acc, batch) if acc else "nullptr", _corner(out, batch)))
+    function.work += result.size * lhs.shape[-1] // _OPERATIONS_PER_INSTRUCTION
     return owned(ctx, result, out)

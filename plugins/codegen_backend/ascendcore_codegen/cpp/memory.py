@@ -40,8 +40,13 @@ def line_by_line(ctx: Ctx, name: str, buffer: Tile, offsets: Tile, mask: Tile | 
     memory = function.cheap(buffer, "buffer").expr
     function.work += math.prod(offsets.shape)
     with function.each_lane(offsets.shape[:-1]) as index:
+        runs = "nullptr"
+        if ctx.op in function.pieces.accesses:
+            runs = function.code.fresh("runs")
+            with function.block(f"const auto {runs} = [&](ac::Piece piece) AC_INLINED", ";"):
+                function.pieces.write_run(function.code, ctx.op, index)
         starts = ", ".join(each if isinstance(each, str) else f"&{each.at((*index, ZERO))}" for each in lines)
-        header = f"if (!ac::{name}(program, {access_site(ctx)}, {memory}, {starts}, "
+        header = f"if (!ac::{name}(program, {access_site(ctx)}, {memory}, {starts}, {runs}, "
         with function.lambda_of_lane(header, ")) return;") as lane:
             live = mask.read((*index, lane)) if mask else "true"
             function.code.line(f"return ac::Aim{{{offsets.at((*index, lane))}, bool({live})}};")

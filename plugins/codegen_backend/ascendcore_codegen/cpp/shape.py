@@ -19,7 +19,9 @@ def broadcast(ctx: Ctx, tile: Tile, shape: Shape) -> Tile:
 
     extents = (1,) * (len(shape) - len(tile.shape)) + tile.shape
     repeats = frozenset(axis for axis, extent in enumerate(extents) if extent == 1)
-    return define(ctx, Tile(tile.dtype, shape, lane, tile.cost, tile.depth + 1, repeats_along=repeats))
+    repeated = Tile(tile.dtype, shape, lane, tile.cost, tile.depth + 1, repeats_along=repeats)
+    function.pieces.flat_tiles[ctx.op.result] = repeated
+    return define(ctx, repeated)
 
 
 @hook
@@ -38,7 +40,7 @@ def reshape(ctx: Ctx, tile: Tile, shape: Shape) -> Tile:
 def _transposed(ctx: Ctx, tile: Tile, order: tuple[int, ...]) -> Tile:
     """Moved now, by shuffles, since a loop that read it where it lies could not be vectorised."""
     function, result = begin(ctx), ctx.op.result
-    source = tile if tile.layout and tile.layout.strides[-1] == 1 else function.copy(tile)
+    source = function.in_rows(tile)
     target = function.allocate(function.name_of(result, "transposed"), result.dtype, result.shape)
     with function.each_lane(result.shape[:-2]) as outer:
         corner = (*(outer[order.index(axis)] for axis in range(len(outer))), ZERO, ZERO)

@@ -3,9 +3,12 @@
 
 #include "ascendcore/atomics.hpp"
 #include "ascendcore/dot.hpp"
+#include "ascendcore/lines.hpp"
 #include "ascendcore/math.hpp"
 #include "ascendcore/memory.hpp"
 #include "ascendcore/narrow.hpp"
+#include "ascendcore/narrow_dot.hpp"
+#include "ascendcore/pieces.hpp"
 #include "ascendcore/program.hpp"
 #include "ascendcore/rows.hpp"
 #include "ascendcore/scalars.hpp"

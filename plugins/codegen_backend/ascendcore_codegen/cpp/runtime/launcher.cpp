@@ -41,6 +41,7 @@ constexpr i64 work_between_polls = 1 << 20;
 constexpr long nanoseconds_between_signal_checks = 20'000'000;
 constexpr i64 max_kept_scratch = 64 << 20;
 constexpr i64 least_streamed_bytes = 8 << 20;  // a smaller output is better left in the caches, for its next reader
+constexpr i64 max_shares = 256;
 constexpr i64 nanoseconds_awake = 100'000;
 
 template <class T> T read(const T& shared) { return __atomic_load_n(&shared, __ATOMIC_RELAXED); }
@@ -120,15 +121,21 @@ class Job {
   // one's values.
   Job(const Python& python, const Launch& launch, i64* faults, Host host)
       : launch_(launch), python_(python), faults_(faults), host_(host) {
+    const i64 programs = launch.end_program - launch.first_program;
+    for (i64 k = 0; k < share_count_; ++k)
+      shares_[k] = {launch.first_program + programs * k / share_count_,
+                    launch.first_program + programs * (k + 1) / share_count_};
     thread_state_ = python_.release_lock();
   }
   ~Job() { free(buffers_), python_.acquire_lock(thread_state_); }
 
   int outcome() const { return outcome_; }
 
-  void work(bool is_caller) {
+  // Thread 0 is the caller. Each thread starts with the same share in every launch, whose data its caches may still
+  // hold, and then helps with the others.
+  void work(i64 thread) {
     static thread_local Scratch scratch;
-    Worker worker{{}, this, 0, is_caller};
+    Worker worker{{}, this, 0, thread == 0};
     worker.arguments = launch_.arguments(), worker.buffers = buffers_, worker.buffer_count = launch_.buffer_count;
     worker.scratch = scratch.reserve(launch_.scratch_bytes + 1);
     worker.work_until_poll = work_between_polls;
@@ -137,7 +144,8 @@ class Job {
     worker.core = launch_.core;
     for (int axis = 0; axis < 3; ++axis) worker.grid[axis] = launch_.grid[axis];
     if (!worker.scratch || !buffers_) write<int>(outcome_, out_of_memory), write(cancelled_, true);
-    for (i64 first, end; claim(first, end);) run(worker, first, end);
+    for (i64 k = 0; k < share_count_; ++k)
+      for (i64 first, end; claim(shares_[(thread + k) % share_count_], first, end);) run(worker, first, end);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);  // streamed stores are ordered by nothing weaker
     scratch.trim();
   }
@@ -160,13 +168,16 @@ class Job {
     i64 polls_since_error = 0;
   };
 
-  // Shares shrink toward the end, so that threads finish together.
-  bool claim(i64& first, i64& end) {
-    const i64 programs = launch_.end_program;
-    const i64 share = ac::max<i64>(1, (programs - read(next_)) / (4 * launch_.threads));
-    first = __atomic_fetch_add(&next_, share, __ATOMIC_RELAXED);
-    end = ac::min(first + share, programs);
-    return first < ac::min(programs, read(first_error_)) && !read(cancelled_);
+  struct alignas(64) Share {
+    i64 next, end;
+  };
+
+  // Claims shrink toward the end, so that threads finish together.
+  bool claim(Share& share, i64& first, i64& end) {
+    const i64 count = ac::max<i64>(1, (share.end - read(share.next)) / 8);
+    first = __atomic_fetch_add(&share.next, count, __ATOMIC_RELAXED);
+    end = ac::min(first + count, share.end);
+    return first < ac::min(share.end, read(first_error_)) && !read(cancelled_);
   }
 
   void run(Worker& worker, i64 first, i64 end) {
@@ -229,7 +240,8 @@ class Job {
   int outcome_ = finished;
   i64 first_error_ = no_error;
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
-  alignas(64) i64 next_ = launch_.first_program;
+  const i64 share_count_ = ac::min(launch_.threads, max_shares);
+  Share shares_[max_shares];
 };
 
 // The caller always works itself, and waits only for those helpers that woke in time to join.
@@ -237,7 +249,7 @@ class Pool {
  public:
   void run(Job& job, i64 helpers) {
     const bool is_shared = helpers > 0 && offer(job, helpers);
-    job.work(true);
+    job.work(0);
     if (is_shared) withdraw(job);
   }
 
@@ -272,12 +284,12 @@ class Pool {
   static void* serve(void* self) {
     Pool& pool = *static_cast<Pool*>(self);
     Locked locked(pool.mutex_);
-    for (;;) {
+    for (const i64 number = ++pool.numbered_;;) {
       while (pool.vacancies_ == 0) pthread_cond_wait(&pool.offered_, &pool.mutex_);
       Job& job = *pool.job_;
       write(pool.vacancies_, pool.vacancies_ - 1), write(pool.working_, pool.working_ + 1);
       pthread_mutex_unlock(&pool.mutex_);
-      job.work(false);
+      job.work(number);
       pthread_mutex_lock(&pool.mutex_);
       write(pool.working_, pool.working_ - 1);
       if (pool.working_ == 0) pthread_cond_signal(&pool.left_);
@@ -290,7 +302,7 @@ class Pool {
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   pthread_cond_t offered_ = PTHREAD_COND_INITIALIZER, left_ = PTHREAD_COND_INITIALIZER;
   Job* job_ = nullptr;
-  i64 threads_ = 0, vacancies_ = 0, working_ = 0;
+  i64 threads_ = 0, numbered_ = 0, vacancies_ = 0, working_ = 0;
 };
 
 Pool pool;

@@ -27,41 +27,33 @@ AC_INLINE bool atomic(Program& program, int site, const Buffer& buffer, i64 offs
   return true;
 }
 
-// `count` neighbouring elements, each updated with its lane of `values`.
+// `count` elements that are `stride` apart, each updated with its lane of `values`.
 template <class T, class Update>
-__attribute__((noinline)) void update_run(const Program& program, T* memory, const T* __restrict values,
+__attribute__((noinline)) void update_run(const Program& program, T* memory, i64 stride, const T* __restrict values,
                                           T* __restrict old, i64 count, Update update) {
   for (i64 done = 0, end; done < count; done = end) {
-    const i64 left_in_page = Lock::bytes_covered - u64(memory + done) % Lock::bytes_covered;
-    end = lesser<i64>(count, done + left_in_page / sizeof(T));
-    PageLock lock(program, memory + done);
-    AC_INDEPENDENT for (i64 k = done; k < end; ++k) memory[k] = update(old[k] = memory[k], values[k]);
+    T* const first = memory + done * stride;
+    const i64 left_in_page = (Lock::bytes_covered - u64(first) % Lock::bytes_covered + sizeof(T) - 1) / sizeof(T);
+    end = stride == 0 ? count : stride < 0 ? done + 1 : lesser(count, done + (left_in_page + stride - 1) / stride);
+    PageLock lock(program, first);
+    if (stride == 1) AC_INDEPENDENT for (i64 k = done; k < end; ++k) memory[k] = update(old[k] = memory[k], values[k]);
+    else for (i64 k = done; k < end; ++k) memory[k * stride] = update(old[k] = memory[k * stride], values[k]);
   }
 }
 
-// The atomics of a line, at the places that `aim(lane)` gives. Dead lanes leave `old` as it is.
-template <i64 Extent, class T, class Update, class Aims>
+// The atomics of a line, as `move_lanes` does its stores. Dead lanes leave `old` as it is.
+template <i64 Extent, class T, class Update, class Runs, class Aims>
 AC_INLINE bool update_lanes(Program& program, int site, const Buffer& buffer, const T* values, T* old, Update update,
-                            Aims aim) {
-  constexpr i64 count = lanes_at_once<Extent>;
-  for (i64 done = 0; done < Extent; done += count) {
-    const i64 first = lesser(done, Extent - count);
-    Addresses<T, count> addresses;
-    if (AC_UNLIKELY(!addresses.find(buffer, true, [&](i64 k) AC_INLINED { return aim(first + k); },
-                                    [](i64) AC_INLINED { return 0; }))) {
-      for (i64 k = done; k < first + count; ++k) {
-        Aim lane = aim(k);
-        const auto with_value = [&](T seen) AC_INLINED { return update(seen, values[k]); };
-        old[k] = T();
-        if (lane.is_live && !atomic(program, site, buffer, lane.offset, old[k], with_value)) return false;
-      }
-      continue;
-    }
-    const bool is_one_run = addresses.step_by(1);
-    for (i64 k = done - first, end; k < count; k = end) {
-      for (end = is_one_run ? count : k + 1; end < count && addresses.of[end] == addresses.of[end - 1] + sizeof(T);)
-        ++end;
-      if (addresses.of[k]) update_run(program, addresses.at(k), values + first + k, old + first + k, end - k, update);
+                            Runs runs, Aims aim) {
+  const auto take = [&](Run run, i64 lane) AC_INLINED {
+    update_run(program, buffer.at<T>(run.offset), run.stride, values + lane, old + lane, run.length, update);
+  };
+  for (i64 k = 0; (k = take_runs<Extent>(buffer, true, k, runs, take)) < Extent;) {
+    for (const i64 end = lesser(k + 64, Extent); k < end; ++k) {
+      Aim lane = aim(k);
+      const auto with_value = [&](T seen) AC_INLINED { return update(seen, values[k]); };
+      old[k] = T();
+      if (lane.is_live && !atomic(program, site, buffer, lane.offset, old[k], with_value)) return false;
     }
   }
   return true;

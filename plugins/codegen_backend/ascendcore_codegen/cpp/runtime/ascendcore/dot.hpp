@@ -1,6 +1,7 @@
 // Matrix products, blocked so that the sums stay in vector registers.
 #pragma once
 
+#include "lines.hpp"
 #include "math.hpp"
 
 // Only here may a product and a sum be fused.
@@ -21,15 +22,36 @@ constexpr int block_vectors = 2;
 #endif
 constexpr int block_rows = 6;
 
+// Two 16-bit factors, of neighbouring steps along the depth. The earlier is the upper half.
+using Pair = u32;
+
+// Adds the products of both halves, of bf16 for f32 sums and of i16 for i32 sums.
+template <class T, class Sums, class Pairs> AC_INLINE void add_pairs(Sums& sums, Pairs lhs, Pairs rhs) {
+  if constexpr (is_float<T>) {
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(lhs), "v"(rhs));
+  } else {
+#if defined(__AVX512VNNI__)
+    asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(lhs), "v"(rhs));
+#else
+    Sums products;
+    asm("vpmaddwd %2, %1, %0" : "=v"(products) : "v"(lhs), "v"(rhs));
+    sums += products;
+#endif
+  }
+}
+
 // out = acc + lhs @ rhs, for `rhs` with contiguous rows, and `acc` and `out` contiguous. `acc` may be null, or `out`.
-template <class T> struct Product {
-  const T* lhs;
+template <class T, class Factor = T> struct Product {
+  const Factor* lhs;
   i64 lhs_row_stride, lhs_column_stride;
-  const T* rhs;
+  const Factor* rhs;
   i64 rhs_row_stride;
   const T* acc;
   T* out;
   i64 rows, columns, depth;
+  // Where `rhs` was packed from. The next trip of a loop along the depth will most likely pack the rows after those.
+  const Factor* source = nullptr;
+  i64 source_row_stride = 0;
 
 #if !defined(__OPTIMIZE__)
   // Each sum has the same order and rounding as in `block`.
@@ -57,14 +79,14 @@ template <class T> struct Product {
     return live;
   }
 
-  static AC_INLINE bool is_zero(const T* line, i64 count) {
+  static AC_INLINE bool is_zero(const Factor* line, i64 count) {
     if (line[0] != 0) return false;
     Bits<T> others = 0;
     for (i64 k = 0; k < count; ++k) others |= line[k] != 0;
     return !others;
   }
 
-  static bool is_finite(const T* matrix, i64 stride, i64 height, i64 width) {
+  static bool is_finite(const Factor* matrix, i64 stride, i64 height, i64 width) {
     Bits<T> others = 0;
     for (i64 row = 0; row < height; ++row)
       for (i64 k = row * stride; k < row * stride + width; ++k) others |= matrix[k] - matrix[k] != 0;
@@ -79,7 +101,10 @@ template <class T> struct Product {
       constexpr i64 end = Done + vectors / width * width * Lanes;
       for (i64 column = Done; column < end; column += width * Lanes) {
         if constexpr (M >= block_rows)
-          for (i64 row = 0; row + block_rows <= M; row += block_rows) block<block_rows, width, Lanes>(row, column);
+          for (i64 row = 0; row + block_rows <= M; row += block_rows) {
+            if (source) prefetch(depth * row / M, depth * (row + block_rows) / M, column, width * Lanes);
+            block<block_rows, width, Lanes>(row, column);
+          }
         if constexpr (M % block_rows > 0) block<M % block_rows, width, Lanes>(M - M % block_rows, column);
       }
       cover<M, N, end, Lanes>();
@@ -88,24 +113,34 @@ template <class T> struct Product {
     }
   }
 
+  AC_INLINE void prefetch(i64 first_row, i64 end_row, i64 column, i64 count) const {
+    for (i64 row = depth + first_row; row < depth + end_row; ++row)
+      for (i64 k = column; k <= column + count; k += cache_line / sizeof(T))
+        __builtin_prefetch(source + row * source_row_stride + k, 0, 2);
+  }
+
   // It does not depend on the product's shape, so the products of a kernel share it.
   template <int Rows, int Width, int Lanes>
   AC_MAY_FUSE __attribute__((noinline)) void block(i64 row, i64 column) const {
     AC_FUSE_HERE
     typedef T Vector __attribute__((vector_size(Lanes * sizeof(T)), aligned(sizeof(T))));
-    const T* const left = lhs + row * lhs_row_stride;
-    const T* const right = rhs + column;
+    typedef Factor Factors __attribute__((vector_size(Lanes * sizeof(T)), aligned(sizeof(T))));
+    const Factor* const left = lhs + row * lhs_row_stride;
+    const Factor* const right = rhs + column;
     const i64 steps = row < rows ? depth : 0, row_stride = lhs_row_stride, column_stride = lhs_column_stride;
     Vector sums[Rows][Width] = {};
     if (row + Rows < rows)  // the next block's rows are often far apart, in memory that no cache holds yet
       for (i64 r = Rows; r < 2 * Rows; ++r)
-        for (i64 k = 0; k < lesser<i64>(steps, 64); k += 64 / sizeof(T))
+        for (i64 k = 0; k < lesser<i64>(steps, 64); k += cache_line / sizeof(T))
           __builtin_prefetch(left + r * row_stride + k * column_stride);
     for (i64 k = 0; k < steps; ++k) {
-      const Vector* const line = reinterpret_cast<const Vector*>(right + k * rhs_row_stride);
+      const Factors* const line = reinterpret_cast<const Factors*>(right + k * rhs_row_stride);
       AC_UNROLLED for (int r = 0; r < Rows; ++r) {
-        const T factor = left[r * row_stride + k * column_stride];
-        AC_UNROLLED for (int v = 0; v < Width; ++v) sums[r][v] += factor * line[v];
+        const Factor factor = left[r * row_stride + k * column_stride];
+        AC_UNROLLED for (int v = 0; v < Width; ++v) {
+          if constexpr (__is_same(T, Factor)) sums[r][v] += factor * line[v];
+          else add_pairs<T>(sums[r][v], Factors{} + factor, Factors(line[v]));
+        }
       }
     }
     const T* const start = acc;

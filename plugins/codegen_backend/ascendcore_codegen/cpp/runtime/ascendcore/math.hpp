@@ -159,4 +159,19 @@ AC_FROM_LIBM(copysign, copysign)
 
 template <class T> AC_INLINE T rsqrt(T x) { return 1 / sqrt(x); }
 
+template <class Int, class Float> AC_INLINE Int to_int(Float x) {
+  constexpr Float end = 0x1p63, period = 0x1p32;
+  constexpr bool has_upper_half = !is_signed<Int> && sizeof(Int) == 8;
+  const bool above = x >= (has_upper_half ? 2 * end : end);
+  if constexpr (has_upper_half) x = select<Float>((x >= end) & !above, x - 2 * end, x);
+  Float whole = blend<Float>((x >= -end) & (x < end), trunc(x), 0);
+  if constexpr (sizeof(Int) == 8) {
+    return select(above, greatest<Int>, select(x < -end, least<Int>, Int(i64(whole))));
+  } else {  // vectors convert to i32 far better than to i64, so the float is wrapped first, which is exact
+    whole -= period * rint(whole * (1 / period));
+    const i32 wrapped = i32(blend(whole == period / 2, -whole, whole));
+    return Int(blend<i32>(above, greatest<Int>, blend<i32>(x < -end, least<Int>, wrapped)));
+  }
+}
+
 }  // namespace ac

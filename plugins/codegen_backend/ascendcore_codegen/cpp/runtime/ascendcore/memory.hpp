@@ -1,6 +1,8 @@
 // Access to buffers at any addresses, each of which is checked.
 #pragma once
 
+#include "lines.hpp"
+#include "pieces.hpp"
 #include "program.hpp"
 
 namespace ac {
@@ -34,65 +36,57 @@ struct Aim {
   bool is_live;
 };
 
-// The addresses of a few lanes of a line, worked out and checked with vectors.
-template <class T, i64 Count> struct Addresses {
-  u64 of[Count];
-
-  // A dead lane gets the address `dead(k)`. False if a live one is outside the buffer.
-  template <class Aims, class Dead> AC_INLINE bool find(const Buffer& buffer, bool stores, Aims aim, Dead dead) {
-    const u64 size = stores && !buffer.writable ? 0 : greater<i64>(0, buffer.stop - buffer.start);
-    u64 strays = 0;
-    AC_SHORT_INDEPENDENT for (i64 k = 0; k < Count; ++k) {
-      Aim lane = aim(k);  // g++ keeps a const struct in memory
-      strays |= blend<u64>(lane.is_live, u64(lane.offset - buffer.start) >= size, 0);
-      of[k] = blend(lane.is_live, u64(buffer.first) + lane.offset * sizeof(T), u64(dead(k)));
+// Takes the lanes from `done` on in runs, for as long as those are long and in bounds, and gives the first that is
+// left. `runs` gives the run that a piece starts with, or is null. `take(run, its first lane)` gets the live ones.
+template <i64 Extent, class Runs, class Take>
+AC_INLINE i64 take_runs(const Buffer& buffer, bool stores, i64 done, Runs runs, Take take) {
+  constexpr i64 shortest = 8;
+  if constexpr (!__is_same(Runs, decltype(nullptr))) {
+    for (bool was_short = false; done < Extent && (buffer.writable || !stores);) {
+      const Run run = runs(Piece(done, Extent - done));
+      const bool is_inside = buffer.holds(run.offset) & buffer.holds(run.offset + (run.length - 1) * run.stride);
+      if ((run.is_live && !is_inside) || (was_short && run.length < shortest)) break;
+      if (run.is_live) take(run, done);
+      done += run.length, was_short = run.length < shortest;
     }
-    return !strays;
   }
+  return done;
+}
 
-  // Addresses that come from `//` and `%` are affine piece by piece. Most others fail the first comparison.
-  AC_INLINE bool step_by(i64 elements) const {
-    if (of[Count - 1] - of[0] != (Count - 1) * elements * sizeof(T)) return false;
-    u64 differs = 0;
-    AC_SHORT_INDEPENDENT for (i64 k = 0; k < Count; ++k) differs |= of[k] - of[0] - k * elements * sizeof(T);
-    return !differs;
-  }
-
-  AC_INLINE T* at(i64 k) const { return reinterpret_cast<T*>(of[k]); }
-};
-
-template <i64 Extent> constexpr i64 lanes_at_once = Extent < 64 ? Extent : 64;
-
-// Moves a line of a tile to or from the places that `aim(lane)` gives. Addresses are followed without a branch: a dead
-// lane loads from its own place in `line`, and stores to a dummy.
-template <bool Stores, i64 Extent, class T, class Aims>
-AC_INLINE bool move_lanes(Program& program, int site, const Buffer& buffer, T* line, Aims aim) {
-  constexpr i64 count = lanes_at_once<Extent>;
+// Moves a line of a tile to or from the places that `aim(lane)` gives. Outside runs, the addresses of a few lanes are
+// worked out and checked with vectors, and then followed without a branch: a dead lane loads from its own place in
+// `line`, and stores to a dummy.
+template <bool Stores, i64 Extent, class T, class Runs, class Aims>
+AC_INLINE bool move_lanes(Program& program, int site, const Buffer& buffer, T* line, Runs runs, Aims aim) {
+  constexpr i64 count = Extent < 64 ? Extent : 64;
+  const u64 size = Stores && !buffer.writable ? 0 : greater<i64>(0, buffer.stop - buffer.start);
+  const auto move_run = [&](Run run, i64 lane) AC_INLINED {
+    if constexpr (Stores) copy_line(line + lane, 1, buffer.at<T>(run.offset), run.stride, run.length);
+    else copy_line(buffer.at<T>(run.offset), run.stride, line + lane, 1, run.length);
+  };
   T dummy;
-  for (i64 done = 0; done < Extent; done += count) {
+  for (i64 done = 0; (done = take_runs<Extent>(buffer, Stores, done, runs, move_run)) < Extent; done += count) {
     const i64 first = lesser(done, Extent - count);  // moving a lane again changes nothing
-    T* const part = line + first;
-    Addresses<T, count> addresses;
-    if (AC_UNLIKELY(!addresses.find(buffer, Stores, [&](i64 k) AC_INLINED { return aim(first + k); },
-                                    [&](i64 k) AC_INLINED { return Stores ? &dummy : part + k; }))) {
+    u64 addresses[count], strays = 0;
+    AC_SHORT_INDEPENDENT for (i64 k = 0; k < count; ++k) {
+      Aim lane = aim(first + k);  // g++ keeps a const struct in memory
+      strays |= blend<u64>(lane.is_live, u64(lane.offset - buffer.start) >= size, 0);
+      addresses[k] = blend(lane.is_live, u64(buffer.first) + lane.offset * sizeof(T),
+                           Stores ? u64(&dummy) : u64(line + first + k));
+    }
+    if (AC_UNLIKELY(strays)) {
       for (i64 k = done; k < first + count; ++k) {
         Aim lane = aim(k);
         if (lane.is_live && !(Stores ? store(program, site, buffer, lane.offset, line[k])
                                      : load(program, site, buffer, lane.offset, line[k])))
           return false;
       }
-    } else if (addresses.step_by(1)) {
-      T* const memory = addresses.at(0);
-      AC_SHORT_INDEPENDENT for (i64 k = 0; k < count; ++k) (Stores ? memory : part)[k] = (Stores ? part : memory)[k];
-    } else if (!Stores && addresses.step_by(0)) {
-      const T element = *addresses.at(0);
-      AC_SHORT_INDEPENDENT for (i64 k = 0; k < count; ++k) part[k] = element;
-    } else {
-      AC_UNROLLED for (i64 k = 0; k < count; ++k) {
-        volatile T& element = *addresses.at(k);  // a vector gather is slower on most CPUs
-        if constexpr (Stores) element = part[k];
-        else part[k] = element;
-      }
+      continue;
+    }
+    AC_UNROLLED for (i64 k = 0; k < count; ++k) {
+      volatile T& element = *reinterpret_cast<T*>(addresses[k]);  // a vector gather is slower on most CPUs
+      if constexpr (Stores) element = line[first + k];
+      else line[first + k] = element;
     }
   }
   return true;

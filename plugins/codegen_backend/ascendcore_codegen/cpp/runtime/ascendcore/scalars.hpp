@@ -156,13 +156,4 @@ template <class T, int Size, class Combine> AC_INLINE T fold(const T (&partial)[
   }
 }
 
-template <class Int, class Float> AC_INLINE Int to_int(Float x) {
-  constexpr Float end = Float(u64(1) << 63);
-  constexpr bool has_upper_half = !is_signed<Int> && sizeof(Int) == 8;
-  const bool above = x >= (has_upper_half ? 2 * end : end);
-  if constexpr (has_upper_half) x = select<Float>((x >= end) & !above, x - 2 * end, x);
-  const Int wrapped = Int(i64(select<Float>((x >= -end) & (x < end), x, 0)));
-  return select(above, greatest<Int>, select(x < -end, least<Int>, wrapped));
-}
-
 }  // namespace ac

@@ -1,41 +1,18 @@
 // Access to buffers through a window, whose bounds are checked once.
 #pragma once
 
+#include "lines.hpp"
 #include "narrow.hpp"
 #include "program.hpp"
 #include "transpose.hpp"
 
 namespace ac {
 
-constexpr i64 cache_line = 64;
-
 // A tile that lies either in scratch or in a buffer. Its last axis is contiguous.
 template <class T, int Rank> struct View {
   T* data;
   i64 strides[Rank];
 };
-
-// Fills whole cache lines, which are then not read from memory only to be overwritten.
-template <class T, i64 Count> AC_INLINE void stream(const T (&from)[Count], T* to) {
-#if defined(__AVX__)
-  typedef f32 Vector __attribute__((vector_size(vector_bytes)));
-  AC_UNROLLED for (u64 k = 0; k < sizeof from / sizeof(Vector); ++k)
-    asm("vmovntps %1, %0" : "=m"(reinterpret_cast<Vector*>(to)[k]) : "v"(reinterpret_cast<const Vector*>(from)[k]));
-#else
-  __builtin_memcpy(to, from, sizeof from);
-#endif
-}
-
-template <class T>
-__attribute__((noinline)) void copy_line(const T* from, i64 from_stride, T* to, i64 to_stride, i64 count) {
-  if (from_stride == 1 && to_stride == 1) __builtin_memcpy(to, from, count * sizeof(T));
-  else if (from_stride == 2 && to_stride == 1) AC_INDEPENDENT for (i64 k = 0; k < count; ++k) to[k] = from[2 * k];
-  else for (i64 k = 0; k < count; ++k) static_cast<volatile T*>(to)[k * to_stride] = from[k * from_stride];
-}
-
-template <class T> __attribute__((noinline)) void fill(T* to, i64 count, T value) {
-  for (i64 k = 0; k < count; ++k) to[k] = value;
-}
 
 // The address of a lane is `base`, plus `rows` at its position on the first `RowRank` axes, plus its position times
 // `strides`. Only the lanes from `starts` up to `stops` are accessed.
