@@ -103,12 +103,27 @@ def divided(a, b):
     return a // b, a % b
 
 
-@pytest.mark.parametrize("dtype", [np.int32, np.uint32])
+@pytest.mark.parametrize("dtype", [np.int32, np.uint32, np.int64])
 def test_division_through_float64_is_exact_next_to_each_multiple(dtype):
     rng, limits = np.random.default_rng(0), np.iinfo(dtype)
-    b = np.maximum(1, rng.integers(0, limits.max, 30000) >> rng.integers(0, 31, 30000))
+    b = np.maximum(1, rng.integers(0, limits.max, 30000) >> rng.integers(0, limits.bits - 1, 30000))
     b *= rng.choice([1, -1 if limits.min else 1], len(b))
     a = (rng.integers(limits.min, limits.max, len(b)) // b * b + rng.integers(-1, 2, len(b))).astype(dtype)
+    a[:4], b[:4] = [limits.min, limits.max] * 2, [limits.max, limits.max, limits.min or 1, limits.min or 1]
     quotients, remainders = mapped(divided, [a, b.astype(dtype)], [dtype] * 2)
     same(remainders, np.fmod(a, b))
     same(quotients, (a - np.fmod(a, b)) // b)
+
+
+@triton.jit
+def as_integers(x):
+    return x.to(tl.int8), x.to(tl.uint16), x.to(tl.int32), x.to(tl.uint32)
+
+
+@pytest.mark.parametrize("source", [np.float32, np.float64])
+def test_a_float_is_truncated_and_then_wrapped(source):
+    rng, dtypes = np.random.default_rng(0), [np.int8, np.uint16, np.int32, np.uint32]
+    edges = [sign * (2.0**k * m + step) for sign in (1, -1) for k in (31, 32) for m in (1, 3) for step in (-0.5, 0, 1)]
+    x = np.array([*edges, *rng.uniform(-1, 1, 2000) * 2.0 ** rng.integers(0, 63, 2000)], source)
+    for got, dtype in zip(mapped(as_integers, [x], dtypes), dtypes, strict=True):
+        same(got, np.array([int(each) for each in x]).astype(dtype))

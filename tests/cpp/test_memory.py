@@ -136,6 +136,10 @@ def kernel(x, ids, out, n):
     rows = tl.load(x + tl.load(ids + r) * 70 + c)
     picked = tl.load(x + tl.load(ids + r * 70 + c), c < n)
     product = tl.dot(tl.dot(columns, tl.trans(rows)), picked.to(tl.float16).to(tl.float32))
+    whole = tl.load(ids + tl.arange(0, 70)[:, None] * 16 + tl.arange(0, 16)[None, :]).to(tl.bfloat16)
+    product += tl.sum(tl.dot(tl.load(ids + r * 70 + c).to(tl.bfloat16), whole), 1)[:, None] / 1e5
+    product += tl.load(x + (r * 70 + c) // 30 + c % 40, c < n)
+    tl.atomic_add(out + 28000 + r * 3 + c // 2, 1.0, c < n)
     total = product + tl.sin(rows) + tl.erf(rows) + tl.cumsum(rows, 1) + tl.max(rows, 1)[:, None] + c // (n - 65)
     tl.store(out + tl.program_id(0) * 1400 + r * 70 + c, total, c < n)
     tl.store(out.to(tl.pointer_type(tl.float16)) + 44800 + tl.program_id(0) * 1400 + r * 70 + c, rows)
@@ -144,7 +148,7 @@ def kernel(x, ids, out, n):
 import ascendcore
 rng = np.random.default_rng(0)
 x, ids = rng.normal(size=1400).astype("f4"), rng.integers(0, 20, 1400)
-for n, size in ((65, 28000), (70, 2**21), (99, 15000)):
+for n, size in ((65, 28060), (70, 2**21), (99, 15000)):
     outs = [np.zeros(size, "f4"), np.zeros(size, "f4")]
     for backend, out in zip(("cpp", "numpy"), outs):
         with ascendcore.use(backend, ignore=["out-of-bounds"]):

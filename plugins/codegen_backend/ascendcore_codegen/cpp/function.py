@@ -13,11 +13,15 @@ from ascendcore.diagnostics import Diagnostic, Refusal
 from ascendcore.ir import DType, Shape, Value
 from ascendcore_codegen.cpp.code import Code, comment
 from ascendcore_codegen.cpp.pieces import Pieces
-from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, size_of, type_name
+from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, infix, size_of, type_name
 from ascendcore_codegen.cpp.tiles import Index, Layout, Tile, packed_strides
 
 MAX_SCRATCH_BYTES = 2 << 30
+COMPUTE_BOUND_COST = 10
+STRIP = 64
+"""The lanes between two prefetches."""
 _ALIGNMENT = 64
+_LOOKAHEADS = 4  # as in program.hpp
 _RECOMPUTED_COST = 3  # up to this, computing a lane again is cheaper than storing and loading it
 _MAX_COST, _MAX_DEPTH = 200, 40  # keep expressions, and the recursion that writes them, in bounds
 
@@ -49,6 +53,8 @@ class Function:
         products = (op for op in walker.kernel.body.walk() if op.spec is ops.dot)
         self.factors = frozenset(op.args[side] for op in products for side in ("lhs", "rhs"))
         self.pieces = Pieces(walker)
+        self._followed: list[int] = []
+        """The element size of each load so far that has an `ac::Lookahead`."""
         self._names = walker.kernel.names
         self._scratch_top = 0
 
@@ -123,6 +129,17 @@ class Function:
             self.code.line("if (program.stopped) return;")
         self.is_rare, self.work = was_rare, work
 
+    def follow(self, line: Expr, lanes: Expr, dtype: DType) -> None:
+        """Notes a load of one line, so that later loops can prefetch its next."""
+        if len(self._followed) < _LOOKAHEADS:
+            self.code.line(f"program.ahead[{len(self._followed)}].follow({line}, {lanes});")
+            self._followed.append(dtype.size)
+
+    def look_ahead(self, lanes: int, cost: int) -> None:
+        """Prefetches as many lanes as are about to be computed, if computing them leaves the memory idle."""
+        for number, size in enumerate(self._followed if cost >= COMPUTE_BOUND_COST else ()):
+            self.code.line(f"program.ahead[{number}].advance<{lanes * size}>();")
+
     def allocate(self, hint: str, dtype: DType, shape: Shape) -> Tile:
         """A variable, or a packed tile in scratch, that holds nothing yet."""
         name, element = self.code.fresh(hint), type_name(dtype)
@@ -140,8 +157,21 @@ class Function:
 
     def assign(self, target: Tile, source: Tile) -> None:
         """`target` must be a variable, or memory of which `source` reads only the same lane."""
-        with self.each_lane(target.shape, independent=True) as index:
+        lanes = self._in_strips(target.shape[0], source.cost) if self._is_worth_strips(source) else None
+        with lanes or self.each_lane(target.shape, independent=True) as index:
             self.code.line(f"{target.at(index)} = {source.at(index)};")
+
+    def _is_worth_strips(self, tile: Tile) -> bool:
+        is_long_line = len(tile.shape) == 1 and tile.shape[0] % STRIP == 0
+        return bool(self._followed) and is_long_line and tile.cost >= COMPUTE_BOUND_COST
+
+    @contextlib.contextmanager
+    def _in_strips(self, extent: int, cost: int) -> Iterator[Index]:
+        self.work += extent
+        with self.loop(0, extent, STRIP) as first:
+            self.look_ahead(STRIP, cost)
+            with self.loop(0, STRIP, independent=True) as k:
+                yield (infix(first, "+", k),)
 
     def declare(self, hint: str, dtype: DType, expr: Expr, note: str = "") -> Expr:
         name = self.code.fresh(hint)

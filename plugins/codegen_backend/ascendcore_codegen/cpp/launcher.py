@@ -16,6 +16,7 @@ from ascendcore_codegen.cpp.translation import RUNTIME, Translation, translate
 
 _FAULTED, _OUT_OF_MEMORY = 1, 2
 _WORK_WORTH_A_THREAD = 1 << 16
+_WORK_WORTH_CONTENTION = 1 << 23  # threads that update the same rows take cache lines from each other
 _LAUNCH, _BUFFER = "@P3q9q", "PqqiB???"  # as launcher.cpp and program.hpp lay them out
 _ARGUMENTS = {Kind.FLOAT: "d", Kind.UNSIGNED: "Q"}
 
@@ -121,7 +122,8 @@ class Library:
     def _threads(self, launch: Launch, programs: int) -> int:
         if self._manifest.swaps:
             return 1
-        if not self._manifest.has_loops and programs * self._manifest.work < _WORK_WORTH_A_THREAD:
+        enough = _WORK_WORTH_CONTENTION if self._manifest.has_wide_atomics else _WORK_WORTH_A_THREAD
+        if not self._manifest.has_loops and programs * self._manifest.work < enough:
             return 1
         return min(programs, launch.settings.threads or _cpus())
 

@@ -22,12 +22,11 @@ def _corner(tile: Tile, batch: Index) -> str:
 def _of_wide(function: Function, lhs: Tile, rhs: Tile, dtype: DType) -> _Statement:
     (rows, depth), columns = lhs.shape[-2:], rhs.shape[-1]
     lhs = lhs if lhs.layout else function.copy(lhs, "lhs")
-    source, rhs = rhs, function.in_rows(rhs, "rhs") if rows <= _FEW_ROWS else function.packed(rhs, "rhs")
+    rhs = function.in_rows(rhs, "rhs") if rows <= _FEW_ROWS else function.packed(rhs, "rhs")
 
     def statement(batch: Index, acc: str, out: str) -> str:
         factors = _corner(lhs, batch), *lhs.memory.strides[-2:], _corner(rhs, batch), rhs.memory.strides[-2]
-        origin = (_corner(source, batch), source.memory.strides[-2]) if source.layout and source is not rhs else ()
-        fields = ", ".join(map(str, (*factors, acc, out, rows, columns, depth, *origin)))
+        fields = ", ".join(map(str, (*factors, acc, out, rows, columns, depth)))
         return f"ac::Product<{type_name(dtype)}>{{{fields}}}.run<{rows}, {columns}>();"
 
     return statement

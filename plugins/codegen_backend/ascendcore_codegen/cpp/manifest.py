@@ -25,6 +25,7 @@ class Manifest:
     """For each buffer parameter, whether the kernel never writes it, and whether it never reads it."""
     has_cores: bool
     has_loops: bool
+    has_wide_atomics: bool
     swaps: bool
     """Whether it has atomics that do not commute, so that threads would leave other values in each run."""
 
@@ -41,6 +42,7 @@ class Manifest:
             [(k not in walker.written_params, k not in walker.read_params) for k in buffers],
             bool(kernel.cores),
             any(op.has(Trait.LOOP) for op in every_op),
+            any(op.spec is ops.atomic and op.result.size > 1 for op in every_op),
             any(op.spec is ops.atomic_cas or (op.spec is ops.atomic and op.args["fn"] == "xchg") for op in every_op),
         )
 

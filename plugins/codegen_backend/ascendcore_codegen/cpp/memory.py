@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator
 
 from ascendcore.backend import faults
-from ascendcore.ir import dtypes
 from ascendcore_codegen.cpp.function import Ctx, Function, Site, begin, hook, owned
 from ascendcore_codegen.cpp.syntax import ZERO, call, literal
 from ascendcore_codegen.cpp.tiles import Index, Tile

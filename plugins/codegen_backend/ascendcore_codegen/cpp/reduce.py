@@ -51,8 +51,10 @@ def _reduce_line(function: Function, line: Tile, start: Expr, combine: Callable[
 
     with function.loop(0, count) as k:
         function.code.line(f"{name}[{k}] = {start};")
-    with function.loop(0, whole, count) as first, function.loop(0, count, independent=True) as k:
-        accumulate(Expr(f"{name}[{k}]"), line.at((infix(first, "+", k),)))
+    with function.loop(0, whole, count) as first:
+        function.look_ahead(count, line.cost)
+        with function.loop(0, count, independent=True) as k:
+            accumulate(Expr(f"{name}[{k}]"), line.at((infix(first, "+", k),)))
     if whole < extent:
         with function.loop(whole, extent, independent=True) as k:
             accumulate(Expr(f"{name}[{k} - {whole}]"), line.at((k,)))

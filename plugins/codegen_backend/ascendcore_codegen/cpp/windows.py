@@ -6,7 +6,7 @@ import attrs
 
 from ascendcore.backend import Block
 from ascendcore.ir import Shape, dtypes
-from ascendcore_codegen.cpp.function import Ctx, Function, begin, hook
+from ascendcore_codegen.cpp.function import STRIP, Ctx, Function, begin, hook
 from ascendcore_codegen.cpp.memory import where_live
 from ascendcore_codegen.cpp.syntax import ZERO, Expr, infix, type_name
 from ascendcore_codegen.cpp.tiles import Index, Layout, Tile, packed_strides
@@ -97,6 +97,9 @@ def load_window(
     with function.block(f"else if ({name}.data == {scratch.memory.pointer})"):
         function.code.line(f"{window.name}.read({window.buffer}, {scratch.memory.pointer}, {other.expr});")
     function.work += result.size
+    if window.rank == 1 and result.size > STRIP:
+        line = Expr(f"{window.buffer}.at<{type_name(result.dtype)}>({window.name}.base)")
+        function.follow(line, Expr(f"{window.name}.stops[0]"), result.dtype)
     return loaded
 
 

@@ -26,7 +26,7 @@ constexpr int block_rows = 6;
 using Pair = u32;
 
 // Adds the products of both halves, of bf16 for f32 sums and of i16 for i32 sums.
-template <class T, class Sums, class Pairs> AC_INLINE void add_pairs(Sums& sums, Pairs lhs, Pairs rhs) {
+template <class T, class Sums, class Pairs> AC_INLINE Sums add_pairs(Sums sums, Pairs lhs, Pairs rhs) {
   if constexpr (is_float<T>) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(lhs), "v"(rhs));
   } else {
@@ -38,6 +38,7 @@ template <class T, class Sums, class Pairs> AC_INLINE void add_pairs(Sums& sums,
     sums += products;
 #endif
   }
+  return sums;
 }
 
 // out = acc + lhs @ rhs, for `rhs` with contiguous rows, and `acc` and `out` contiguous. `acc` may be null, or `out`.
@@ -49,9 +50,6 @@ template <class T, class Factor = T> struct Product {
   const T* acc;
   T* out;
   i64 rows, columns, depth;
-  // Where `rhs` was packed from. The next trip of a loop along the depth will most likely pack the rows after those.
-  const Factor* source = nullptr;
-  i64 source_row_stride = 0;
 
 #if !defined(__OPTIMIZE__)
   // Each sum has the same order and rounding as in `block`.
@@ -101,22 +99,13 @@ template <class T, class Factor = T> struct Product {
       constexpr i64 end = Done + vectors / width * width * Lanes;
       for (i64 column = Done; column < end; column += width * Lanes) {
         if constexpr (M >= block_rows)
-          for (i64 row = 0; row + block_rows <= M; row += block_rows) {
-            if (source) prefetch(depth * row / M, depth * (row + block_rows) / M, column, width * Lanes);
-            block<block_rows, width, Lanes>(row, column);
-          }
+          for (i64 row = 0; row + block_rows <= M; row += block_rows) block<block_rows, width, Lanes>(row, column);
         if constexpr (M % block_rows > 0) block<M % block_rows, width, Lanes>(M - M % block_rows, column);
       }
       cover<M, N, end, Lanes>();
     } else if constexpr (Done < N) {
       cover<M, N, Done, Lanes / 2>();
     }
-  }
-
-  AC_INLINE void prefetch(i64 first_row, i64 end_row, i64 column, i64 count) const {
-    for (i64 row = depth + first_row; row < depth + end_row; ++row)
-      for (i64 k = column; k <= column + count; k += cache_line / sizeof(T))
-        __builtin_prefetch(source + row * source_row_stride + k, 0, 2);
   }
 
   // It does not depend on the product's shape, so the products of a kernel share it.
@@ -139,7 +128,7 @@ template <class T, class Factor = T> struct Product {
         const Factor factor = left[r * row_stride + k * column_stride];
         AC_UNROLLED for (int v = 0; v < Width; ++v) {
           if constexpr (__is_same(T, Factor)) sums[r][v] += factor * line[v];
-          else add_pairs<T>(sums[r][v], Factors{} + factor, Factors(line[v]));
+          else sums[r][v] = add_pairs<T>(sums[r][v], Factors{} + factor, line[v]);
         }
       }
     }

@@ -32,9 +32,9 @@ template <class Narrow, i64 Rows, i64 Columns> struct Matrix {
   // so this is false unless every element is zero, or is finite and at least 2^-56: then no sum is subnormal.
   template <int Axis> __attribute__((noinline)) bool pair_into(Pair* to) const {
     constexpr i64 height = Rows / (2 - Axis), width = Columns / (1 + Axis);
-    constexpr u32 least_size = (127 - 56) << 7, infinite = 255 << 7;
+    constexpr u32 smallest = (127 - 56) << 7, infinite = 255 << 7;
     u32 unfit = 0;
-    const auto is_unfit = [](u32 size) AC_INLINED { return u32(size != 0) & (size - least_size >= infinite - least_size); };
+    const auto is_unfit = [](u32 size) AC_INLINED { return u32(size != 0) & (size - smallest >= infinite - smallest); };
     for (i64 row = 0; row < height; ++row) {
       const Narrow *earlier = first + row * (2 - Axis) * stride, *later = earlier + (Axis ? 1 : stride);
       AC_INDEPENDENT for (i64 k = 0; k < width; ++k) {

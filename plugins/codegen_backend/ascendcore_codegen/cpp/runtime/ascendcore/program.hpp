@@ -38,6 +38,25 @@ struct alignas(64) Lock {
   bool is_held;
 };
 
+// Prefetches the line that a load will read next, a little at a time, while the program computes. It expects that
+// line to be as far from the last one as that was from the one before.
+class Lookahead {
+ public:
+  template <class T> AC_INLINE void follow(const T* line, i64 lanes) {
+    const u64 first = u64(line);
+    next_ = 2 * first - last_, end_ = first == last_ ? 0 : next_ + lanes * sizeof(T), last_ = first;
+  }
+
+  template <int Bytes> AC_INLINE void advance() {
+    if (next_ >= end_) return;
+    AC_UNROLLED for (int k = 0; k < Bytes; k += 64) __builtin_prefetch(reinterpret_cast<void*>(next_ + k));
+    next_ += Bytes;
+  }
+
+ private:
+  u64 last_ = 0, next_ = 0, end_ = 0;
+};
+
 struct Program {
   i32 id[3], grid[3];
   i32 core;  // -1 on the cube, or the number of a vector core
@@ -45,6 +64,7 @@ struct Program {
   const Buffer* buffers;
   i64 buffer_count;
   char* scratch;
+  Lookahead ahead[4];
   Lock* locks;
   void (*wait_for_lock)(const bool& is_held);
   i64 work_until_poll;
