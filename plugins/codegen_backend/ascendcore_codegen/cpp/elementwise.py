@@ -68,7 +68,7 @@ def unary(ctx: Ctx, fn: str, tile: Tile) -> Tile:
 @hook
 def binary(ctx: Ctx, fn: str, lhs: Tile, rhs: Tile) -> Tile:
     if fn in ("div", "rem") and lhs.dtype is dtypes.int64 and lhs.shape:
-        return lanewise(ctx, functools.partial(call, f"ac::{fn}<true>"), lhs, rhs, cost=2 * _cost(fn))
+        return lanewise(ctx, functools.partial(call, f"ac::{fn}<i64, true>"), lhs, rhs, cost=2 * _cost(fn))
     return lanewise(ctx, functools.partial(binary_lane, fn, lhs.dtype), lhs, rhs, cost=_cost(fn))
 
 

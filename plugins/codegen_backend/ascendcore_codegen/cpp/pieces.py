@@ -86,7 +86,7 @@ class Pieces:
             return Expr(name)
 
         offsets, *mask = (piece_of(value, line) for value in _addressing(access))
-        code.line(f"return {call('piece.run', offsets, *(mask or ['true']))};")
+        code.line(f"return {call('piece.run', offsets, *(mask or [Expr('true')]))};")
 
     def _is_piecewise(self, value: Value, depth: int = 0) -> bool:
         if value not in self._verdicts:

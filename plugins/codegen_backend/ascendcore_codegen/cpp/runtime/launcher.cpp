@@ -184,6 +184,7 @@ class Job {
     const i64 x = launch_.grid[0], y = launch_.grid[1];
     worker.id[0] = first % x, worker.id[1] = first / x % y, worker.id[2] = first / x / y;
     for (worker.number = first; worker.number < end && worker.number < read(first_error_); ++worker.number) {
+      worker.stopped = false, worker.polls_since_error = 0;
       launch_.kernel(worker);
       if (worker.stopped || worker.is_cancelled(launch_.scratch_bytes + 16)) return;
       if (++worker.id[0] == x) worker.id[0] = 0, ++worker.id[1];
@@ -201,8 +202,8 @@ class Job {
     if (job.host_) return on_request(program, -1, 0, nullptr);
     if (worker.is_caller) job.check_signals();
     const i64 error = read(job.first_error_);
-    const bool is_moot = error != no_error && (error < worker.number || ++worker.polls_since_error > patience);
-    return worker.stopped = is_moot || read(job.cancelled_);
+    if (error != no_error && ++worker.polls_since_error > patience) write(job.cancelled_, true);
+    return worker.stopped = error < worker.number || read(job.cancelled_);
   }
 
   static bool on_request(ac::Program& program, int request, i64 value, const void* address) {

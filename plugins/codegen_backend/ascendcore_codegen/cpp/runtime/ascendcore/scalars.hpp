@@ -117,14 +117,14 @@ AC_INLINE i64 quotient_in_lanes(i64 a, i64 b) { return a / b; }
 #endif
 
 // The device leaves these cases open and C++ leaves them undefined; every backend gives the same values.
-template <bool InLanes = false, class T> AC_INLINE T div(T a, T b) {
+template <class T, bool InLanes = false> AC_INLINE T div(T a, T b) {
   const bool negates = is_signed<T> && b == T(-1);
   const T divisor = blend((b == 0) | negates, T(1), b);
   const T usual = InLanes ? T(quotient_in_lanes(a, divisor)) : quotient(a, divisor);
   return blend(b == 0, T(-1), blend(negates, T(0 - a), usual));
 }
-template <bool InLanes = false, class T> AC_INLINE T rem(T a, T b) {
-  return blend(b == 0, T(-1), T(a - div<InLanes>(a, b) * b));
+template <class T, bool InLanes = false> AC_INLINE T rem(T a, T b) {
+  return blend(b == 0, T(-1), T(a - div<T, InLanes>(a, b) * b));
 }
 template <class T> AC_INLINE T shl(T a, T count) {
   return select(u64(count) < width<T>, T(u64(a) << (count & (width<T> - 1))), T(0));
