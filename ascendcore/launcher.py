@@ -173,7 +173,8 @@ class Launcher(JitFunction, abc.ABC):
             return dict(zip(self._names, seen, strict=True))
 
         params = [(name, TileType(dtype)) for name, dtype in arguments.params]
-        with working("building", self.location.function), Guards().recording(arguments.objects) as guards:
+        guards = Guards(known.guards if known else None)
+        with working("building", self.location.function), guards.recording(arguments.objects):
             built = self._build(lambda: self.trace(params, in_kernel), call.options)
         if known and _is_same_kernel(known.built.kernel, built.kernel):  # so what was compiled for it is kept
             built, plan = attrs.evolve(built, kernel=known.built.kernel), known.plan

@@ -14,11 +14,13 @@ from typing import Any, TypeGuard
 import attrs
 import numpy as np
 
-from ascendcore.frontend.trust import is_plain_data, is_trusted
+from ascendcore.frontend.dialect import Traced
+from ascendcore.frontend.trust import has_plain_operators
 
 ATOMS = frozenset({int, bool, float, complex, str, bytes, type(None)})
 
 _MAX_OBJECTS, _MAX_ARRAY_BYTES = 10_000, 1 << 20  # past these, building the kernel again is no slower
+_ENUMS_OWN = frozenset({"_value_", "_name_", "_sort_order_", "_inverted_", "__objclass__"})
 _CODE = (types.ModuleType, type, types.FunctionType, np.ufunc)
 
 
@@ -38,7 +40,7 @@ def is_code(thing: object) -> bool:
     if isinstance(thing, types.BuiltinFunctionType):
         return isinstance(thing.__self__, types.ModuleType | None)
     is_ours = callable(thing) and any(base.__module__.startswith("ascendcore.") for base in type(thing).__mro__)
-    return is_ours or isinstance(thing, _CODE)
+    return (is_ours and not isinstance(thing, Traced)) or isinstance(thing, _CODE)
 
 
 @attrs.frozen
@@ -63,7 +65,7 @@ class _Pickler(pickle.Pickler):
             return None
         if is_symbolic(thing):
             return thing.item()
-        if not (is_trusted(kind) or is_plain_data(kind)) or isinstance(thing, Iterator):
+        if not has_plain_operators(thing) or isinstance(thing, Iterator):
             raise pickle.PicklingError
         if is_code(thing):
             self.code.append(thing)
@@ -71,7 +73,7 @@ class _Pickler(pickle.Pickler):
         if isinstance(thing, types.MethodType):
             return thing.__func__, thing.__self__
         if isinstance(thing, enum.Enum):
-            return kind, thing._value_
+            return kind, thing._value_, *(pair for pair in vars(thing).items() if pair[0] not in _ENUMS_OWN)
         self.objects.append(thing)
         if len(self.objects) > self._most or (isinstance(thing, np.ndarray) and thing.nbytes > _MAX_ARRAY_BYTES):
             raise pickle.PicklingError

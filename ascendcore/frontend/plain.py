@@ -15,6 +15,7 @@ from ascendcore.frontend.cells import Cell
 from ascendcore.frontend.containers import watching
 from ascendcore.frontend.dialect import Dialect, RuntimeRange, Traced
 from ascendcore.frontend.expressions import OPERATORS, limited
+from ascendcore.frontend.guards import guards
 from ascendcore.frontend.source import Source
 from ascendcore.frontend.statements import Statements, bind_call
 from ascendcore.frontend.structure import Unavailable
@@ -173,6 +174,7 @@ class PlainPython(Statements):
             return self._invoke(callee.func, [*callee.args, *positional], callee.keywords | named)
         if not (source := _source_to_inline(callee)):
             return super()._invoke(callee, positional, named)
+        guards().function(callee)
         arguments = bind_call(source.name, inspect.signature(callee, follow_wrapped=False), positional, named)
         return PlainPython(source, self.dialect, current().location).run_function(arguments)
 

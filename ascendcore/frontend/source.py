@@ -42,16 +42,21 @@ class Source:
 
     def look_up(self, name: str) -> object:
         """A global or closure variable. The cached IR is valid only while the name keeps that value."""
-        read: Callable[[], object]
-        if name in self._cells:
-            read = functools.partial(getattr, self._cells[name], "cell_contents")
-        else:
-            read = functools.partial(self.globals.get, name, vars(builtins).get(name, MISSING))
+        read = self._reader(name)
         if (found := read()) is MISSING:
             raise Refusal(f"{name!r} is not defined")
         guards().bind(self._cells.get(name, self.globals), name, read)
         guards().watch(found)
         return found
+
+    def peek(self, name: str) -> object:
+        """Like `look_up`, with no guard."""
+        return MISSING if self.is_local(name) else self._reader(name)()
+
+    def _reader(self, name: str) -> Callable[[], object]:
+        if name in self._cells:
+            return functools.partial(getattr, self._cells[name], "cell_contents")
+        return functools.partial(self.globals.get, name, vars(builtins).get(name, MISSING))
 
     def is_local(self, name: str) -> bool:
         return name in self._function.__code__.co_varnames

@@ -70,6 +70,9 @@ class Statements(Expressions):
     def _execute(self, node: ast.stmt) -> None:
         with self.at(node):
             match node:
+                case ast.Expr(ast.Call(ast.Attribute(ast.Name(name))) as call) if self._only_updates(name, call):
+                    with guards().updating(self.source.peek(name)):
+                        self.evaluate(call)
                 case ast.Expr(value):
                     self.evaluate(value)
                 case ast.Assign(targets, value):
@@ -256,6 +259,11 @@ class Statements(Expressions):
                     cell.set(Unavailable(f"{cell} is set only inside a run-time loop, and is used after it"))
                 return carried, opened.close(flatten([last for _, last in pairs.values()]))
             carried = lifted  # a cell or a compile-time value turned out to change, so build the body again
+
+    def _only_updates(self, name: str, call: ast.Call) -> bool:
+        """Whether `call` is of a method of a container outside the kernel, and assigns no variable."""
+        is_container = name not in self.variables and type(self.source.peek(name)) in (list, dict, set)
+        return is_container and not any(isinstance(node, ast.NamedExpr) for node in ast.walk(call))
 
     def _carry(self, place: _Place, first: object, last: object, body: OpenRegion) -> tuple[object, object]:
         if isinstance(last, Unavailable):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import gc
 import types
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -23,7 +24,7 @@ _IMPURE = frozenset(
 )
 """The names in those packages that read files or attributes, or run code that is not among their arguments."""
 
-_CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__attrs_post_init__")
+_CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__attrs_post_init__", "_missing_")
 _CALLED_IN_SIGHT = frozenset({*_CONSTRUCTORS, "__call__", "__init_subclass__", "__annotate_func__"})
 
 
@@ -59,6 +60,14 @@ def is_plain_data(cls: type) -> bool:
     return not any(_written_by_user(cls, special - _CALLED_IN_SIGHT))
 
 
+def has_plain_operators(thing: Any) -> bool:
+    """The same question for one object. A class gets its operators from its metaclass, and indexing from itself too."""
+    kind: type = type(thing)
+    if issubclass(kind, type) and any(_written_by_user(thing, ["__class_getitem__"])):
+        return False
+    return is_trusted(kind) or is_plain_data(kind)
+
+
 def is_pure(*things: object) -> bool:
     """Whether a call with these as its callee and arguments runs trusted code alone."""
     pending, seen = list(things), set[int]()
@@ -84,7 +93,8 @@ def _parts(thing: Any) -> Iterable[object] | None:
             return thing.__func__, thing.__self__
         case type():
             fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
-            is_passive = is_plain_data(thing) and not any(_written_by_user(thing, _CONSTRUCTORS))
+            constructors = *_written_by_user(thing, _CONSTRUCTORS), *_written_by_user(type(thing), ["__call__"])
+            is_passive = is_plain_data(thing) and not constructors
             is_in_python = isinstance(thing.__init__, types.FunctionType) or issubclass(thing, tuple)  # type: ignore[misc]
             if _is_pure_name(thing) or (is_passive and is_in_python):
                 return [field.default_factory for field in fields]
@@ -92,7 +102,11 @@ def _parts(thing: Any) -> Iterable[object] | None:
         case types.BuiltinMethodType() if not isinstance(thing.__self__, types.ModuleType | None):
             owner = thing.__self__ if isinstance(thing.__self__, type) else type(thing.__self__)
             return () if is_trusted(owner) and thing.__name__ not in _IMPURE else None
-        case types.FunctionType() | types.BuiltinFunctionType() | types.ModuleType():
+        case types.FunctionType():  # a decorator such as `functools.singledispatch` keeps the user's code in a closure
+            return (thing.__closure__ or ()) if _is_pure_name(thing) else None
+        case types.CellType():
+            return gc.get_referents(thing)  # `cell_contents` raises if it is empty
+        case types.BuiltinFunctionType() | types.ModuleType():
             return () if _is_pure_name(thing) else None
     is_cached = hasattr(type(thing), "cache_clear")  # `functools.cache` around the user's function
     return () if not callable(thing) or (is_trusted(type(thing)) and not is_cached) else None

@@ -84,18 +84,16 @@ def _meaning(name: str) -> Callable[..., Any]:
         return _BUILT_IN[name]
     if name not in _registered:
         raise Refusal(unknown_name("custom op", name, [*_BUILT_IN, *_registered]), hint="use register_custom_op")
-    plugins = registry()
-    guards().require(lambda: registry() is plugins)
-    supplied: Callable[..., Any] | None = plugins.hook.ascendcore_custom_op(name=name)
+    supplied: Any = guards().replayed(lambda: registry().hook.ascendcore_custom_op(name=name), name)
     if supplied is None:
         text = f"the custom op {name!r} is device code, and no plugin says what it means on a CPU"
         raise Refusal(text, code="unsupported", hint="implement the hook ascendcore_custom_op in a plugin")
-    return supplied
+    return supplied  # type: ignore[no-any-return]
 
 
 def custom(name: str, *args: object, **kwargs: Any) -> Any:
     meaning = _meaning(name)
-    result = meaning(*args, **kwargs)
+    result = guards().call(meaning, args, kwargs)
     out = kwargs.get("out", inspect.signature(meaning).bind(*args, **kwargs).arguments.get("out"))
     if isinstance(out, tuple | list) and len(out) == 1:
         (out,) = out
