@@ -10,6 +10,7 @@ from ascendcore.diagnostics import AscendcoreError, Location, require
 from ascendcore.frontend.cells import Path
 from ascendcore.frontend.dialect import Dialect
 from ascendcore.frontend.expressions import Inlined
+from ascendcore.frontend.op_calls import adapter
 from ascendcore.frontend.plain import PlainPython
 from ascendcore.frontend.source import Source
 from ascendcore.frontend.statements import Statements, bind_call
@@ -48,6 +49,7 @@ class JitFunction(Inlined):
     ) -> Kernel:
         """Build the kernel. `arguments` makes the function's arguments from the values of the run-time `params`."""
         builder = Builder(self.location)
+        builder.adapter = functools.partial(adapter, self._dialect)
         with builder.inside(OpenRegion(type for _, type in params)) as body, Path().taken():
             for value, (name, _) in zip(body.params, params, strict=True):
                 builder.name(value, name)

@@ -46,6 +46,8 @@ class Builder:
         """How many ops have been asked for, those that were folded or shared included."""
         self.trips = itertools.count(1)
         """Counts the trips of all compile-time loops."""
+        self.adapter: Callable[[OpSpec[..., Any], Iterable[object]], Callable[..., Any] | None] | None = None
+        """Given an op and the arguments of a call, it may give a function to call in the op's place."""
         self._size = 0
         self._definitions: dict[Value, Op] = {}
         self._numbers = itertools.count()

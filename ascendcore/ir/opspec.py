@@ -59,13 +59,16 @@ class OpSpec(Generic[P, R]):
         return f"<op {self.name}>"
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        builder = current()
+        if builder.adapter and (adapted := builder.adapter(self, (*args, *kwargs.values()))):
+            return adapted(*args, **kwargs)  # type: ignore[no-any-return]
         given: dict[str, Any] = dict(zip(self.signature.parameters, args, strict=False))
         if kwargs or len(args) != len(self.signature.parameters):  # most calls need none of this, which is slow
             bound = self.signature.bind(*args, **kwargs)
             bound.apply_defaults()
             given = bound.arguments
         arguments = {name: tuple(arg) if isinstance(arg, list) else arg for name, arg in given.items()}
-        outputs: Any = current().emit(self, arguments)
+        outputs: Any = builder.emit(self, arguments)
         return outputs  # type: ignore[no-any-return]
 
     def default(self, rule: Callable[P, R]) -> Callable[P, R]:

@@ -1,6 +1,7 @@
 """A plugin's op is called from each dialect."""
 
 import dataclasses
+import functools
 import math
 import pickle
 import zlib
@@ -131,3 +132,27 @@ def test_ops_are_shared_only_if_their_arguments_are_the_same():
 
     kernel[(1,)](out := np.zeros(len(tags), "i4"), tags)
     assert out.tolist() == list(map(checksum, tags))
+
+
+def importing(x):
+    import operator  # noqa: PLC0415 - so that Python runs this function
+
+    return operator.call(scaled_sum, x, rhs=x, factor=3)
+
+
+@pytest.mark.parametrize("helper", [lambda x: scaled_sum(x, x, 3), importing, functools.partial(scaled_sum, factor=3)])
+def test_an_op_in_code_that_python_runs(helper):
+    count = 2 if isinstance(helper, functools.partial) else 1
+
+    @pypto.frontend.jit
+    def in_pypto(x):
+        pypto.set_vec_tile_shapes(8)
+        x[:] = helper(*[x] * count)
+
+    @triton.jit
+    def in_triton(x, HELPER: tl.constexpr, COUNT: tl.constexpr):
+        tl.store(x, HELPER(*[tl.load(x)] * COUNT))
+
+    in_pypto(x := np.int32([1, 2]))
+    in_triton[(1,)](x, helper, count)
+    assert x.tolist() == [36, 12]
