@@ -11,6 +11,7 @@ from ascendcore.diagnostics import AscendcoreError, KernelError, Location, Refus
 from ascendcore.frontend.debugging import Template, break_at_run_time, print_at_run_time
 from ascendcore.frontend.dialect import Dialect, RuntimeRange, Traced
 from ascendcore.frontend.guards import guards
+from ascendcore.frontend.iterables import bounded
 from ascendcore.frontend.merge import Fork
 from ascendcore.frontend.op_calls import as_function
 from ascendcore.frontend.source import Source
@@ -207,7 +208,7 @@ class Expressions:
         return [member for group in groups for member in group]
 
     def _call(self, callee: Any, args: Sequence[ast.expr], keywords: Sequence[ast.keyword]) -> object:
-        positional = self._spread(args)
+        positional = [bounded(callee, each) for each in self._spread(args)]
         named: dict[str, object] = {}
         for keyword in keywords:
             value = self.evaluate(keyword.value)

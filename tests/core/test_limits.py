@@ -1,5 +1,7 @@
 """Each stated limit is a refusal at the kernel's line, whatever the syntax that passes it."""
 
+import itertools
+
 import numpy as np
 import pypto
 import pytest
@@ -36,6 +38,42 @@ def test_trips_in_plain_python():
 
     with fails("unsupported", "at most 65536 trips", at="sum("):
         kernel(np.zeros(1, "f4"))
+
+
+def filling(folder, expression):
+    source = f"import itertools, math, pypto\n@pypto.frontend.jit\ndef kernel(x):\n    x.fill_({expression})"
+    load_module(folder, source).kernel(x := np.zeros(1, "i4"))
+    return x.item()
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "sum(range(10**11))",
+        "max(range(10**30))",
+        "math.prod(itertools.repeat(1))",
+        "all(map(abs, range(1, 10**11)))",
+        "[].extend(zip(itertools.count()))",
+        "itertools.product(range(10**11))",
+    ],
+)
+def test_items_that_a_built_in_takes(expression, tmp_path):
+    with fails("unsupported", "at most 1048576 items", at=expression):
+        filling(tmp_path, expression)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "sum(range(10**5)) % 1000",
+        "len(range(10**11)) // 10**10 + (5 in range(10**11))",
+        "len(list(zip('abc', range(10**11))))",
+        "sum(itertools.islice(itertools.count(), 5))",
+        "any(itertools.count()) + max(iter([2, 7]))",
+    ],
+)
+def test_a_long_range_of_which_little_is_taken(expression, tmp_path):
+    assert filling(tmp_path, expression) == eval(expression, {"itertools": itertools})
 
 
 def test_stores_count_as_ops(monkeypatch):
