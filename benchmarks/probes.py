@@ -13,6 +13,7 @@ import speed
 import timing
 import torch
 import triton
+from limits import limits
 
 import ascendcore
 
@@ -30,13 +31,20 @@ def kernels(module, against, shrink=1):
     return {each.__name__: timing.measure(each, against, int(shrink)) for each in workloads}
 
 
-def threads():
-    def best_ms(launch, count):
-        with ascendcore.use(threads=count):
-            return timing.best_ms(launch, 10)
+def best_ms(launch, **settings):
+    with ascendcore.use(**settings):
+        launch()
+        return timing.best_ms(launch, 10)
 
+
+def threads():
     launches = {each.__name__: each(1)[0] for each in (speed.softmax, speed.matmul)}
-    return {name: best_ms(launch, 1) / best_ms(launch, 2) for name, launch in launches.items()}
+    return {name: best_ms(launch, threads=1) / best_ms(launch, threads=2) for name, launch in launches.items()}
+
+
+def auto():
+    launches = ((each.__name__, each(1)[0]) for each in speed.WORKLOADS)
+    return {name: best_ms(launch, backend="auto") / best_ms(launch, backend="cpp") for name, launch in launches}
 
 
 def first_launches(*names):
@@ -45,7 +53,7 @@ def first_launches(*names):
 
 
 def tiny_launch():
-    """Microseconds for a launch, for a `torch.add`, and for one that goes through the stand-in for torch_npu."""
+    """Microseconds for a launch, for a `torch.add`, and for one on `npu`."""
     x, y, out = torch.ones(8), torch.ones(8), torch.empty(8)
 
     def best_us(call):
@@ -54,6 +62,7 @@ def tiny_launch():
     ours = best_us(lambda: speed.add_kernel[(1,)](x, y, out, 8, BLOCK=8))
     with torch._C.DisableTorchFunction():
         bare = best_us(lambda: torch.add(x, y))
+    x, y = x.npu(), y.npu()
     return ours, bare, best_us(lambda: torch.add(x, y))
 
 
@@ -70,4 +79,5 @@ def memory(scale):
 
 
 if __name__ == "__main__":
-    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
+    probes = (kernels, threads, auto, first_launches, tiny_launch, memory, limits)
+    print(json.dumps({each.__name__: each for each in probes}[sys.argv[1]](*sys.argv[2:])))

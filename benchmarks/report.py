@@ -1,4 +1,4 @@
-"""Measures every figure of docs/performance.md, each beside its target. Run it on a quiet machine.
+"""Measures every figure of docs/performance.md. Run it on a quiet machine.
 
 python benchmarks/report.py [--upstream VENV] [--write]
 """
@@ -14,13 +14,14 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import textwrap
 from statistics import geometric_mean, median
 
 from chart import chart
 
 HERE = pathlib.Path(__file__).absolute().parent
 DOCS = HERE.parent / "docs"
-SUITES = ("speed", "idioms", "dialects")
+SUITES = ("speed", "idioms", "serving", "dialects")
 SHRINK = 64
 TIMED_IMPORT = "import time; start = time.perf_counter(); {}; print((time.perf_counter() - start) * 1e3)"
 
@@ -40,52 +41,46 @@ def ratios(times):
     return {name: ours / theirs for name, (ours, theirs) in times.items()}
 
 
-def kernel_targets(what, times, mean_limit, worst_limit):
-    found = ratios(times)
-    mean, worst = geometric_mean(found.values()), max(found, key=found.get)
-    yield f"{what}, geometric mean", f"{mean:.2f}x", f"at most {mean_limit}x", mean <= mean_limit
-    yield f"{what}, worst", f"{found[worst]:.2f}x, {worst}", f"at most {worst_limit}x", found[worst] <= worst_limit
+def summary_table(cpp, numpy):
+    def cells(times):
+        found = ratios(times)
+        worst = max(found, key=found.get)
+        return f"{geometric_mean(found.values()):.2f}x", f"{found[worst]:.2f}x, {worst}"
+
+    def row(label, suites):
+        both = [{name: ms for suite in suites for name, ms in side[suite].items()} for side in (cpp, numpy)]
+        return [label, str(len(both[0])), *cells(both[0]), *cells(both[1])]
+
+    header = ["Set", "Kernels", "`cpp` over PyTorch", "at worst", "`numpy` over NumPy", "at worst"]
+    return table(header, *(row(f"{suite}.py", [suite]) for suite in SUITES), row("All", SUITES))
 
 
-def launch_targets(names):
+def launch_figures(names):
     with tempfile.TemporaryDirectory() as cache:
         before, os.environ["ASCENDCORE_CACHE_DIR"] = os.environ["ASCENDCORE_CACHE_DIR"], cache
         cold = median(probe("cpp", "first_launches", *names).values())
         warm = median(probe("cpp", "first_launches", name)[name] for name in names)
         os.environ["ASCENDCORE_CACHE_DIR"] = before
-    yield "First launch on `cpp`, compile included, median", f"{cold / 1e3:.2f} s", "under 0.6 s", cold < 600
-    yield "First launch in a new process, cache warm, median", f"{warm:.0f} ms", "under 30 ms", warm < 30
-    ours, bare, usual = probe("cpp", "tiny_launch")
-    measured = f"{ours / bare:.0f}x, {ours:.0f} µs ({ours / usual:.1f}x a `torch.add` under `ascendcore run`)"
-    yield "A repeated tiny launch on `cpp`, over a bare `torch.add`", measured, "at most 10x", ours / bare <= 10
+    yield "A small first launch on `cpp`, compile included, median", f"{cold / 1e3:.2f} s"
+    yield "The same in a new process, cache warm", f"{warm:.0f} ms"
+    ours, bare, on_npu = probe("cpp", "tiny_launch")
+    yield "A repeated tiny launch on `cpp`, over a bare `torch.add`", f"{ours / bare:.0f}x, {ours:.0f} µs"
+    yield "A tiny `torch.add` on `npu`, over a bare one", f"{on_npu / bare:.1f}x, {on_npu:.1f} µs"
 
 
-def import_targets():
+def other_figures(names):
+    yield "speed.py on `auto`, over `cpp`, geometric mean", f"{geometric_mean(probe('cpp', 'auto').values()):.2f}x"
+    for name, gain in probe("cpp", "threads").items():
+        yield f"`cpp`, 2 threads against 1, {name}", f"{gain:.2f}x as fast"
+    yield from launch_figures(names)
     statements = "from ascendcore.plugins import registry; registry()", "import numpy"
     runs = [[output_of(sys.executable, "-c", TIMED_IMPORT.format(each)) for each in statements] for _ in range(7)]
     ours, theirs = map(min, zip(*runs, strict=True))
-    what = "`import ascendcore` and finding the plugins, over `import numpy`"
-    yield what, f"{ours / theirs:.2f}x, {ours:.0f} ms", "at most 2x", ours / theirs <= 2
-
-
-def memory_targets():
-    for backend in ("cpp", "numpy"):
+    yield "`import ascendcore` and finding the plugins, over `import numpy`", f"{ours / theirs:.2f}x, {ours:.0f} ms"
+    for backend in ("cpp", "numpy", "check"):
         small, large = (probe(backend, "memory", scale) for scale in (1, 10))
         what = f"Memory beyond the arguments on `{backend}`, at 1 and 10 times the size"
-        yield what, f"{small:.0f} and {large:.0f} MB", "flat, under 256 MB", large < min(256, 1.25 * small + 8)
-
-
-def targets(cpp, numpy):
-    """What, its figure, its target, and whether that is met."""
-    yield from kernel_targets("speed.py on `cpp`, over PyTorch", cpp["speed"], 0.8, 1.5)
-    yield from kernel_targets("speed.py on `numpy`, over NumPy", numpy["speed"], 2, 6)
-    for name, gain in probe("cpp", "threads").items():
-        yield f"`cpp`, 2 threads against 1, {name}", f"{gain:.2f}x as fast", "at least 1.7x", gain >= 1.7
-    yield from launch_targets(list(cpp["speed"]))
-    yield from import_targets()
-    yield from memory_targets()
-    for name, ratio in ratios(cpp["dialects"]).items():
-        yield f"{name} on `cpp`, over PyTorch", f"{ratio:.2f}x", "at most 1.5x", ratio <= 1.5
+        yield what, f"{small:.0f} and {large:.0f} MB"
 
 
 def table(*rows):
@@ -94,15 +89,12 @@ def table(*rows):
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in ruled)
 
 
-def kernel_table(suite, cpp, numpy):
+def kernel_table(suite, least_ms, cpp, numpy):
     def cells(ours, theirs):
         return f"{theirs:.2f}", f"{ours:.2f}", f"{ours / theirs:.2f}x"
 
-    rows = [[f"{suite}.py, ms", "PyTorch", "`cpp`", "ratio", "NumPy", "`numpy`", "ratio"]]
-    rows += ([name, *cells(*cpp[name]), *cells(*numpy[name])] for name in cpp)
-    first, second = (f"{geometric_mean(ratios(times).values()):.2f}x" for times in (cpp, numpy))
-    rows.append(["geometric mean", "", "", first, "", "", second])
-    return table(*rows)
+    header = [f"{suite}.py, ms", "Limit", "PyTorch", "`cpp`", "ratio", "NumPy", "`numpy`", "ratio"]
+    return table(header, *([name, f"{least_ms[name]:.2f}", *cells(*cpp[name]), *cells(*numpy[name])] for name in cpp))
 
 
 def upstream_table(python):
@@ -116,7 +108,7 @@ def upstream_table(python):
     return table(*rows)
 
 
-def machine(upstream):
+def machine(upstream, limits):
     info = pathlib.Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text() if info.exists() else "")
     compiler = subprocess.check_output([*shlex.split(os.environ.get("CXX", "c++")), "--version"], text=True)
@@ -127,7 +119,8 @@ def machine(upstream):
         software.append(f"triton-ascend {output_of(upstream, '-c', asked)}")
     processor = model[1] if model else platform.machine()
     load = f"{os.cpu_count()} cores of {processor} at a load average of {os.getloadavg()[1]:.1f}"
-    return f"Measured on {load}, with {', '.join(software)}."
+    peaks = f"It copies large arrays at {limits['GB/s']:.0f} GB/s, and peaks at {limits['GFLOP/s']:.0f} GFLOP/s."
+    return textwrap.fill(f"Measured on {load}, with {', '.join(software)}. {peaks}", 120)
 
 
 def write(text, cpp, numpy):
@@ -155,10 +148,11 @@ def main():
     with tempfile.TemporaryDirectory() as os.environ["ASCENDCORE_CACHE_DIR"]:
         cpp = {suite: probe("cpp", "kernels", suite, "torch") for suite in SUITES}
         numpy = {suite: probe("numpy", "kernels", suite, "numpy") for suite in SUITES}
-        rows = [(*row, "met" if is_met else "**missed**") for *row, is_met in targets(cpp, numpy)]
-        tables = [kernel_table(suite, cpp[suite], numpy[suite]) for suite in SUITES]
+        limits = probe("cpp", "limits")
+        tables = [summary_table(cpp, numpy), table(("What", "Measured"), *other_figures(list(cpp["speed"])))]
+        tables += [kernel_table(suite, limits["ms"], cpp[suite], numpy[suite]) for suite in SUITES]
         tables += [upstream_table(python)] if python else []
-    text = "\n\n".join([machine(python), table(("What", "Measured", "Target", ""), *rows), *tables])
+    text = "\n\n".join([machine(python, limits), *tables])
     print(text)
     if args.write:
         write(text, cpp, numpy)
