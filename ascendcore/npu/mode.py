@@ -93,12 +93,12 @@ def _call(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     if target is None and default_device.CURRENT_DEVICE and func in default_device._device_constructors():
         target = default_device.CURRENT_DEVICE
     on_npu = any(map(is_marked, inputs)) if target is None else names_npu(target)
-    if names_npu(target):
+    if on_npu and target is not None:
         device.index_of(target)
         kwargs["device"] = "cpu"
     if pinned := kwargs.get("pin_memory"):
         kwargs["pin_memory"] = False
-    if isinstance(kwargs.get("generator"), NpuGenerator):
+    if "generator" in kwargs and isinstance(kwargs["generator"], NpuGenerator):
         kwargs["generator"] = kwargs["generator"].next_stream()
     result = _dispatched(func, args, kwargs, inputs if on_npu else None)
     if on_npu and func in allocation.EMPTY and kwargs.get("out") is None:
@@ -110,9 +110,8 @@ def _call(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
 
 def marked(result: Any, inputs: list[Any]) -> Any:
     """A result that shares an input's storage stays on that input's side."""
-    for tensor in tensors_in(result if isinstance(result, tuple | list) else (result,)):
-        storage = storage_of(tensor)
-        if all(storage is not storage_of(each) for each in inputs):
+    for tensor in tensors_in(result if isinstance(result, (tuple, list)) else (result,)):
+        if storage_of(tensor) not in map(storage_of, inputs):
             mark(tensor)
     return result
 

@@ -58,9 +58,9 @@ def ascendcore_commands(add_command: "Callable[..., ArgumentParser]") -> None:
 
 @_hookimpl
 def ascendcore_launching(kernel: "Kernel", launch: "Launch") -> None:
-    if _runs_on("explain", launch.settings):
-        _module("explain.launches").prepare(kernel, launch)
     if _runs_on("check", launch.settings):
+        if _runs_on("explain", launch.settings):
+            _module("explain.launches").prepare(kernel, launch)
         _module("check.capacity").judge_launch(kernel, launch)
 
 
