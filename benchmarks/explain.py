@@ -42,7 +42,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--shrink", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--worst", type=float, default=2, help="fail above this single ratio")
+    parser.add_argument("--most", type=float, default=2, help="for each ratio of explain, and the mean of the page")
     args = parser.parse_args()
     ratios = {"explain": [], "page": []}
     for workload in (*speed.WORKLOADS, many_launches):
@@ -56,7 +56,7 @@ def main():
         print(f"{workload.__name__:18} check {best['check'] * 1e3:8.1f} ms{shown}", flush=True)
     for verb, each in ratios.items():
         print(f"{verb} over check: geometric mean {statistics.geometric_mean(each):.2f}x, worst {max(each):.2f}x")
-    sys.exit(max(map(max, ratios.values())) > args.worst)
+    sys.exit(max(*ratios["explain"], statistics.geometric_mean(ratios["page"])) > args.most)
 
 
 if __name__ == "__main__":

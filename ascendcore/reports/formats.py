@@ -82,7 +82,8 @@ def _fields(outcome: Outcome) -> dict[str, object]:
 
 
 def _json(outcome: Outcome) -> str:
-    return json.dumps(_fields(outcome), indent=2)
+    """A section may hold long tables, which indenting would give a line for each number."""
+    return json.dumps(_fields(outcome), indent=None if outcome.sections else 2)
 
 
 def _html(outcome: Outcome) -> str:

@@ -8,7 +8,7 @@ import pathlib
 import string
 from typing import Any
 
-from ascendcore.reports.page.contents import fitted
+from ascendcore.reports.page import contents
 
 _SCRIPTS = ("dom.js", "source.js", "memory.js", "maps.js", "page.js")
 
@@ -23,12 +23,15 @@ def _digest(text: str) -> str:
 
 def _embedded(data: object) -> str:
     """With no `<`, nothing in it can end the element that holds it."""
-    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+    return json.dumps(data, separators=(",", ":"), check_circular=False).replace("<", "\\u003c")
 
 
 def render(report: dict[str, Any], root: pathlib.Path) -> str:
     """Paths are shown relative to `root`."""
     style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
-    data = _embedded(fitted(report, lambda part: len(_embedded(part)) + 1) | {"root": str(root)})
+    report = report | {"root": str(root)}
+    data = _embedded(contents.fitted(report, lambda _: 0))
+    if len(data) > contents.MOST_BYTES:  # only then is each part worth measuring
+        data = _embedded(contents.fitted(report, lambda part: len(_embedded(part)) + 1))
     policy = f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}"
     return string.Template(_asset("page.html")).substitute(policy=policy, style=style, script=script, data=data)

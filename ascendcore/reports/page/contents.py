@@ -50,7 +50,7 @@ def fitted(report: _Json, size_of: Callable[[object], int]) -> _Json:
     in_turns = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*queues)))
     for launch in room.take("maps of launches", in_turns, 1):
         homes[launch.pop("of")].append(launch)
-    status = {name: report[name] for name in ("errors", "warnings", "script_status")}
+    status = {name: report[name] for name in ("errors", "warnings", "script_status", "root")}
     return status | {"findings": findings, "kernels": kernels, "sources": sources, "left_out": room.left_out}
 
 

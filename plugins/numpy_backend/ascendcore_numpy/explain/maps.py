@@ -132,7 +132,7 @@ class _Map:
             "dtype": str(layout.buffer.dtype),
             "shape": list(layout.shape),
             **attrs.asdict(Frame.of(layout.shape)),
-            "accesses": table.tolist(),
+            "accesses": list(zip(*table.T.tolist(), strict=True)),  # the garbage collector skips tuples of numbers
             "marks": {name: mark for name, mark in marks.items() if mark["count"]},
             "outside": [dict(zip(fields, (*key, *row), strict=True)) for key, row in self._strays.items()],
             "lanes_outside": self._stray_lanes,
