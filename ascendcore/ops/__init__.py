@@ -33,7 +33,7 @@ from ascendcore.ops.reduce import arg_reduce, histogram, identity, reduce, reduc
 from ascendcore.ops.scan import scan, scan_with
 from ascendcore.ops.shape import broadcast, broadcast_together, full, known, lanes, permute, reshape, uniform
 from ascendcore.ops.sort import sort
-from ascendcore.ops.special import bessel_i0, erfc, erfinv, gamma, lgamma
+from ascendcore.ops.special import bessel_i0, digamma, erfc, erfinv, gamma, lgamma
 from ascendcore.ops.sync import (
     core_index,
     give_turn,
@@ -60,7 +60,7 @@ __all__ = [
     "CACHE_MODES", "Num", "all_of", "alloc", "apply", "arg_reduce", "atomic", "atomic_cas", "bessel_i0", "binary",
     "bitcast", "branch", "broadcast", "broadcast_together", "buffer_address", "carried_params", "cast",
     "cast_saturating", "cast_toward_zero", "check", "compare", "compile_hint", "concatenate", "constant", "copy",
-    "core_index", "core_ops", "debug_barrier", "div_toward_zero", "dot", "each_element", "erfc", "erfinv",
+    "core_index", "core_ops", "debug_barrier", "digamma", "div_toward_zero", "dot", "each_element", "erfc", "erfinv",
     "extract_scalar", "extract_slice", "find_buffer", "fixpipe", "flip", "fma", "for_loop", "full", "gamma",
     "gather_out_to_ub", "give_turn", "histogram", "host_call", "identity", "index_out_cast", "index_put",
     "index_select", "index_select_simd", "insert_slice", "iota", "known", "lanes", "last_offsets", "ldexp", "lgamma",

@@ -15,12 +15,13 @@ from ascendcore.ops.creation import constant
 from ascendcore.ops.elementwise import all_of, apply, within
 from ascendcore.ops.indexing import check_slice, extract_slice, last_offsets, positions
 from ascendcore.ops.memory import load, pointee, store
-from ascendcore.ops.shape import broadcast
+from ascendcore.ops.shape import broadcast, permute, reshape
 from ascendcore.ops.sync import core_index
 
 SPACES = ("UB", "L1", "L0A", "L0B", "L0C")
 STACK, BIAS_TABLE = "stack", "BT"
 _VECTOR_CORES = 2
+_STRIP = 16
 
 Origin: TypeAlias = Values
 """Where a view starts: the base that `alloc` gave, then an int64 offset on each axis."""
@@ -139,12 +140,25 @@ def _through_a_tile(
 
 
 @op(writes=("buffer",), observable=True, chips=("A5",))
-def fixpipe(tile: Value, split_axis: int | None, buffer: Value, origin: Origin, view: View) -> None:
-    """Puts a matrix into a view in UB, row-major. Each vector core gets its half along `split_axis`, or all of it."""
+def fixpipe(tile: Value, split_axis: int | None, buffer: Value, origin: Origin, view: View, order: str = "ND") -> None:
+    """Puts a matrix into a view in UB. Each vector core gets its half along `split_axis`, or all of it.
+
+    In the `order` "ND" the view holds the matrix, and in "DN" its transpose. In "NZ" the view's elements, as they lie
+    in memory, are the matrix's strips of 16 columns, one after another.
+    """
+    require(order in ("ND", "DN", "NZ"), f"there is no order {order!r}")
     require(view.space == "UB", f"fixpipe writes to UB, not to {view.space}")
     require(tile.rank == len(view.shape) == 2, f"fixpipe moves a matrix into a 2-D buffer, not {tile.type}")
-    whole = tuple(extent * (_VECTOR_CORES if axis == split_axis else 1) for axis, extent in enumerate(view.shape))
+    if order == "DN" and split_axis is not None:
+        raise Refusal("the device's manual has no split between the vector cores under NZ2DN", code="unsupported")
+    share = view.shape[::-1] if order == "DN" else view.shape
+    whole = tuple(extent * (_VECTOR_CORES if axis == split_axis else 1) for axis, extent in enumerate(share))
     require(tile.shape == whole, f"this buffer takes a tile of shape {list(whole)}, not {tile.type}")
+    require(order == "ND" or view.shape[1] % _STRIP == 0, f"under NZ2{order} a buffer needs a multiple of 16 columns")
+    is_whole_blocks = order != "DN" or view.shape[0] * tile.dtype.size % 32 == 0
+    require(is_whole_blocks, "under NZ2DN each column of the buffer must be a multiple of 32 bytes")
+    if order == "NZ" and (view.shape != view.whole or view.shape[0] % _STRIP):
+        raise Refusal("NZ2NZ is built only into a whole buffer with a multiple of 16 rows", code="unsupported")
     if tile.dtype is not pointee(buffer):
         raise Refusal(f"how fixpipe converts {tile.dtype} to {pointee(buffer)} is not documented", code="unsupported")
     require(view.shape[1] * tile.dtype.size % 32 == 0, "each row that fixpipe writes must be a multiple of 32 bytes")
@@ -153,11 +167,18 @@ def fixpipe(tile: Value, split_axis: int | None, buffer: Value, origin: Origin, 
 
 
 @fixpipe.default
-def _write_shares(tile: Value, split_axis: int | None, buffer: Value, origin: Origin, view: View) -> None:
+def _write_shares(
+    tile: Value, split_axis: int | None, buffer: Value, origin: Origin, view: View, order: str = "ND"
+) -> None:
+    tile, (rows, columns) = permute(tile, (1, 0)) if order == "DN" else tile, view.shape
+
     def share(bank: int) -> Value:
         offsets = (
             constant(bank * extent * (axis == split_axis), dtypes.int64) for axis, extent in enumerate(view.shape)
         )
-        return extract_slice(tile, tuple(offsets), view.shape, (1, 1))
+        part = extract_slice(tile, tuple(offsets), view.shape, (1, 1))
+        if order != "NZ":
+            return part
+        return reshape(permute(reshape(part, (rows, columns // _STRIP, _STRIP)), (1, 0, 2)), view.shape)
 
     _write_banks(buffer, origin, view, *map(share, range(view.banks)))

@@ -102,6 +102,25 @@ def _from_logarithm(x: Num) -> Num:
 
 
 @op(traits=Trait.ELEMENTWISE)
+def digamma(tile: Value) -> TileType:
+    """The derivative of `lgamma`. It is NaN at negative whole numbers."""
+    return one_type("digamma", Kind.FLOAT, tile)
+
+
+@digamma.default
+@_in_float64
+def _stirling_differentiated(x: Num) -> Num:
+    """Below 0, by reflection."""
+    y = (x < 0).where(1 - x, x)
+    z, terms = y + _STIRLING_SHIFT, (each * (2 * k + 1) for k, each in reversed([*enumerate(_STIRLING)]))
+    series = functools.reduce(lambda total, each: (total + each) / (z * z), terms, 1 / z * 0)
+    direct = functools.reduce(lambda total, k: total - 1 / (y + k), range(1, _STIRLING_SHIFT), -1 / y)
+    direct += z.unary("log") - 0.5 / z - series
+    fraction = x - x.unary("rint")
+    return (x < 0).where(fraction.eq(0).where(math.nan, direct - math.pi / (fraction * math.pi).unary("tan")), direct)
+
+
+@op(traits=Trait.ELEMENTWISE)
 def bessel_i0(tile: Value) -> TileType:
     """The modified Bessel function of order 0. Each step is rounded to the tile's type, as on the device."""
     return one_type("bessel_i0", Kind.FLOAT, tile)

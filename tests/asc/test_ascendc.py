@@ -174,13 +174,91 @@ def mixed(x, n):
     asc.sync_all(is_aiv_only=False)
 
 
+def vector_extras(x, n):
+    gm, dense, at = on_gm(x), asc.BinaryRepeatParams(), asc.TPosition
+    a, bits, words = asc.LocalTensor(asc.half), asc.LocalTensor(asc.uint8), asc.LocalTensor(asc.uint32)
+    whole, flags = asc.LocalTensor(asc.int32), on_gm(asc.TensorDesc(asc.int32).get_data_ptr())
+    asc.set_deq_scale(asc.LocalTensor(asc.uint64), asc.VdeqInfo([0.5] * 16, [n] * 16, [True] * 16))
+    asc.set_deq_scale(0.5, n, True)
+    asc.cast_deq(bits, asc.LocalTensor(asc.int16), n, 1, asc.UnaryRepeatParams())
+    asc.set_deq_scale(0.5)
+    asc.cast_deq(a, whole, n)
+    asc.cast(a, whole, asc.RoundMode.CAST_NONE, n)
+    asc.add_deq_relu(a, whole, whole, [n], 1, dense)
+    asc.compare(a, a, asc.CMPMODE.LT, n, dense)
+    asc.select(a, a, a, repeat_times=n, repeat_params=dense, sel_mode=asc.SelMode.VSEL_CMPMASK_SPR)
+    asc.get_cmp_mask(bits)
+    asc.set_cmp_mask(a)
+    asc.select(a, bits, a, 1, dense)
+    asc.sort32(a, a, words, n)
+    asc.sort(a, a, words, a[n:], n, True)
+    asc.mrg_sort(a, asc.MrgSortSrcList(asc.half, a, a[n:]), asc.MrgSort4Info([n, 1, 0, 0], True, 3))
+    asc.adv.extract(a, words, a, asc.get_mrg_sort_result()[1] + asc.get_icache_preload_status())
+    asc.bilinear_interpolation(a, a, words, a, n, 2, False, 1, 128, n, bits)
+    asc.adv.rmsnorm(a, a, a, 0.5, asc.adv.RmsNormTiling(h_length=n), bits)
+    asc.adv.axpy(a, a, 2, n, bits)
+    asc.adv.digamma(a, a, n, bits[32:])
+    asc.data_copy(gm, a, asc.Nz2NdParamsFull(1, n, 16, 1, n, 16, 1))
+    asc.data_copy(a, gm, [asc.SliceInfo(0, n)], [asc.SliceInfo(n)], 1)
+    pipe, outer, inner, queue = asc.TPipe(), asc.TBufPool(at.VECIN), asc.TBufPool(at.VECIN, 2), asc.TQue(at.VECIN, 1)
+    pipe.init_buf_pool(outer, n)
+    outer.init_buf_pool(inner, 64, outer)
+    inner.init_buffer(queue, 1, n)
+    queue.enque(queue.deque(asc.half, at.GM, at.VECIN), at.VECOUT, at.GM)
+    inner.reset()
+    asc.ib_set(flags, whole, n, 0)
+    asc.ib_wait(flags, whole, n, 0, False)
+    asc.wait_pre_block(flags[n:], whole)
+    asc.notify_next_block(flags, whole)
+    asc.set_sys_workspace(asc.TensorDesc(asc.uint8).get_data_ptr())
+    asc.data_cache_preload(on_gm(asc.TensorDesc(asc.uint64).get_data_ptr()), n)
+    asc.init_soc_state()
+
+
+def cube_by_hand(x, n):
+    gm, at = on_gm(x), asc.TPosition
+    a1, a2, b2 = (asc.LocalTensor(asc.half, position) for position in (at.A1, at.A2, at.B2))
+    total, bias = asc.LocalTensor(asc.float32, at.CO1), asc.LocalTensor(asc.float32, at.C2)
+    sizes = asc.MmadParams(n, 16, 16, unit_flag=0, cmatrix_source=False, cmatrix_init_val=n > 1)
+    asc.data_copy(a1, gm, asc.Nd2NzParams(1, n, 16, 0, 16, n, 1, 0))
+    asc.data_copy(bias, a1, asc.DataCopyParams(1, 1))
+    asc.init_const_value(a1, asc.InitConstValueParams(1, n, 0, np.float16(2)))
+    asc.load_data(a1, gm, asc.LoadData2DParams(n))
+    asc.set_load_data_repeat(asc.LoadDataRepeatParam())
+    asc.load_data(a2, a1, asc.LoadData3DParamsV2((n, 0, 0, 0)))
+    asc.load_data_with_transpose(b2, a1, asc.LoadData2dTransposeParams(n))
+    asc.set_hf32_mode(n > 1)
+    asc.mmad(total, a2, b2, sizes)
+    asc.mmad(total, a2, b2, bias, sizes)
+    asc.fixpipe(gm, total, asc.FixpipeParamsV220(16, n, 16, 16, asc.QuantModes.F322F16))
+    a1, a2, b2 = (each.reinterpret_cast(asc.int8) for each in (a1, a2, b2))
+    asc.load_data_with_sparse(b2, a1, a1.reinterpret_cast(asc.uint8), asc.LoadData2DParams(n))
+    asc.mmad_with_sparse(total.reinterpret_cast(asc.int32), a2, b2, sizes)
+    quantised = asc.FixpipeParamsV220(32, n, 16, 16, asc.QuantModes.VQF322B8_PRE)
+    asc.fixpipe(a1, total, a1.reinterpret_cast(asc.uint64), quantised, asc.FixpipeConfig.cfg_nz)
+
+
+@asc.jit
+def on_vector_cores(x, n):
+    vector_extras(x, n)
+
+
+@asc.jit(kernel_type=KernelType.AIC_ONLY)
+def on_the_cube(x, n):
+    cube_by_hand(x, n)
+
+
 def test_every_op_is_printed_and_its_types_check():
     x = np.zeros(8, np.float16)
-    (first, kernel), (second, other) = translated(everything, x, [x], 1), translated(automatic, x, 1)
-    third, cube = translated(mixed, x, 1)
-    compile_(first + second + third, "-fsyntax-only")
+    texts, kernels = zip(
+        translated(everything, x, [x], 1),
+        *(translated(kernel, x, 1) for kernel in (automatic, mixed, on_vector_cores, on_the_cube)),
+        strict=True,
+    )
+    first, second, third, *_ = texts
+    compile_("".join(texts), "-fsyntax-only")
     assert "for (int32_t count = 0; matmul.Iterate<true>(n > 3); ++count)" in third
-    printed = {op.name for each in (kernel, other, cube) for op in each.body.walk()}
+    printed = {op.name for each in kernels for op in each.body.walk()}
     assert printed >= set(plugins.registry().binding("ascendc").hooks)
     assert "[] = {5UL, 0UL};" in first
     before, loop = second.split("for (")

@@ -82,3 +82,29 @@ def test_fixpipe_gives_each_vector_core_its_half(mode, shape, step):
     expected = a @ a
     expected[step[0] :, step[1] :] += 1
     same(out, expected)
+
+
+@triton.jit
+def ordered_product(a, b, out, ORDER: tl.constexpr, SPLIT: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    share = bl.alloc(tl.float32, (ROWS, COLUMNS), UB)
+    with al.scope(core_mode="cube"):
+        al.fixpipe(tl.dot(tl.load(a + tile(32, 16)), tl.load(b + tile(16, 48))), share, ORDER, SPLIT)
+        al.sync_block_set("cube", "vector", 0)
+    with al.scope(core_mode="vector"):
+        al.sync_block_wait("cube", "vector", 0)
+        tl.store(out + al.sub_vec_id() * ROWS * COLUMNS + tile(ROWS, COLUMNS), share.to_tensor())
+
+
+@pytest.mark.parametrize(
+    ("order", "split", "shape", "arrange"),
+    [
+        ("NZ2DN", "NO_DUAL", (48, 32), lambda c: [c.T] * 2),
+        ("NZ2NZ", "NO_DUAL", (32, 48), lambda c: [np.hsplit(c, 3)] * 2),
+        ("NZ2NZ", "ROW_SPLIT", (16, 48), lambda c: [np.hsplit(half, 3) for half in np.vsplit(c, 2)]),
+    ],
+)
+def test_the_orders_of_fixpipe(order, split, shape, arrange):
+    a, b = (np.random.default_rng(0).integers(0, 9, each).astype(np.float32) for each in ((32, 16), (16, 48)))
+    out = np.zeros((2, *shape), np.float32)
+    ordered_product[(1,)](a, b, out, al.FixpipeDMAMode[order], al.FixpipeDualDstMode[split], *shape)
+    same(out.ravel(), np.ravel(arrange(a @ b)))

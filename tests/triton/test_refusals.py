@@ -90,7 +90,7 @@ UNSUPPORTED = {
     "tl.index_select(x, lane, 8, 8, (0,), (8,))": "index_select",
     "al.compile_hint(lane, 'bitwise_mask')": "bitwise_mask",
     "bl.to_buffer(lane).to_tensor(target_shape=(2, 4))": "target_shape",
-    "al.fixpipe(lane, bl.to_buffer(lane), al.FixpipeDMAMode.NZ2NZ)": "NZ2NZ",
+    "al.fixpipe(tl.zeros((8, 16), tl.float32), bl.alloc(tl.float32, (8, 16)), al.FixpipeDMAMode.NZ2NZ)": "NZ2NZ",
     "v = tl.load(x + al.sub_vec_id())\nwith al.scope(core_mode='cube'):\n    tl.store(x, v) #": "differs between",
     "v = tl.zeros((1,) * 70, tl.int8)": "at most 20 axes",
     "for i in tl.static_range(300):\n    if n == i: #\n        return": "nested more than 64 deep",

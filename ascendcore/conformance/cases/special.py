@@ -31,6 +31,13 @@ def lgamma() -> Cases:
     yield _case(ops.lgamma, math.lgamma, (-7.3, -0.5, 1e-6, 0.5, 1, 2, 3.7, 11, 1e6, math.inf, math.nan))
 
 
+def digamma() -> Cases:
+    def slope(x: float) -> float:
+        return (math.lgamma(x + 1e-5) - math.lgamma(x - 1e-5)) / 2e-5
+
+    yield _case(ops.digamma, slope, (-7.3, -0.4, 0.5, 1, 2, 3.7, 11, 100, math.nan))
+
+
 def gamma() -> Cases:
     yield _case(ops.gamma, math.gamma, (-7.3, -1.5, -0.5, 1e-6, 0.5, 1, 5, 11.2, 30, math.inf, math.nan))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ascendcore import ops
-from ascendcore.diagnostics import Refusal
+from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.asc.masks import by_count
 from ascendcore.dialects.asc.objects import expect
 from ascendcore.dialects.asc.overloads import overloaded
@@ -14,12 +14,15 @@ from ascendcore.dialects.asc.params import Record, count, record
 from ascendcore.dialects.asc.scalar import PlainValue, converted, integer, integers
 from ascendcore.dialects.asc.structs import Field, Struct
 from ascendcore.dialects.asc.tensors import LocalTensor, local, local_or_none
-from ascendcore.dialects.asc.types import int32
-from ascendcore.ir import Values
+from ascendcore.dialects.asc.types import float32, int32
+from ascendcore.ir import Values, dtypes
 from ascendcore.ops import instructions
-from ascendcore.ops.instructions.advanced import MATH
+from ascendcore.ops.instructions.advanced import MATH, RMS_NORM_FIELDS
+from ascendcore.ops.instructions.handles import require_element
 
-__all__ = ["QuantConfig", "SoftmaxTiling", "quant", "softmax", *MATH]  # noqa: PLE0604
+__all__ = [  # noqa: PLE0604
+    "QuantConfig", "RmsNormTiling", "SoftmaxTiling", "axpy", "concat", "extract", "quant", "rmsnorm", "softmax", *MATH,
+]  # fmt: skip
 
 _TILING = """
     src_m src_k src_size out_max_m out_max_k out_max_size split_m split_k split_size reduce_m reduce_k reduce_size
@@ -27,6 +30,11 @@ _TILING = """
 """
 
 SoftmaxTiling: Any = type("SoftmaxTiling", (Struct,), dict.fromkeys(_TILING.split(), Field(int32, 0)))
+RmsNormTiling: Any = type(
+    "RmsNormTiling",
+    (Struct,),
+    dict.fromkeys(RMS_NORM_FIELDS, Field(int32, 0)) | {"reciprocal_of_h_length": Field(float32, 0.0)},
+)
 
 
 @record
@@ -65,6 +73,38 @@ def softmax(
     matrices = ((math.prod(extents[:-1]), extents[-1]) for extents in (shape.extents, shape.original_extents))
     extents = integers(*(extent for matrix in matrices for extent in matrix))
     instructions.softmax(*tensors, local_or_none("temp_buffer", temp_buffer), extents)
+
+
+def rmsnorm(
+    dst: object, src: object, gamma: object, epsilon: object, tiling: Struct, temp_buffer: object = None,
+    basic_block: bool = False,
+) -> None:  # fmt: skip
+    tensors = local("dst", dst), local("src", src), local("gamma", gamma), local_or_none("temp_buffer", temp_buffer)
+    fields = tuple(getattr(expect("tiling", tiling, RmsNormTiling), name).value for name in RMS_NORM_FIELDS)
+    small = converted(epsilon, instructions.element(tensors[1]))
+    by_count(0, lambda *_: instructions.rms_norm(*tensors, small, fields, bool(basic_block)))
+
+
+def axpy(
+    dst: object, src: LocalTensor, scalar: object, count: object = None, temp_buffer: object = None,
+    is_reuse_source: bool = False,
+) -> None:  # fmt: skip
+    tensors = local("dst", dst), local("src", src), local("temp_buffer", temp_buffer)
+    scale, elements = converted(scalar, instructions.element(tensors[1])), src.get_size() if count is None else count
+    by_count(elements, lambda _, lanes: instructions.scaled_add(*tensors, scale, lanes[0]))
+
+
+def concat(dst: LocalTensor, src: LocalTensor, tmp: object, repeat_time: object) -> None:
+    """These chips sort scores as they lie, so `dst` becomes a view of `src`."""
+    for name, tensor in (("dst", dst), ("src", src), ("tmp", tmp)):
+        require_element(name, local(name, tensor), (dtypes.float16, dtypes.float32))
+    require(dst.dtype == src.dtype, f"the tensors must have one dtype, not {dst.dtype} and {src.dtype}")
+    dst.set_addr_with_offset(src, 0)
+
+
+def extract(dst_value: object, dst_index: object, src: object, repeat_time: object) -> None:
+    tensors = local("dst_value", dst_value), local("dst_index", dst_index), local("src", src)
+    instructions.split_pairs(*tensors, integer(repeat_time))
 
 
 def _math(fn: str, dst: object, src0: Any, src1: Values, count: object, work: object, terms: int | None = None) -> None:

@@ -1,61 +1,81 @@
-"""The calls of the copies, and the modes that make them pad or add."""
+"""The calls of the copies, and the mode that makes them pad."""
 
-from collections.abc import Callable
+import operator
+from typing import Any
 
 import numpy as np
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
-from ascendcore.dialects.asc.core import ATOMIC_TYPES, core
+from ascendcore.dialects.asc.atomics import with_atomic_mode
+from ascendcore.dialects.asc.core import core
+from ascendcore.dialects.asc.cube import copy_accumulator
+from ascendcore.dialects.asc.cube_params import DataCopyCO12DstParams, Nd2NzParams, Nz2NdParamsFull
 from ascendcore.dialects.asc.enums import TPosition, name_in
 from ascendcore.dialects.asc.objects import expect
 from ascendcore.dialects.asc.overloads import overloaded
-from ascendcore.dialects.asc.params import DataCopyExtParams, DataCopyPadExtParams, DataCopyPadParams, DataCopyParams
+from ascendcore.dialects.asc.params import (
+    DataCopyEnhancedParams,
+    DataCopyExtParams,
+    DataCopyPadExtParams,
+    DataCopyPadParams,
+    DataCopyParams,
+    SliceInfo,
+)
 from ascendcore.dialects.asc.scalar import at_run_time, integers
 from ascendcore.dialects.asc.tensors import anywhere
-from ascendcore.dialects.asc.types import DataType, element_type
+from ascendcore.frontend.structure import flatten
 from ascendcore.ir import DType, Value, Values, dtypes
 from ascendcore.ops import instructions
 
-__all__ = [
-    "data_copy", "data_copy_pad", "set_atomic_add", "set_atomic_max", "set_atomic_min", "set_atomic_none",
-    "set_atomic_type", "set_pad_value",
-]  # fmt: skip
+__all__ = ["data_copy", "data_copy_pad", "set_pad_value"]
+
+_REORDERING: Any = Nd2NzParams, Nz2NdParamsFull, DataCopyCO12DstParams
 
 
 def _operands(dst: object, src: object) -> tuple[Values, Values]:
     return anywhere("dst", dst), anywhere("src", src)
 
 
-def _issue(target: Values, build: Callable[[str | None], None]) -> None:
-    """Gives `build` the function by which the copy updates its target."""
-
-    def require_type(dtype: DType) -> None:
-        text = f"the atomic mode is set for {dtype}, and this copies {instructions.element(target)}"
-        ops.check(ops.constant(dtype is instructions.element(target), dtypes.bool_), "bad-operand", text)
-
-    def with_function(fn: str | None) -> None:
-        if fn:
-            core().atomic_type.obey(require_type)
-        build(fn)
-
-    if instructions.is_local(target):
-        build(None)
-    else:
-        core().atomic_function.obey(with_function)
-
-
 def _copy(dst: object, src: object, count: object) -> None:
+    if isinstance(count, _REORDERING):
+        _copy_reordered(dst, src, count)
+        return
     operands = _operands(dst, src)
     sizes = count.ir_values if isinstance(count, DataCopyParams) else integers(count)
-    _issue(operands[0], lambda combine: instructions.data_copy(*operands, sizes, combine))
+    with_atomic_mode(operands[0], lambda combine: instructions.data_copy(*operands, sizes, combine))
 
 
 def _copy_rows(dst: object, src: object, repeat_params: object) -> None:
     _copy(dst, src, expect("repeat_params", repeat_params, DataCopyParams))
 
 
-data_copy = overloaded("data_copy", _copy, _copy_rows)
+def _copy_reordered(dst: object, src: object, intri_params: object) -> None:
+    operands, params = _operands(dst, src), expect("intri_params", intri_params, *_REORDERING)
+    if isinstance(params, Nd2NzParams):
+        instructions.copy_nd_to_nz(*operands, params.ir_values)
+    elif isinstance(params, Nz2NdParamsFull):
+        with_atomic_mode(operands[0], lambda fn: instructions.copy_nz_to_nd(*operands, params.ir_values, fn))
+    else:
+        copy_accumulator(dst, src, params)
+
+
+def _copy_enhanced(dst: object, src: object, repeat_params: object, enhanced_params: object) -> None:
+    """On the routes that these chips have, the device ignores `enhanced_params`."""
+    expect("enhanced_params", enhanced_params, DataCopyEnhancedParams)
+    _copy_rows(dst, src, repeat_params)
+
+
+def _copy_slices(dst: object, src: object, slice_list1: Any, slice_list2: Any, dim_value: Any) -> None:
+    def fields(slices: Any) -> Values:
+        require(len(slices) == operator.index(dim_value), f"each list must have dim_value slices, not {len(slices)}")
+        return flatten([expect("a slice", each, SliceInfo) for each in slices])
+
+    operands, slices = _operands(dst, src), (fields(slice_list1), fields(slice_list2))
+    with_atomic_mode(operands[0], lambda fn: instructions.copy_slices(*operands, *slices, fn))
+
+
+data_copy = overloaded("data_copy", _copy, _copy_rows, _copy_reordered, _copy_enhanced, _copy_slices)
 
 
 def _from_bits(bits: Value, dtype: DType) -> Value:
@@ -83,12 +103,16 @@ def _preset(dtype: DType) -> Value | None:
 def data_copy_pad(dst: object, src: object, data_copy_params: object, pad_params: object = None) -> None:
     operands, kinds = _operands(dst, src), (DataCopyExtParams, DataCopyParams)
     dtype, sizes = instructions.element(operands[0]), expect("data_copy_params", data_copy_params, *kinds).ir_values[:4]
+    if isinstance(pad_params, Nd2NzParams):
+        raise Refusal("a copy from UB to L1 is not built", code="unsupported", hint="go through global memory")
     if isinstance(pad_params, DataCopyPadParams):
         padding = *pad_params.ir_values[:3], _from_bits(pad_params.padding_value.value, dtype)
     else:
         padding = () if pad_params is None else expect("pad_params", pad_params, DataCopyPadExtParams).ir_values
     preset = _preset(dtype) if padding and ops.known(padding[0]) is not True else None
-    _issue(operands[0], lambda combine: instructions.data_copy_pad(*operands, sizes, padding, preset, combine))
+    with_atomic_mode(
+        operands[0], lambda combine: instructions.data_copy_pad(*operands, sizes, padding, preset, combine)
+    )
 
 
 def set_pad_value(padding_value: object, pos: object = TPosition.MAX) -> None:
@@ -99,33 +123,3 @@ def set_pad_value(padding_value: object, pos: object = TPosition.MAX) -> None:
     value = at_run_time(padding_value)
     instructions.set_pad_value(value.value)
     core().pad_value.set(value)
-
-
-def _set_atomic(fn: str | None, dtype: DataType) -> None:
-    element = element_type(dtype)
-    require(element in ATOMIC_TYPES, f"a copy can be atomic in {', '.join(map(str, ATOMIC_TYPES))}, not in {element}")
-    instructions.set_atomic(fn, element)
-    core().atomic_type.set(element)
-    if fn:
-        core().atomic_function.set(fn)
-
-
-def set_atomic_add(dtype: DataType) -> None:
-    _set_atomic("add", dtype)
-
-
-def set_atomic_min(dtype: DataType) -> None:
-    _set_atomic("min", dtype)
-
-
-def set_atomic_max(dtype: DataType) -> None:
-    _set_atomic("max", dtype)
-
-
-def set_atomic_type(dtype: DataType) -> None:
-    _set_atomic(None, dtype)
-
-
-def set_atomic_none() -> None:
-    instructions.set_atomic(None, None)
-    core().atomic_function.set(None)

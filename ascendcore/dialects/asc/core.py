@@ -83,6 +83,8 @@ class Role:
 
 @attrs.define
 class Core:
+    """Its registers start as constants, and become run-time values where control flow joins."""
+
     chip: Chip
     role: Role
     matmuls: int = 0
@@ -95,6 +97,18 @@ class Core:
     pad_value: Cell[PlainValue | None] = attrs.field(factory=lambda: Cell(None, "pad_value"))
     atomic_function: Mode[str | None] = attrs.field(factory=lambda: Mode("atomic_mode", (None, "add", "min", "max")))
     atomic_type: Mode[DType] = attrs.field(factory=lambda: Mode("atomic_type", ATOMIC_TYPES))
+    deq_scale: Cell[tuple[Any, ...]] = attrs.field(factory=lambda: Cell((0, 0.0, 0, 0), "deq_scale"))
+    """The fields of a `dequant.Scale`."""
+    has_cmp_mask: Cell[Any] = attrs.field(factory=lambda: Cell(False, "has_cmp_mask"))
+    merged: Cell[tuple[Any, ...]] = attrs.field(factory=lambda: Cell((False, 0, 0, 0, 0), "merged"))
+    """Whether the last merge could suspend, and how many pairs it took of each list."""
+    hf32: Cell[tuple[Any, ...]] = attrs.field(factory=lambda: Cell((False, False), "hf32"))
+    """Whether the mode is on, and whether ties go away from zero."""
+    quant_word: Cell[tuple[Any, ...]] = attrs.field(factory=lambda: Cell((False, 0), "quant_word"))
+    """Whether `set_fix_pipe_pre_quant_flag` has been called, and with what."""
+    patches_are_plain: Cell[tuple[Any, ...]] = attrs.field(factory=lambda: Cell((True, True), "patches_are_plain"))
+    """Whether `load_data` of an image has no boundary, and one repeat."""
+    workspace: Cell[Any] = attrs.field(factory=lambda: Cell(None, "workspace"))
     address_types: dict[Value, DType] = attrs.field(factory=dict)
     """For the origin of each tensor that holds addresses, what they point at."""
 

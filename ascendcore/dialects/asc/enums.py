@@ -7,10 +7,10 @@ from ascendcore.diagnostics import Refusal
 from ascendcore.ops.instructions.handles import POSITIONS
 
 __all__ = [
-    "CMPMODE", "BatchMode", "CacheLine", "CacheMode", "CacheRwMode", "CubeFormat", "DataFormat", "DcciDst",
-    "GatherMaskMode", "HardEvent", "Hardware", "IterateMode", "IterateOrder", "LayoutMode", "MaskMode",
-    "MatmulConfigMode", "MemDsbT", "PipeID", "ReduceOrder", "RoundMode", "ScheduleType", "SelMode", "TPosition",
-    "TransposeType",
+    "CMPMODE", "BatchMode", "BlockMode", "CO2Layout", "CacheLine", "CacheMode", "CacheRwMode", "CubeFormat",
+    "DataFormat", "DcciDst", "DeqScale", "GatherMaskMode", "HardEvent", "Hardware", "IterateMode", "IterateOrder",
+    "LayoutMode", "MaskMode", "MatmulConfigMode", "MemDsbT", "PipeID", "QuantModes", "ReduceOrder", "RoundMode",
+    "ScheduleType", "SelMode", "TPosition", "TransposeType", "pad_t",
 ]  # fmt: skip
 
 
@@ -20,13 +20,16 @@ def _numbered(name: str, members: str, prefix: str = "", **others: int) -> Any:
 
 
 BatchMode = _numbered("BatchMode", "NONE BATCH_LESS_THAN_L1 BATCH_LARGE_THAN_L1 SINGLE_LARGE_THAN_L1")
+BlockMode = _numbered("BlockMode", "NORMAL MATRIX VECTOR SMALL_CHANNEL DEPTHWISE", "BLOCK_MODE_")
 CMPMODE = _numbered("CMPMODE", "LT GT EQ LE GE NE")
+CO2Layout = _numbered("CO2Layout", "NZ ROW_MAJOR COLUMN_MAJOR")
 CacheLine = _numbered("CacheLine", "SINGLE_CACHE_LINE ENTIRE_DATA_CACHE")
 CacheMode = _numbered("CacheMode", "NORMAL DISABLE LAST", "CACHE_MODE_", PERSISTENT=4)
 CacheRwMode = _numbered("CacheRwMode", "", READ=1, WRITE=2, RW=3)
 CubeFormat = _numbered("CubeFormat", "ND NZ")
 DataFormat = _numbered("DataFormat", "ND NZ NCHW NC1HWC0 NHWC")
 DcciDst = _numbered("DcciDst", "ALL UB OUT ATOMIC", "CACHELINE_")
+DeqScale = _numbered("DeqScale", "DEQ_NONE DEQ VDEQ DEQ8 VDEQ8 DEQ16 VDEQ16")
 GatherMaskMode = _numbered("GatherMaskMode", "DEFAULT")
 HardEvent = _numbered(
     "HardEvent",
@@ -44,6 +47,7 @@ MaskMode = _numbered("MaskMode", "NORMAL COUNTER")
 MatmulConfigMode = _numbered("MatmulConfigMode", "", "CONFIG_", NORM=1, MDL=2, SPECIALMDL=3, IBSHARE=4)
 MemDsbT = _numbered("MemDsbT", "ALL DDR UB SEQ")
 PipeID = _numbered("PipeID", "S V M MTE1 MTE2 MTE3 ALL MTE4 MTE5 V2 FIX", "PIPE_")
+QuantModes = _numbered("QuantModes", "NoQuant F322F16 F322BF16 DEQF16 VDEQF16 QF322B8_PRE VQF322B8_PRE REQ8 VREQ8")
 ReduceOrder = _numbered("ReduceOrder", "VALUE_INDEX INDEX_VALUE ONLY_VALUE ONLY_INDEX", "ORDER_")
 RoundMode = _numbered("RoundMode", "NONE RINT FLOOR CEIL ROUND TRUNC ODD", "CAST_")
 ScheduleType = _numbered("ScheduleType", "INNER_PRODUCT OUTER_PRODUCT")
@@ -57,6 +61,7 @@ TransposeType = _numbered(
     """,
     "TRANSPOSE_",
 )
+pad_t = _numbered("pad_t", "NONE MODE1 MODE2 MODE3 MODE4 MODE5 MODE6 MODE7 MODE8", "PAD_")
 
 
 def name_in(enumeration: Any, given: object) -> str:

@@ -2,15 +2,15 @@
 
 from typing import Any
 
+from ascendcore.dialects.asc.core import core
 from ascendcore.dialects.asc.masks import Build, by_count, by_mask
 from ascendcore.dialects.asc.overloads import overloaded
-from ascendcore.dialects.asc.params import BrcbRepeatParams, GatherRepeatParams
-from ascendcore.dialects.asc.scalar import integer, integers
+from ascendcore.dialects.asc.params import BrcbRepeatParams, GatherRepeatParams, strides_of
+from ascendcore.dialects.asc.scalar import integer, integers, truth
 from ascendcore.dialects.asc.tensors import local
-from ascendcore.dialects.asc.vector import strides_of
 from ascendcore.ops import instructions
 
-__all__ = ["brcb", "gather", "gatherb", "scatter"]
+__all__ = ["bilinear_interpolation", "brcb", "gather", "gatherb", "scatter"]
 
 
 def _move(spec: Any, dst: object, src: object, offsets: object, base: object, *strides: object) -> Build:
@@ -53,3 +53,15 @@ def gatherb(dst: object, src0: object, offset: object, repeat_times: object, rep
 def brcb(dst: object, src0: object, repeat_times: object, repeat_params: object) -> None:
     strides = strides_of(repeat_params, BrcbRepeatParams)
     instructions.brcb(local("dst", dst), local("src0", src0), integer(repeat_times), strides)
+
+
+def bilinear_interpolation(
+    dst: object, src0: object, src0_offset: object, src1: object, mask: object, h_repeat: object, repeat_mode: object,
+    dst_blk_stride: object, v_r_offset: object, v_repeat: object, shared_tmp_buffer: object,
+) -> None:  # fmt: skip
+    names = "dst", "src0", "src0_offset", "src1", "shared_tmp_buffer"
+    operands = *map(local, names, (dst, src0, src0_offset, src1, shared_tmp_buffer)), truth(repeat_mode)
+    terms, steps = integer(h_repeat), integers(dst_blk_stride, v_r_offset)
+    spec: Any = instructions.bilinear_interpolation
+    core().counts.set(False)  # it leaves the counter mode before it reads its mask
+    by_mask(mask, v_repeat, True, lambda form, lanes: spec(*operands, terms, form, lanes, steps))

@@ -37,6 +37,9 @@ class TensorDesc(Unique):
         return self._values, shape.place if shape else (), len(shape or ())
 
     def set_shape_addr(self, shape_ptr: Any) -> None:
+        if is_number(shape_ptr) and shape_ptr == 0:  # a null pointer
+            self._shape.set(None)
+            return
         if is_number(shape_ptr) or isinstance(shape_ptr, PlainValue):
             text = "a shape at an address that is given as a number is not built"
             raise Refusal(text, code="unsupported", hint="pass asc.array(asc.uint64, rank)")

@@ -49,6 +49,12 @@ def _leave(words: Callable[[], Values]) -> None:
         core().mask.set(State(words()))
 
 
+def follow_mask(is_set_mask: object) -> None:
+    """Before an instruction whose mask a later one is likely to take. Most kernels need no track of that register."""
+    if is_set_mask:
+        core().mask.set(State(_all_lanes()))
+
+
 def by_count(count: object, build: Callable[[Form, Values], T]) -> T:
     result = build(Form.COUNT, integers(count))
     core().counts.set(False)

@@ -1,31 +1,49 @@
 """The records that instructions take. They cannot be changed."""
 
-from typing import Any, Self
+from typing import Any, Self, TypeVar, dataclass_transform
 
 import attrs
 
-from ascendcore.diagnostics import Refusal
-from ascendcore.dialects.asc.enums import TransposeType
+from ascendcore.diagnostics import Refusal, require
+from ascendcore.dialects.asc.arrays import Array
+from ascendcore.dialects.asc.enums import BlockMode, DeqScale, TransposeType, pad_t
+from ascendcore.dialects.asc.objects import expect
 from ascendcore.dialects.asc.scalar import PlainValue, number, truth
 from ascendcore.dialects.asc.types import DataType, int64
 from ascendcore.frontend import Traced
+from ascendcore.frontend.structure import flatten, unflatten
 from ascendcore.ir import Values
+from ascendcore.ops.instructions.handles import BLOCK_BYTES
 
 __all__ = [
-    "BinaryRepeatParams", "BrcbRepeatParams", "CopyRepeatParams", "DataCopyExtParams", "DataCopyPadExtParams",
-    "DataCopyPadParams", "DataCopyParams", "GatherMaskParams", "GatherRepeatParams", "TransDataTo5HDParams",
-    "TransposeParamsExt", "UnaryRepeatParams",
+    "BinaryRepeatParams", "BrcbRepeatParams", "CopyRepeatParams", "DataCopyEnhancedParams", "DataCopyExtParams",
+    "DataCopyPadExtParams", "DataCopyPadParams", "DataCopyParams", "GatherMaskParams", "GatherRepeatParams",
+    "SliceInfo", "TransDataTo5HDParams", "TransposeParamsExt", "UnaryRepeatParams",
 ]  # fmt: skip
 
-record = attrs.define(eq=False, repr=False, on_setattr=attrs.setters.NO_OP)
+T = TypeVar("T")
 
 
-def count(default: int) -> Any:
-    return attrs.field(default=default, converter=lambda given: number(given, int64))
+@dataclass_transform(eq_default=False)
+def record(cls: type[T]) -> type[T]:
+    return attrs.define(cls, eq=False, repr=False, on_setattr=attrs.setters.NO_OP)
 
 
-def _flag() -> Any:
+def count(default: object = attrs.NOTHING, dtype: DataType = int64) -> Any:
+    return attrs.field(default=default, converter=lambda given: number(given, dtype))
+
+
+def flag() -> Any:
     return attrs.field(default=False, converter=lambda given: PlainValue(truth(given)))
+
+
+def several(what: str, length: int, dtype: DataType, default: object = attrs.NOTHING) -> Any:
+    def convert(given: Any) -> tuple[PlainValue, ...]:
+        is_right = isinstance(given, list | tuple | Array) and len(given) == length
+        require(is_right, f"{what} must be a list of {length} numbers, not {given!r}")
+        return tuple(number(each, dtype) for each in given)
+
+    return attrs.field(default=default, converter=convert)
 
 
 class Record(Traced):
@@ -42,14 +60,15 @@ class Record(Traced):
 
     def _fields(self, *, at_run_time: bool) -> dict[str, Any]:
         fields = attrs.asdict(self, recurse=False)  # type: ignore[arg-type]
-        return {name: held for name, held in fields.items() if isinstance(held, PlainValue) == at_run_time}
+        return {name: held for name, held in fields.items() if isinstance(held, Traced | tuple) == at_run_time}
 
     @property
     def ir_values(self) -> Values:
-        return tuple(held.value for held in self._fields(at_run_time=True).values())
+        return flatten([*self._fields(at_run_time=True).values()])
 
     def with_ir_values(self, values: Values) -> Self:
-        changed = zip(self._fields(at_run_time=True), map(PlainValue, values), strict=True)
+        held = self._fields(at_run_time=True)
+        changed = zip(held, unflatten([*held.values()], iter(values)), strict=True)
         return type(self)(**self._fields(at_run_time=False), **dict(changed))
 
     def type_name(self) -> str:
@@ -57,6 +76,10 @@ class Record(Traced):
 
     def assigned_to(self, name: str) -> None:
         """The name is the record's, and not that of any field."""
+
+
+def strides_of(params: object, kind: type[Record]) -> Values:
+    return expect("repeat_params", params, kind).ir_values
 
 
 @record
@@ -112,6 +135,36 @@ class DataCopyParams(Record):
 
 
 @record
+class DataCopyEnhancedParams(Record):
+    """Its fields are for routes that only older chips have."""
+
+    block_mode: int = BlockMode.BLOCK_MODE_NORMAL
+    deq_scale: int = DeqScale.DEQ_NONE
+    deq_value_in: PlainValue = count(0)
+    sid_store_mode_in: PlainValue = count(0)
+    is_relu_in: PlainValue = flag()
+    pad_mode_in: int = pad_t.PAD_NONE
+    pad_value_in: PlainValue = count(0)
+
+
+def _unless_zero(default: int) -> Any:
+    """As in PyAsc, a constant 0 stands for the default too."""
+    return attrs.field(
+        default=None,
+        converter=lambda given: number(given if isinstance(given, PlainValue) else given or default, int64),
+    )
+
+
+@record
+class SliceInfo(Record):
+    start_index: PlainValue = count(0)
+    end_index: PlainValue = _unless_zero(BLOCK_BYTES - 1)
+    stride: PlainValue = count(0)
+    burst_len: PlainValue = _unless_zero(BLOCK_BYTES)
+    shape_value: PlainValue = count(0)
+
+
+@record
 class DataCopyExtParams(Record):
     block_count: PlainValue = count(1)
     block_len: PlainValue = count(0)
@@ -122,7 +175,7 @@ class DataCopyExtParams(Record):
 
 @record
 class DataCopyPadParams(Record):
-    is_pad: PlainValue = _flag()
+    is_pad: PlainValue = flag()
     left_padding: PlainValue = count(0)
     right_padding: PlainValue = count(0)
     padding_value: PlainValue = count(0)
@@ -132,7 +185,7 @@ class DataCopyPadParams(Record):
 @record
 class DataCopyPadExtParams(Record):
     dtype: DataType
-    is_pad: PlainValue = _flag()
+    is_pad: PlainValue = flag()
     left_padding: PlainValue = count(0)
     right_padding: PlainValue = count(0)
     padding_value: Any = 0
@@ -152,8 +205,8 @@ class TransposeParamsExt(Record):
 
 @record
 class TransDataTo5HDParams(Record):
-    dst_high_half: PlainValue = _flag()
-    src_high_half: PlainValue = _flag()
+    dst_high_half: PlainValue = flag()
+    src_high_half: PlainValue = flag()
     repeat_times: PlainValue = count(1)
     dst_rep_stride: PlainValue = count(0)
     src_rep_stride: PlainValue = count(0)

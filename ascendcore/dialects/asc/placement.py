@@ -8,7 +8,7 @@ from ascendcore.diagnostics import Refusal
 from ascendcore.ir import Kernel, Op, Values
 from ascendcore.ir.builder import current
 from ascendcore.ir.rewrite import rewrite
-from ascendcore.ops.instructions import auto_tensor, init_buffer
+from ascendcore.ops.instructions import auto_tensor, init_buffer, init_pool
 from ascendcore.ops.instructions.handles import BLOCK_BYTES
 from ascendcore.ops.instructions.numbers import Num, demand, num
 
@@ -38,9 +38,9 @@ def place_automatic_tensors(kernel: Kernel, room: int) -> Kernel:
         return next((mark for mark in reversed(marks) if current().is_visible(mark.value)), num(default))
 
     def place(op: Op, args: Mapping[str, Any]) -> Values | None:
-        if op.spec is init_buffer and args["space"].name == "UB":
-            values = init_buffer(**{**args, "limit": max(limit, 0)})
-            ends.append(Num(values[0]))
+        if op.spec in (init_buffer, init_pool) and args["space"].name == "UB":
+            values: Values = op.spec(**{**args, "limit": max(limit, 0)})
+            ends.append(Num(values[0]).max(latest(ends, 0)))
         elif op.spec is auto_tensor and op not in addresses:
             if not escaping.isdisjoint(op.results):
                 text = "an automatic tensor of run-time size is used outside the `if` or loop that made it"

@@ -1,12 +1,14 @@
 """The pipe that hands out the on-chip memories, with its queues and plain buffers."""
 
+import operator
 from typing import Any
 
 from ascendcore import ops
-from ascendcore.diagnostics import Refusal, require
+from ascendcore.diagnostics import require
 from ascendcore.dialects.asc.core import core
 from ascendcore.dialects.asc.enums import HardEvent, TPosition, chip_position, name_in, pipes_of
 from ascendcore.dialects.asc.objects import State, Unique, expect
+from ascendcore.dialects.asc.overloads import overloaded
 from ascendcore.dialects.asc.scalar import PlainValue, integer
 from ascendcore.dialects.asc.tensors import LocalTensor, local
 from ascendcore.dialects.asc.types import DataType, element_type
@@ -15,8 +17,10 @@ from ascendcore.ir import DType, Value, Values, dtypes
 from ascendcore.ir.builder import current
 from ascendcore.ops import instructions
 from ascendcore.ops.instructions.handles import POSITIONS, LocalView
+from ascendcore.ops.instructions.numbers import Num, demand
+from ascendcore.ops.instructions.pools import Pool
 
-__all__ = ["TBuf", "TPipe", "TQue", "TQueBind", "get_tpipe_ptr"]
+__all__ = ["TBuf", "TBufPool", "TPipe", "TQue", "TQueBind", "get_tpipe_ptr"]
 
 _LAYOUT, _TENSOR = 3, len(LocalView._fields)
 """How many values each takes."""
@@ -33,6 +37,15 @@ class _Memory(Unique):
     @property
     def _operands(self) -> tuple[Values, Values]:
         return self._layout.get().values, self._state.get().values
+
+    def _fill(self, used: Values, count: object, length: object) -> Values:
+        """Takes buffers from a pipe or a pool. Gives its next byte and its count of buffers."""
+        space, number = self._space, None if count is None else integer(count)
+        values = instructions.init_buffer(used, *self._operands, number, integer(length), space.size, space)
+        after, state = len(used), len(used) + _LAYOUT
+        self._layout.set(State(values[after:state]))
+        self._state.set(State(values[state:]))
+        return values[:after]
 
 
 class TBuf(_Memory):
@@ -67,13 +80,14 @@ class TQueBind(_Memory):
         positions = tuple(map(chip_position, ends))  # between two memories, the buffers lie in the second
         super().__init__(tuple(each for each in positions if POSITIONS[each] == POSITIONS[positions[-1]]), self._depth)
 
-    def _take(self, spec: Any, dtype: object) -> LocalTensor:
-        values = spec(self._positions, *self._operands, element_type(dtype), self._space)
+    def _take(self, spec: Any, dtype: object, *more: object) -> LocalTensor:
+        values = spec(self._positions, *self._operands, element_type(dtype), self._space, *more)
         self._state.set(State(values[_TENSOR:]))
         return LocalTensor.at(self._positions[0], values[:_TENSOR])
 
-    def _give(self, spec: Any, tensor: object) -> None:
-        self._state.set(State(spec(self._positions, *self._operands, local("tensor", tensor, self._space.name))))
+    def _give(self, spec: Any, tensor: object, *more: object) -> None:
+        operand = local("tensor", tensor, self._space.name)
+        self._state.set(State(spec(self._positions, *self._operands, operand, *more)))
 
     def _in_place(self, given: object) -> LocalTensor | None:
         text = f"a queue of depth {self._depth} takes a {'dtype' if self._depth else 'tensor'} here, not {given!r}"
@@ -90,15 +104,15 @@ class TQueBind(_Memory):
         self._give(instructions.free_tensor, tensor)
 
     def enque(self, tensor: LocalTensor, src_user_pos: object = None, dst_user_pos: object = None) -> None:
-        _require_no_positions(src_user_pos, dst_user_pos)
-        self._give(instructions.enque, tensor)
+        self._give(instructions.enque, tensor, _route(src_user_pos, dst_user_pos))
 
     def deque(
         self, dtype: object = None, src_user_pos: object = None, dst_user_pos: object = None, *, tensor: object = None
     ) -> LocalTensor | None:
-        _require_no_positions(src_user_pos, dst_user_pos)
+        route = _route(src_user_pos, dst_user_pos)
         if (target := self._in_place(tensor or dtype)) is None:
-            return self._take(instructions.deque, dtype)
+            return self._take(instructions.deque, dtype, route)
+        require(not route, "a deque in place takes no positions")
         self._give(instructions.deque_in_place, target)
         return None
 
@@ -119,14 +133,71 @@ class TQueBind(_Memory):
         return self._ask("has_idle_buffer")
 
 
-def _require_no_positions(*positions: object) -> None:
-    if any(position is not None for position in positions):
-        raise Refusal("enque and deque with positions of their own are not built", code="unsupported")
+def _route(source: object, target: object) -> tuple[str, ...]:
+    if source is None and target is None:
+        return ()
+    route = name_in(TPosition, source), name_in(TPosition, target)
+    is_known = sorted(route) in (["GM", "VECIN"], ["GM", "VECOUT"])
+    require(is_known, "the positions must be GM and one of VECIN and VECOUT, not {} and {}".format(*route))
+    return route
 
 
 class TQue(TQueBind):
     def __init__(self, pos: object = TPosition.VECIN, depth: int = 1, mask: int = 0) -> None:
         super().__init__(pos, pos, depth)
+
+
+class TBufPool(Unique):
+    def __init__(self, pos: object = None, buf_id_size: int = 4) -> None:
+        position, self._most = chip_position(pos), operator.index(buf_id_size)
+        self._space, self._state = core().space(position), Cell(State(instructions.pool(position, self._most)))
+        require(self._space.name in ("UB", "L1"), f"a pool lies in the unified buffer or L1, not at {position}")
+
+    def _fill(self, owner: Value, length: object, shared: object) -> Value:
+        """Takes memory from a pipe or a pool. Gives its next byte."""
+        space, other = self._space, () if shared is None else self._member("share_buf", shared, TBufPool)._now
+        next_byte, *state = instructions.init_pool(owner, self._now, integer(length), other, space.size, space)
+        self._state.set(State(tuple(state)))
+        return next_byte
+
+    @property
+    def _now(self) -> Values:
+        return self._state.get().values
+
+    def _member(self, what: str, given: object, *kinds: Any) -> Any:
+        member = expect(what, given, *kinds)
+        require(
+            member._space == self._space, f"{what} lies in {member._space.name}, and the pool in {self._space.name}"
+        )
+        return member
+
+    def _advance(self, next_byte: Value, buffers: Value) -> None:
+        state = Pool(*self._now)
+        start, end = Num(state.start), Num(state.end)
+        hint = "give it some with init_buf_pool, and again after each reset"
+        demand(end > start, "bad-operand", "this pool has no memory", hint=hint)
+        text, hint = "the pool's buffers need {} bytes, and it has {}", "make the pool larger"
+        demand(end.eq(start) | (end >= next_byte), "ub-overflow", text, Num(next_byte) - start, end - start, hint=hint)
+        text = f"this pool can have {self._most} buffers, not {{}}"
+        demand(Num(buffers) <= self._most, "bad-operand", text, buffers, hint="raise its buf_id_size")
+        self._state.set(State(state._replace(next_byte=next_byte, buffers=buffers)))
+
+    def _init_queue(self, que: object, num: object, len: object) -> None:
+        self._advance(*self._member("que", que, TQueBind)._fill(self._now[:2], num, len))
+
+    def _init_plain(self, buf: object, len: object) -> None:
+        self._advance(*self._member("buf", buf, TBuf)._fill(self._now[:2], None, len))
+
+    init_buffer = overloaded("init_buffer", _init_queue, _init_plain)
+
+    def init_buf_pool(self, buf_pool: object, len: object = 0, share_buf: object = None) -> None:
+        state = Pool(*self._now)
+        self._advance(
+            self._member("buf_pool", buf_pool, TBufPool)._fill(state.next_byte, len, share_buf), state.buffers
+        )
+
+    def reset(self) -> None:
+        self._state.set(State(instructions.pool_reset(self._now)))
 
 
 class TPipe(Unique):
@@ -151,11 +222,15 @@ class TPipe(Unique):
         target = expect("the first argument", buf if que is None else que, *kinds)
         if isinstance(target, TBuf):
             require(not isinstance(len, PlainValue) and len == 0, "a TBuf has one size", "give its bytes as num")
-        count, length = (None, integer(num)) if isinstance(target, TBuf) else (integer(num), integer(len))
-        space, (layout, state) = target._space, target._operands
-        values = iter(instructions.init_buffer(self._used(space.name), layout, state, count, length, space.size, space))
-        for cell in (self._bytes[space.name], self._buffers, target._layout, target._state):
-            cell.set(State(tuple(next(values) for _ in cell.get().values)))
+        used = self._used(target._space.name)
+        next_byte, buffers = target._fill(used, *((None, num) if isinstance(target, TBuf) else (num, len)))
+        self._bytes[target._space.name].set(State((next_byte,)))
+        self._buffers.set(State((buffers,)))
+
+    def init_buf_pool(self, buf_pool: object, len: object = 0, share_buf: object = None) -> None:
+        pool = expect("buf_pool", buf_pool, TBufPool)
+        used = self._bytes[pool._space.name]
+        used.set(State((pool._fill(used.get().values[0], len, share_buf),)))
 
     def _event_id(self, action: str, event: object, given: Value | None = None) -> PlainValue:
         cell = self._events[pipes := pipes_of(event)]

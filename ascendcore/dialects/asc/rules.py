@@ -21,7 +21,7 @@ from ascendcore.ir import Value, dtypes
 
 _METHODS_NOT_BUILT: dict[Any, tuple[str, ...]] = {
     LocalTensor: ("print", "to_file"),
-    TPipe: ("get_base_addr", "init_buf_pool"),
+    TPipe: ("get_base_addr",),
     TBuf: ("deque", "enque"),
     (TBuf, TQueBind): ("free_all_event", "init_buf_handle", "init_start_buf_handle"),
     Matmul: ("get_offset_c", "set_sparse_index"),

@@ -1,26 +1,22 @@
-"""`compare`, `select` and `gather_mask`. The forms that go through the core's own register of bits are not built."""
+"""`compare`, `select` and `gather_mask`, with bits in a tensor or in the register cmp_mask."""
 
 import operator
-from typing import Any, NoReturn
+from typing import Any
 
-from ascendcore.diagnostics import Refusal, require
+from ascendcore.diagnostics import require
+from ascendcore.dialects.asc.core import core
 from ascendcore.dialects.asc.enums import CMPMODE, SelMode, name_in
-from ascendcore.dialects.asc.masks import Build, by_count, by_mask
+from ascendcore.dialects.asc.masks import Build, by_count, by_mask, follow_mask
 from ascendcore.dialects.asc.objects import expect
 from ascendcore.dialects.asc.overloads import overloaded
-from ascendcore.dialects.asc.params import BinaryRepeatParams, GatherMaskParams, UnaryRepeatParams
+from ascendcore.dialects.asc.params import BinaryRepeatParams, GatherMaskParams, UnaryRepeatParams, strides_of
 from ascendcore.dialects.asc.scalar import PlainValue, converted, is_number, truth
-from ascendcore.dialects.asc.tensors import BaseTensor, LocalTensor, local
-from ascendcore.dialects.asc.vector import strides_of
+from ascendcore.dialects.asc.tensors import BaseTensor, local
 from ascendcore.ir import Value, Values
 from ascendcore.ops import instructions
+from ascendcore.ops.instructions.numbers import Num, demand
 
-__all__ = ["compare", "compare_scalar", "gather_mask", "select"]
-
-
-def _through_register() -> NoReturn:
-    text = "the forms of compare and select that use the cmp_mask register are not built"
-    raise Refusal(text, code="unsupported", hint="keep the bits in a tensor")
+__all__ = ["compare", "compare_scalar", "gather_mask", "get_cmp_mask", "select", "set_cmp_mask"]
 
 
 def _second(given: object, first: Values, *, is_scalar: bool) -> tuple[Values, Value | None]:
@@ -35,8 +31,9 @@ def _comparison(dst: object, src0: object, src1: object, mode: object, is_scalar
 
 def _compare_counted(dst: object, src0: object, src1: object, cmp_mode: object, count: object) -> None:
     if isinstance(src1, CMPMODE):
-        _through_register()
-    by_count(count, _comparison(dst, src0, src1, cmp_mode, False))
+        _compare_to_register(dst, src0, src1, cmp_mode, count)
+    else:
+        by_count(count, _comparison(dst, src0, src1, cmp_mode, False))
 
 
 def _compare_masked(
@@ -50,7 +47,26 @@ def _compare_masked(
 def _compare_to_register(
     src0: object, src1: object, cmp_mode: object, mask: object, repeat_params: object, is_set_mask: bool = True
 ) -> None:
-    _through_register()
+    operands = name_in(CMPMODE, cmp_mode).lower(), local("src0", src0), local("src1", src1)
+    strides = strides_of(repeat_params, BinaryRepeatParams)
+    follow_mask(is_set_mask)
+    by_mask(mask, 1, is_set_mask, lambda form, lanes: instructions.compare_to_register(*operands, form, lanes, strides))
+    core().has_cmp_mask.set(True)
+
+
+def _require_cmp_mask() -> None:
+    text = "this reads the register cmp_mask, which nothing has set since the start or since a select with a sel_mode"
+    demand(Num(truth(core().has_cmp_mask.get())), "bad-operand", text, hint="call compare or set_cmp_mask first")
+
+
+def set_cmp_mask(src: object) -> None:
+    instructions.move_cmp_mask((), local("src", src))
+    core().has_cmp_mask.set(True)
+
+
+def get_cmp_mask(dst: object) -> None:
+    _require_cmp_mask()
+    instructions.move_cmp_mask(local("dst", dst), ())
 
 
 def _scalar_counted(dst: object, src0: object, src1_scalar: object, cmp_mode: object, count: object) -> None:
@@ -70,12 +86,12 @@ def _choice(dst: object, bits: object, src0: object, src1: object, mode: object,
     is_scalar = name == "VSEL_TENSOR_SCALAR_MODE"
     require(is_scalar != isinstance(src1, BaseTensor), f"with {name}, src1 is a {'number' if is_scalar else 'tensor'}")
     second, reuses = _second(src1, tensors[0], is_scalar=is_scalar), name == "VSEL_CMPMASK_SPR"
+    if core().has_cmp_mask.peek() is not False:  # the device passes an operand through it
+        core().has_cmp_mask.set(False)
     return lambda form, lanes: instructions.vector_select(*tensors, *second, reuses, form, lanes, strides)
 
 
 def _select_counted(dst: object, sel_mask: object, src0: object, src1: object, sel_mode: object, count: object) -> None:
-    if isinstance(sel_mode, BinaryRepeatParams):
-        _through_register()
     by_count(count, _choice(dst, sel_mask, src0, src1, sel_mode))
 
 
@@ -84,13 +100,29 @@ def _select_masked(
     repeat_params: object, is_set_mask: bool = True,
 ) -> None:  # fmt: skip
     build = _choice(dst, sel_mask, src0, src1, sel_mode, strides_of(repeat_params, BinaryRepeatParams))
+    follow_mask(is_set_mask)
     by_mask(mask, repeat_times, is_set_mask, build)
 
 
-def _select_by_register(
-    dst: LocalTensor, src0: object, src1: object, repeat_times: object, repeat_params: object, sel_mode: object = None
+def _through_register(tensors: tuple[Values, ...], holds: str, repeat_times: object, repeat_params: object) -> None:
+    spec: Any = instructions.select_by_register
+    strides = strides_of(repeat_params, BinaryRepeatParams)
+    _require_cmp_mask()
+    by_mask(None, repeat_times, False, lambda form, lanes: spec(*tensors, holds, form, lanes, strides))
+
+
+def _select_scalar(dst: object, sel_mask: object, src0: object, repeat_times: object, repeat_params: object) -> None:
+    tensors = local("dst", dst), local("sel_mask", sel_mask), local("src0", src0), ()
+    _through_register(tensors, "scalar", repeat_times, repeat_params)
+
+
+def _select_tensors(
+    dst: object, src0: object, src1: object, *, repeat_times: object, repeat_params: object, sel_mode: object
 ) -> None:
-    _through_register()
+    holds = {"VSEL_CMPMASK_SPR": "bits", "VSEL_TENSOR_TENSOR_MODE": "address"}.get(name_in(SelMode, sel_mode), "")
+    require(holds, "this form selects between two tensors", "for a scalar, give sel_mask and src0, and no sel_mode")
+    tensors = local("dst", dst), (), local("src0", src0), local("src1", src1)
+    _through_register(tensors, holds, repeat_times, repeat_params)
 
 
 def gather_mask(
@@ -106,4 +138,4 @@ def gather_mask(
 
 compare = overloaded("compare", _compare_counted, _compare_masked, _compare_to_register)
 compare_scalar = overloaded("compare_scalar", _scalar_counted, _scalar_masked)
-select = overloaded("select", _select_counted, _select_masked, _select_by_register)
+select = overloaded("select", _select_counted, _select_masked, _select_scalar, _select_tensors)

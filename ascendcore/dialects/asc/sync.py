@@ -1,6 +1,7 @@
 """Flags, barriers and the scalar unit's cache."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from ascendcore.diagnostics import Refusal
@@ -8,15 +9,18 @@ from ascendcore.dialects.asc.config import KernelType
 from ascendcore.dialects.asc.core import core
 from ascendcore.dialects.asc.enums import CacheLine, DcciDst, MemDsbT, PipeID, name_in, pipes_of
 from ascendcore.dialects.asc.objects import expect
-from ascendcore.dialects.asc.scalar import integer
+from ascendcore.dialects.asc.overloads import overloaded
+from ascendcore.dialects.asc.scalar import integer, integers
+from ascendcore.dialects.asc.system import get_block_idx, get_block_num
 from ascendcore.dialects.asc.tensors import GlobalTensor, local
+from ascendcore.ir import Values
 from ascendcore.ir.builder import current
 from ascendcore.ops import instructions
 from ascendcore.ops.sync import CUBE
 
 __all__ = [
-    "cross_core_set_flag", "cross_core_wait_flag", "data_cache_clean_and_invalid", "data_sync_barrier", "pipe_barrier",
-    "set_flag", "sync_all", "wait_flag",
+    "cross_core_set_flag", "cross_core_wait_flag", "data_cache_clean_and_invalid", "data_sync_barrier", "ib_set",
+    "ib_wait", "notify_next_block", "pipe_barrier", "set_flag", "sync_all", "wait_flag", "wait_pre_block",
 ]  # fmt: skip
 
 
@@ -78,3 +82,31 @@ def cross_core_set_flag(flag_id: object, mode_id: int, pipe: object) -> None:
 
 def cross_core_wait_flag(flag_id: object, mode_id: int, pipe: object) -> None:
     _across_cores(instructions.cross_core_wait_flag, flag_id, mode_id, pipe)
+
+
+def _workspaces(far: object, near: object) -> tuple[Values, Values]:
+    return expect("gm_workspace", far, GlobalTensor).operand, local("ub_workspace", near)
+
+
+def _block_flag(*, is_set: bool) -> Callable[..., None]:
+    def call(
+        gm_workspace: object, ub_workspace: object, block_idx: object, event_id: object, is_aiv_only: bool = True
+    ) -> None:
+        numbers: Any = *integers(block_idx, event_id, get_block_num()), 1 if is_aiv_only else 2
+        instructions.block_flag(is_set, *_workspaces(gm_workspace, ub_workspace), *numbers)
+
+    return overloaded("ib_set" if is_set else "ib_wait", call)
+
+
+def _block_turn(*, is_over: bool) -> Callable[..., None]:
+    def call(gm_workspace: object, ub_workspace: object) -> None:
+        if core().role.vector_cores > 1:
+            raise Refusal("turns between the blocks of a mixed launch are not built", code="unsupported")
+        workspaces = _workspaces(gm_workspace, ub_workspace)
+        instructions.block_turn(is_over, *workspaces, integer(get_block_idx()), integer(get_block_num()))
+
+    return overloaded("notify_next_block" if is_over else "wait_pre_block", call)
+
+
+ib_set, ib_wait = _block_flag(is_set=True), _block_flag(is_set=False)
+notify_next_block, wait_pre_block = _block_turn(is_over=True), _block_turn(is_over=False)

@@ -1,23 +1,27 @@
 """What a core knows about itself, and what it can tell the host."""
 
 import re
+from typing import Any
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.asc.core import core
+from ascendcore.dialects.asc.masks import follow_mask
 from ascendcore.dialects.asc.objects import expect
-from ascendcore.dialects.asc.scalar import PlainValue, at_run_time, integer, number
-from ascendcore.dialects.asc.tensors import GlobalAddress, anywhere
+from ascendcore.dialects.asc.scalar import PlainValue, at_run_time, integer, integers, number
+from ascendcore.dialects.asc.tensors import GlobalAddress, GlobalTensor, anywhere
 from ascendcore.dialects.asc.types import int1, int16, int32, int64, uint64
 from ascendcore.ir import dtypes
 from ascendcore.ops import instructions
-from ascendcore.ops.instructions.handles import BLOCK_BYTES
+from ascendcore.ops.instructions.handles import BLOCK_BYTES, require_element
 from ascendcore.ops.sync import CUBE, VECTOR
 
 __all__ = [
     "DEFAULT_C0_SIZE", "ONE_BLK_SIZE", "TOTAL_L0C_SIZE", "TOTAL_L1_SIZE", "ascend_is_aic", "ascend_is_aiv",
-    "dump_tensor", "get_block_idx", "get_block_num", "get_data_block_size_in_bytes", "get_sub_block_idx",
-    "get_sub_block_num", "get_task_ratio", "printf", "property", "trap",
+    "data_cache_preload", "dump_acc_chk_point", "dump_tensor", "get_block_idx", "get_block_num",
+    "get_data_block_size_in_bytes", "get_icache_preload_status", "get_sub_block_idx", "get_sub_block_num",
+    "get_sys_workspace", "get_task_ratio", "icache_preload", "init_soc_state", "metrics_prof_start",
+    "metrics_prof_stop", "print_time_stamp", "printf", "property", "set_sys_workspace", "trap",
 ]  # fmt: skip
 
 DEFAULT_C0_SIZE, ONE_BLK_SIZE = (BLOCK_BYTES, int32), (BLOCK_BYTES, int16)
@@ -117,3 +121,59 @@ def printf(desc: str, *params: object) -> None:
 def dump_tensor(tensor: object, desc: object, dump_size: object, shape_info: object = None) -> None:
     """The elements come in one row, whatever the shape."""
     instructions.dump_tensor(anywhere("tensor", tensor), integer(desc), integer(dump_size))
+
+
+def dump_acc_chk_point(tensor: Any, index: object, count_off: object, dump_size: object) -> None:
+    anywhere("tensor", tensor)
+    dump_tensor(tensor[count_off], index, dump_size)
+
+
+def data_cache_preload(src: object, cache_offset: object) -> None:
+    operand = expect("src", src, GlobalTensor).operand
+    require_element("src", operand, (dtypes.uint64,))
+    instructions.directive("DataCachePreload", operand, integers(cache_offset))
+
+
+def icache_preload(pre_fetch_len: object) -> None:
+    instructions.directive("ICachePreLoad", (), integers(pre_fetch_len))
+
+
+def get_icache_preload_status() -> PlainValue:
+    """0, which says that nothing is being fetched."""
+    return PlainValue(instructions.core_fact("i_cache_preload_status", integer(0)))
+
+
+def metrics_prof_start() -> None:
+    instructions.directive("MetricsProfStart", (), ())
+
+
+def metrics_prof_stop() -> None:
+    instructions.directive("MetricsProfStop", (), ())
+
+
+def print_time_stamp(desc_id: object) -> None:
+    """It goes to the device's profiler, and here nothing is timed."""
+    instructions.directive("PrintTimeStamp", (), integers(desc_id))
+
+
+def init_soc_state() -> None:
+    running = core()
+    instructions.directive("InitSocState", (), ())
+    running.atomic_function.set(None)
+    running.counts.set(False)
+    running.patches_are_plain.set((True, running.patches_are_plain.get()[1]))
+    follow_mask(True)
+
+
+def set_sys_workspace(workspace: object) -> None:
+    address = expect("workspace", workspace, GlobalAddress)
+    require_element("the workspace", address.place, (dtypes.uint8,))
+    instructions.directive("SetSysWorkspace", address.place, ())
+    core().workspace.set(address)
+
+
+def get_sys_workspace() -> GlobalAddress:
+    if (address := core().workspace.get()) is None:
+        text = "a launch here has no workspace of the system's own"
+        raise Refusal(text, code="unsupported", hint="pass an array, and give it to set_sys_workspace first")
+    return expect("the workspace", address, GlobalAddress)

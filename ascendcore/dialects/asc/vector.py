@@ -3,22 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
+from ascendcore.dialects.asc.dequant import dequantization
 from ascendcore.dialects.asc.enums import rounding_of
 from ascendcore.dialects.asc.masks import Build, by_count, by_mask
-from ascendcore.dialects.asc.objects import expect
 from ascendcore.dialects.asc.overloads import overloaded
-from ascendcore.dialects.asc.params import BinaryRepeatParams, CopyRepeatParams, Record, UnaryRepeatParams
+from ascendcore.dialects.asc.params import BinaryRepeatParams, CopyRepeatParams, UnaryRepeatParams, strides_of
 from ascendcore.dialects.asc.scalar import converted, integers
 from ascendcore.dialects.asc.tensors import local
-from ascendcore.ir import Values
+from ascendcore.ir import Values, dtypes
 from ascendcore.ops import instructions
 from ascendcore.ops.instructions import VECTOR
 
 __all__ = [*VECTOR]  # noqa: PLE0604
-
-
-def strides_of(params: object, kind: type[Record]) -> Values:
-    return expect("repeat_params", params, kind).ir_values
 
 
 def _instruction(
@@ -27,6 +23,8 @@ def _instruction(
     target, (first, second) = local("dst", dst), [*(local("a source", each) for each in sources), (), ()][:2]
     value = converted(scalar, instructions.element(first or target)) if "s" in VECTOR[fn].operands else None
     rounding = rounding_of(mode) if fn == "cast" else None
+    if rounding and (instructions.element(target), instructions.element(first)) == (dtypes.float16, dtypes.int32):
+        return dequantization(fn, dst, sources[0], (), strides)  # whatever the rounding
     return lambda form, lanes: instructions.vector(fn, target, first, second, value, rounding, form, lanes, strides)
 
 

@@ -3,7 +3,7 @@
 import enum
 
 from ascendcore import ops
-from ascendcore.diagnostics import Refusal, require
+from ascendcore.diagnostics import require
 from ascendcore.dialects.triton import indexing
 from ascendcore.dialects.triton.onchip import address_space, as_buffer, buffer
 from ascendcore.dialects.triton.tensor import tensor, to_tensor
@@ -56,6 +56,5 @@ def fixpipe(
 ) -> None:
     require(isinstance(dma_mode, FixpipeDMAMode), f"expected a member of FixpipeDMAMode, not {dma_mode!r}")
     require(dual_dst_mode in _SPLIT_AXES, f"expected a member of FixpipeDualDstMode, not {dual_dst_mode!r}")
-    if dma_mode is not FixpipeDMAMode.NZ2ND:
-        raise Refusal(f"the order of elements under {dma_mode.name} is not documented", code="unsupported")
-    ops.fixpipe(to_tensor(src).numbers, _SPLIT_AXES[dual_dst_mode], *as_buffer(dst).operands)
+    order = dma_mode.name.removeprefix("NZ2")
+    ops.fixpipe(to_tensor(src).numbers, _SPLIT_AXES[dual_dst_mode], *as_buffer(dst).operands, order)

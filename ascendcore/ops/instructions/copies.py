@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import attrs
 
-from ascendcore.diagnostics import require
+from ascendcore.diagnostics import Refusal, require
 from ascendcore.ir import TileType, Value, Values, dtypes, op
 from ascendcore.ops._rules import require_type
 from ascendcore.ops.instructions.handles import (
@@ -15,18 +15,29 @@ from ascendcore.ops.instructions.handles import (
     element,
     is_local,
     memory_of,
+    require_element,
     require_same,
 )
 from ascendcore.ops.instructions.numbers import Num, below, chunk_size, demand, grid, in_chunks, in_range, num
 from ascendcore.ops.instructions.operands import Operand
 from ascendcore.ops.instructions.repeats import MAX_STRIDE
 from ascendcore.ops.instructions.sync import use_pipe
+from ascendcore.ops.onchip import BIAS_TABLE
 
 _MAX_ROWS, _MAX_GAP = 4095, dtypes.uint32.max
 _LONGEST_ROW = 2**20  # no memory holds more
 _USUAL_WIDTH, _USUAL_SIZE = 512, 4096
+BIAS_BYTES = 64
+"""The unit of the bias table."""
 
-ROUTES = {("GM", "UB"): "MTE2", ("UB", "GM"): "MTE3", ("UB", "UB"): "V", ("GM", "L1"): "MTE2", ("L1", "GM"): "MTE3"}
+ROUTES = {
+    ("GM", "UB"): "MTE2",
+    ("UB", "GM"): "MTE3",
+    ("UB", "UB"): "V",
+    ("GM", "L1"): "MTE2",
+    ("L1", "GM"): "MTE3",
+    ("L1", BIAS_TABLE): "MTE1",
+}
 """The pipe of a copy from one memory to another."""
 
 
@@ -43,7 +54,7 @@ class _Rows:
         return cls(Operand.of(name, tensor).checked(reach), pitch)
 
 
-def _each_tile(count: Num, length: Num, visit: Callable[[Num, Num, Num], None]) -> None:
+def each_tile(count: Num, length: Num, visit: Callable[[Num, Num, Num], None]) -> None:
     """Calls `visit(row, column, live)` for tiles that cover the rows."""
     length = length.min(_LONGEST_ROW)
     width = chunk_size(length, _USUAL_SIZE if count.known == 1 else _USUAL_WIDTH, MAX_BYTES)
@@ -61,15 +72,20 @@ def _move(target: _Rows, source: _Rows, count: Num, length: Num, combine: str | 
         tile = source.operand.load(row * source.pitch + column, live)
         target.operand.store(row * target.pitch + column + indent, tile, live, combine)
 
-    _each_tile(count, length, visit)
+    each_tile(count, length, visit)
 
 
 def _check(dst: Values, src: Values, combine: str | None) -> None:
     require(is_local(dst) or is_local(src), "there is no copy from global memory to global memory")
     route = memory_of(src), memory_of(dst)
+    if route == ("UB", "L1"):
+        raise Refusal("a copy from UB to L1 is not built", code="unsupported", hint="go through global memory")
     require(route in ROUTES, "this copies nothing from {} to {}".format(*route), "use load_data or fixpipe")
     require(not (combine and is_local(dst)), "only a copy to global memory can be atomic")
-    require_same(dst, src)
+    if route[1] == BIAS_TABLE:
+        require_element("the bias table", dst, (dtypes.int32, dtypes.float32))
+    if (route[1], element(dst), element(src)) != (BIAS_TABLE, dtypes.float32, dtypes.float16):
+        require_same(dst, src)
 
 
 def _enter_pipe(dst: Values, src: Values) -> None:
@@ -82,14 +98,19 @@ def data_copy(dst: Global | Local, src: Global | Local, sizes: Values, combine: 
 
     `sizes` is a count of elements, which is rounded down to blocks with `rounded-copy`. Or it is the number of rows,
     and then in blocks their length, the gap between them in `src` and the gap in `dst`.
+
+    Into the bias table, float16 may widen to float32, and all but the gap in `src` count blocks of 64 bytes.
     """
     _check(dst, src, combine)
+    require(len(sizes) > 1 or element(dst) is element(src), "a copy that widens takes DataCopyParams, not a count")
 
 
 @data_copy.default
 def _copy_blocks(dst: Global | Local, src: Global | Local, sizes: Values, combine: str | None) -> None:
     _enter_pipe(dst, src)
-    block = BLOCK_BYTES // element(dst).size
+    unit = BIAS_BYTES if memory_of(dst) == BIAS_TABLE else BLOCK_BYTES
+    block = unit // element(src).size
+    Operand.of("dst", dst).aligned(unit)
     if len(sizes) == 1:
         wanted = in_range("the count", sizes[0], 0, dtypes.uint32.max)
         count, length, gaps = num(1), wanted // block * block, [num(0)] * 2
@@ -98,7 +119,9 @@ def _copy_blocks(dst: Global | Local, src: Global | Local, sizes: Values, combin
     else:
         count = in_range("block_count", sizes[0], 0, _MAX_ROWS)
         names = ("block_len", "src_stride", "dst_stride")
-        length, *gaps = (in_range(*named, 0, MAX_STRIDE) * block for named in zip(names, sizes[1:], strict=True))
+        units = block, BLOCK_BYTES // element(src).size, unit // element(dst).size
+        fields = zip(names, sizes[1:], units, strict=True)
+        length, *gaps = (in_range(name, given, 0, MAX_STRIDE) * elements for name, given, elements in fields)
     source = _Rows.of("src", src, count, length, length + gaps[0])
     _move(_Rows.of("dst", dst, count, length, length + gaps[1]), source, count, length, combine)
 

@@ -2,10 +2,11 @@
 
 from ascendcore.ir import Value, Values, dtypes, op
 from ascendcore.ir.dtypes import float16, float32, int16, int32, uint16, uint32
-from ascendcore.ops.instructions.handles import BLOCK_BYTES, Local, element, require_element, require_same
-from ascendcore.ops.instructions.numbers import Like, Num, demand, grid, in_range, values
+from ascendcore.ops.instructions.handles import BLOCK_BYTES, Local, LocalView, element, require_element, require_same
+from ascendcore.ops.instructions.numbers import Like, Num, demand, grid, in_chunks, in_range, values
 from ascendcore.ops.instructions.operands import Operand
 from ascendcore.ops.instructions.repeats import BLOCKS, MAX_REPEATS, MAX_STRIDE, Chunk, Form, Repeats, lanes_in_repeat
+from ascendcore.ops.shape import full
 
 _ELEMENTS = (int16, uint16, float16, int32, uint32, float32)
 _BYTE = 255
@@ -154,3 +155,49 @@ def _fill_blocks(dst: Local, src: Local, repeats: Value, strides: Values) -> Non
     whole = _whole_repeats(repeats, dst)
     target, source = whole.strided("dst", dst, strides), Operand.of("src0", src).checked(whole.count * BLOCKS)
     whole.sweep(lambda chunk: chunk.store(target, _per_block(chunk, source, whole)[0]))
+
+
+@op(reads=("src", "offsets", "weights"), writes=("dst", "work"), observable=True)
+def bilinear_interpolation(
+    dst: Local, src: Local, offsets: Local, weights: Local, work: Local, per_block: Value, terms: Value, form: Form,
+    lanes: Values, strides: Values,
+) -> None:  # fmt: skip
+    """Sets each repeat of `dst` to the sum, in float16, of `terms` repeats that are fetched as by `gatherb`.
+
+    Each of those is multiplied by the next weight, or with `per_block` each of its blocks is. `strides` has the block
+    stride of `dst`, and its repeat stride in elements. `work` must be as large as the device needs, and is left alone.
+    """
+    _check(dst, src, offsets)
+    require_element("dst", dst, (float16,))
+    require_same(dst, weights)
+    require_element("shared_tmp_buffer", work, (dtypes.uint8,))
+
+
+@bilinear_interpolation.default
+def _weigh_blocks(
+    dst: Local, src: Local, offsets: Local, weights: Local, work: Local, per_block: Value, terms: Value, form: Form,
+    lanes: Values, strides: Values,
+) -> None:  # fmt: skip
+    repeats, block = Repeats(form, lanes, float16), BLOCK_BYTES // float16.size
+    count, step = in_range("h_repeat", terms, 1, MAX_REPEATS), in_range("v_r_offset", strides[1], repeats.width, 65534)
+    demand((step % block).eq(0), "misaligned", f"v_r_offset must be a multiple of {block} elements, not {{}}", step)
+    fetched = in_range("h_repeat times v_repeat", count * repeats.count, 1, MAX_REPEATS)
+    target, table = repeats.strided("dst", dst, (strides[0], step // block)), _Table("src0", src, 0, fetched > 0)
+    picks = Operand.of("src0_offset", offsets).checked(fetched * BLOCKS)
+    factors = Operand.of("src1", weights).checked(Num(per_block).where(fetched * BLOCKS, fetched))
+    blocks_of_weights = (Num(LocalView(*weights).extent) - factors.offset).max(0) // BLOCKS * BLOCKS
+    Operand.of("shared_tmp_buffer", work).checked((fetched * BLOCKS + blocks_of_weights) * BLOCK_BYTES)
+
+    def interpolate(chunk: Chunk) -> None:
+        repeat, group, place = grid(*chunk.shape)
+        is_live = chunk.first + repeat < repeats.count
+
+        def add(term: Num, total: Num) -> list[Num]:
+            number = (chunk.first + repeat) * count + term
+            starts, live = table.places(picks.load(number * BLOCKS + group, is_live), is_live, BLOCK_BYTES)
+            weight = factors.load(Num(per_block).where(number * BLOCKS + group, number), is_live)
+            return [total + Operand.whole(float16, table.operand.space).load(starts + place, live) * weight]
+
+        chunk.store(target, in_chunks(count, 1, add, Num(full(0, float16, chunk.shape)))[0])
+
+    repeats.sweep(interpolate)

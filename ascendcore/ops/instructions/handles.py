@@ -49,7 +49,7 @@ def space_named(name: str, chip: Chip, banks: int = 1) -> Space:
     return Space(name, _BIAS_TABLE_BYTES if name == BIAS_TABLE else getattr(chip, name.lower()), banks)
 
 
-UB = space_named("UB", CHIPS[DEFAULT_CHIP])
+UB, BIAS_SPACE = (space_named(name, CHIPS[DEFAULT_CHIP]) for name in ("UB", BIAS_TABLE))
 
 
 def in_words(space: Space) -> str:

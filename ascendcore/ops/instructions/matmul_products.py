@@ -54,11 +54,6 @@ def _called(state: Values) -> Iterator[State]:
     pipe_barrier("ALL")
 
 
-def _from(name: str, tensor: Values, start: Like) -> Operand:
-    operand = Operand.of(name, tensor)
-    return attrs.evolve(operand, offset=operand.offset + start)
-
-
 @attrs.frozen
 class _Placing:
     """Where one input starts, and the rows and the columns of the whole matrix that it is a part of."""
@@ -80,7 +75,7 @@ def _factor(kind: MatmulKind, state: State, side: str, tensor: Values, placing: 
             row_major(pitch) if matrix.format == "ND" else nz(matrix.block, rounded_up(outer, FRACTAL) * matrix.block)
         )
         is_used = given.eq(BY_TENSOR) & state[f"transposes_{side}"].eq(int(is_transposed))
-        operand = _from(side.upper(), tensor, placing.start)
+        operand = Operand.of(side.upper(), tensor).moved(placing.start)
         return Matrix(operand, is_used.where(height, 0), width, place, is_transposed).checked(matrix.dtype.size)
 
     forms = [stored(is_transposed=each) for each in (False, True)[: 1 + matrix.is_trans]] if tensor else []
@@ -101,11 +96,7 @@ def _factor(kind: MatmulKind, state: State, side: str, tensor: Values, placing: 
 
 
 def _row_of(name: str, tensor: Values, start: Like, length: Num) -> Matrix:
-    return Matrix(_from(name, tensor, start), num(1), length, row_major(0)).checked(1)
-
-
-def _top_row(block: Block) -> Block:
-    return Block(num(0), block.left, (1, block.shape[1]))
+    return Matrix(Operand.of(name, tensor).moved(start), num(1), length, row_major(0)).checked(1)
 
 
 def _sums(
@@ -121,7 +112,7 @@ def _sums(
 
     def compute(block: Block) -> Num:
         total = product(lhs, rhs, kind.a.dtype, state["single_core_k"], block)
-        return total + bias.load(_top_row(block)).to(kind.accumulator) if bias else total
+        return total + bias.load(block.columns).to(kind.accumulator) if bias else total
 
     return compute
 
@@ -150,7 +141,7 @@ def _write(
     def visit(block: Block) -> None:
         tile, word = sums(block), state["scale_word"]
         if words:
-            word = scaling.eq(BY_TENSOR).where(words.load(_top_row(block)).to(dtypes.int64), word)
+            word = scaling.eq(BY_TENSOR).where(words.load(block.columns).to(dtypes.int64), word)
         target.store(block, requantized(tile, word, kind.c.dtype) if is_scaled else tile, combine=combine)
 
     each_block(target.height, target.width, _SIDE, visit)
@@ -291,7 +282,7 @@ def _out_of_accumulator(
             packs = Num(is_packed) | is_cached
             place = _layout_of_c(kind, packs.where(height, fields["m"]), packs.where(width, _pitch_of_c(fields)))
             start = packs.where(0, place(top, left))
-            target = Matrix(_from("C", tensor, start), height, width, place)
+            target = Matrix(Operand.of("C", tensor).moved(start), height, width, place)
             _write(
                 kind,
                 fields,
@@ -396,7 +387,7 @@ def _one_by_one(
             size = height * (rounded_up(width, FRACTAL) if kind.c.format == "NZ" else width)
             start, pitch = _in_batch(fields, "c", kind.c, number, size, width)
             pitch = pitch if is_local(c) or kind.c.layout in _INTERLEAVED else _pitch_of_c(fields)
-            target = Matrix(_from("C", c, start), height, width, _layout_of_c(kind, height, pitch))
+            target = Matrix(Operand.of("C", c).moved(start), height, width, _layout_of_c(kind, height, pitch))
             sums = _sums(kind, fields, (a, b, bias), placings, number * width * kind.option("is_bias_batch"))
             _write(kind, fields, sums, (), target, 0, combine)
 
@@ -417,6 +408,8 @@ def _out_of_workspace(kind: MatmulKind, state: Values, workspace: Global, c: Loc
         demand(fields["has_workspace"].ne(0), "bad-operand", "this Matmul has no workspace", hint="call set_workspace")
         if c and workspace:
             rows, width = Num(batches[0]).max(batches[1]) * fields["single_core_m"], fields["single_core_n"]
-            source = Matrix(_from("", workspace, fields["fetched"] * rows * width), rows, width, row_major(width))
+            source = Matrix(
+                Operand.of("", workspace).moved(fields["fetched"] * rows * width), rows, width, row_major(width)
+            )
             target = Matrix(Operand.of("C", c), rows, width, row_major(width)).checked()
             each_block(rows, width, _SIDE, lambda block: target.store(block, source.load(block)))

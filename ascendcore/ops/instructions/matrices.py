@@ -13,6 +13,7 @@ from ascendcore.ops.elementwise import unary
 from ascendcore.ops.instructions.handles import BLOCK_BYTES
 from ascendcore.ops.instructions.numbers import Like, Num, grid, in_chunks, num
 from ascendcore.ops.instructions.operands import Operand
+from ascendcore.ops.instructions.rounding import HALF_MAX
 from ascendcore.ops.linalg import dot
 from ascendcore.ops.shape import broadcast, full, permute
 
@@ -20,7 +21,6 @@ FRACTAL = 16
 """The rows of a fractal, which is the cube's unit of a matrix."""
 FRACTAL_BYTES = FRACTAL * BLOCK_BYTES
 ACCUMULATORS = {int8: int32, float16: float32, float32: float32}
-_HALF_MAX = 65504
 _HF32_DROPPED_BITS = 12
 
 Place: TypeAlias = Callable[[Num, Num], Num]
@@ -35,9 +35,21 @@ def row_major(pitch: Like) -> Place:
     return lambda row, column: row * pitch + column
 
 
-def nz(width: int, strip: Like, pitch: "Like | None" = None) -> Place:
+def nz(width: Like, strip: Like, pitch: "Like | None" = None) -> Place:
     """Strips of `width` columns, which start `strip` elements apart. In each, the rows are `pitch` apart."""
     return lambda row, column: row * (width if pitch is None else pitch) + (column // width * strip + column % width)
+
+
+def zz(width: int, fractals: Like) -> Place:
+    """Rows of so many `fractals`, which each have 16 rows of `width` columns. It is the order of L0A."""
+    return lambda row, column: (
+        (row // FRACTAL * fractals + column // width) * (FRACTAL * width) + row % FRACTAL * width + column % width
+    )
+
+
+def zn(height: int, fractals: Like) -> Place:
+    """Rows of so many `fractals`, which each have 16 columns of `height` rows. It is the order of L0B."""
+    return lambda row, column: row // height * fractals * (FRACTAL * height) + row % height + column * height
 
 
 @attrs.frozen
@@ -51,6 +63,11 @@ class Block:
     def lanes(self) -> tuple[Num, Num]:
         row, column = grid(*self.shape)
         return self.top + row, self.left + column
+
+    @property
+    def columns(self) -> "Block":
+        """The same columns of a matrix that has one row."""
+        return Block(num(0), self.left, (1, self.shape[1]))
 
 
 @attrs.frozen
@@ -140,7 +157,7 @@ def requantized(tile: Num, word: Num, dtype: DType) -> Num:
         tile = ((word >> 36) & 1).ne(0).where(shifted, tile)
     scaled = tile.to(float32) * scale
     if dtype is float16:
-        return scaled.clamp(-_HALF_MAX, _HALF_MAX).to(dtype)
+        return scaled.clamp(-HALF_MAX, HALF_MAX).to(dtype)
     offset, is_signed = ((word << 18) >> 55).to(int32), ((word >> 46) & 1).ne(0)
     whole = Num(unary("rint", scaled.clamp(-256, 255).value)).to(int32) + offset
     return is_signed.where(whole.clamp(int8.min, int8.max), whole.clamp(0, uint8.max)).to(dtype)

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ascendcore.ir import Runs, TileType, Value, dtypes, region
+from ascendcore.ir import Runs, TileType, Value, Values, dtypes, region
 from ascendcore.ops.arithmetic import Like, Num, num
 from ascendcore.ops.control import check, for_loop
 from ascendcore.ops.indexing import positions
 from ascendcore.ops.shape import broadcast_together
 
 __all__ = [
-    "Like", "Num", "below", "chunk_size", "demand", "grid", "highest_bit", "in_chunks", "in_range", "num", "values",
+    "Like", "Num", "below", "chunk_size", "demand", "fields_in_range", "grid", "highest_bit", "in_chunks", "in_range",
+    "num", "values",
 ]  # fmt: skip
 
 
@@ -61,3 +62,8 @@ def in_chunks(total: Num, step: Like, body: Callable[..., Any], *carried: Num) -
     types = (TileType(dtypes.int64), *(each.value.type for each in carried))
     trip = region(lambda *params: values(*(body(*map(Num, params)) or ())), *types, runs=Runs.REPEATEDLY)
     return [*map(Num, for_loop(*values(0, total, stride), values(*carried), trip))]  # type: ignore[arg-type, call-arg]
+
+
+def fields_in_range(given: Values, **limits: tuple[int, int]) -> list[Num]:
+    """`in_range` for each field of a record."""
+    return [in_range(name, each, *limit) for (name, limit), each in zip(limits.items(), given, strict=True)]

@@ -5,7 +5,7 @@ import attrs
 from ascendcore.ir import DType, Value, Values, dtypes
 from ascendcore.ir.dtypes import Space
 from ascendcore.ops.atomics import atomic
-from ascendcore.ops.instructions.handles import BLOCK_BYTES, LocalView, element, space_of
+from ascendcore.ops.instructions.handles import BLOCK_BYTES, LocalView, element, in_words, space_of
 from ascendcore.ops.instructions.numbers import Like, Num, demand, num
 from ascendcore.ops.memory import load, store
 from ascendcore.ops.onchip import BIAS_TABLE, SPACES, STACK, alloc
@@ -14,7 +14,14 @@ from ascendcore.ops.shape import broadcast_together, known
 from ascendcore.ops.sync import core_index
 
 _MEMORIES = (*SPACES, BIAS_TABLE)
-_KEYS = (*_MEMORIES, *(f"tags of {name}" for name in _MEMORIES), "flags", "cross-core flags")
+_KEYS = (
+    *_MEMORIES,
+    *(f"tags of {name}" for name in _MEMORIES),
+    "flags",
+    "cross-core flags",
+    "cmp_mask",
+    "sparse indices",
+)
 """The place of each in this tuple is its key for `alloc`. Numbered allocations come after them."""
 
 
@@ -95,6 +102,16 @@ class Operand:
         hint = "make the buffer larger, or lower the count, the repeats or the strides"
         demand(fits, "out-of-bounds", text, self.offset, end - 1, self.extent, hint=hint)
         return attrs.evolve(self, is_safe=fits.known == 1)
+
+    def aligned(self, alignment: int) -> "Operand":
+        """For an address that must be a multiple of more than a block, which its tensor's need not be."""
+        if self.extent is not None and alignment > BLOCK_BYTES:
+            text = f"{self.name} starts at byte {{}} of {in_words(self.space)}, which is not a multiple of {alignment}"
+            demand((self.address % alignment).eq(0), "misaligned", text, self.address)
+        return self
+
+    def moved(self, places: Like) -> "Operand":
+        return attrs.evolve(self, offset=self.offset + places, is_safe=False)
 
     def load(self, places: Num, live: Like = True, other: Like = 0) -> Num:
         offsets, mask, padding = self._access(places, live, other)

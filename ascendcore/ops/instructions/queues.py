@@ -189,17 +189,28 @@ def _release(positions: tuple[str, ...], layout: Values, state: Values, tensor: 
     return values(taken & ~(1 << slot), *state[1:])
 
 
+def _ends_of(positions: tuple[str, ...], route: tuple[str, ...]) -> tuple[str, str]:
+    return _ends(("VECIN" if route[0] == "GM" else "VECOUT",) if route else positions)
+
+
 @op(observable=True)
-def enque(positions: tuple[str, ...], layout: Values, state: Values, tensor: Local) -> tuple[TileType, ...]:
-    """Puts one of a queue's buffers at its back. Gives the queue's state."""
+def enque(
+    positions: tuple[str, ...], layout: Values, state: Values, tensor: Local, route: tuple[str, ...] = ()
+) -> tuple[TileType, ...]:
+    """Puts one of a queue's buffers at its back. Gives the queue's state.
+
+    A `route` is two positions, of which one is "GM", between which the data goes in place of the queue's own.
+    """
     return _indices(len(state))
 
 
 @enque.default
-def _push(positions: tuple[str, ...], layout: Values, state: Values, tensor: Local) -> Values:
+def _push(
+    positions: tuple[str, ...], layout: Values, state: Values, tensor: Local, route: tuple[str, ...] = ()
+) -> Values:
     where, (taken, cursor, count, *waiting) = _layout(layout), map(Num, state)
     slot = where.slot(tensor, taken)
-    signal_pipe(*_ends(positions), where.address(slot).value, False)
+    signal_pipe(*_ends_of(positions, route), where.address(slot).value, False)
     if not waiting:
         demand(((count >> slot) & 1).eq(0), "bad-operand", "this tensor is in the queue already")
         return values(taken, cursor, count | 1 << slot)
@@ -211,17 +222,21 @@ def _push(positions: tuple[str, ...], layout: Values, state: Values, tensor: Loc
 
 @op(observable=True)
 def deque(
-    positions: tuple[str, ...], layout: Values, state: Values, dtype: DType, space: Space = UB
-) -> tuple[TileType, ...]:
-    """Takes the buffer at the front of a queue. Gives it as a tensor, and then the queue's state."""
+    positions: tuple[str, ...], layout: Values, state: Values, dtype: DType, space: Space = UB,
+    route: tuple[str, ...] = (),
+) -> tuple[TileType, ...]:  # fmt: skip
+    """Takes the buffer at the front of a queue, by a `route` as for `enque`. Gives it, and then the queue's state."""
     return *local_type(dtype, space), *_indices(len(state))
 
 
 @deque.default
-def _pop(positions: tuple[str, ...], layout: Values, state: Values, dtype: DType, space: Space = UB) -> Values:
+def _pop(
+    positions: tuple[str, ...], layout: Values, state: Values, dtype: DType, space: Space = UB,
+    route: tuple[str, ...] = (),
+) -> Values:  # fmt: skip
     where, (taken, cursor, count, front, *rest) = _layout(layout), map(Num, state)
     demand(count > 0, "bad-operand", "deque on an empty queue", hint="give each deque an enque before it")
-    await_pipe(*_ends(positions), where.address(front).value, False)
+    await_pipe(*_ends_of(positions, route), where.address(front).value, False)
     return values(*where.tensor(front, dtype, space), taken, cursor, (count - 1).max(0), *rest, 0)
 
 

@@ -7,10 +7,11 @@ from ascendcore.ops.conversion import bitcast
 from ascendcore.ops.creation import constant
 from ascendcore.ops.elementwise import apply
 from ascendcore.ops.instructions.handles import BLOCK_BYTES, Local, element, require_element, require_same
-from ascendcore.ops.instructions.numbers import Num, grid, in_range, num
+from ascendcore.ops.instructions.numbers import Num, demand, grid, in_range, num, values
 from ascendcore.ops.instructions.operands import Operand
-from ascendcore.ops.instructions.repeats import MAX_STRIDE, Chunk, Form, Repeats
+from ascendcore.ops.instructions.repeats import BLOCKS, MAX_STRIDE, Chunk, Form, Repeats, Strided, lanes_in_repeat
 from ascendcore.ops.reduce import identity
+from ascendcore.ops.scan import scan
 from ascendcore.ops.shape import reshape
 
 ORDERS = {
@@ -20,6 +21,8 @@ ORDERS = {
     "index": ("index",),
 }
 _NO_INDEX = 2**62
+_ROUNDS = 4
+"""Of a tree of sums, for as many repeats as the unified buffer can hold the sums of."""
 
 
 def _check(fn: str, dst: Local, src: Local, order: str) -> None:
@@ -29,16 +32,20 @@ def _check(fn: str, dst: Local, src: Local, order: str) -> None:
 
 
 def _neutral(fn: str, dtype: DType) -> Value:
-    return constant(identity(fn, dtype), dtype)
+    return constant(-0.0 if fn == "add" else identity(fn, dtype), dtype)
 
 
 def _combine(fn: str, groups: Num) -> Num:
     """Reduces the last of three axes."""
-    *outer, size = groups.value.shape
-    while fn == "add" and size > 2:
+    if fn != "add":
+        return groups.reduce(fn, 2)
+    (*outer, size), dtype = groups.value.shape, groups.value.dtype
+    bits = groups.bitcast(dtypes.integer(dtype.bits, signed=True))
+    is_minus_zero = bits.eq(bits.value.dtype.min).reduce("and", 2)
+    while size > 2:
         size //= 2
         groups = Num(reshape(groups.value, (*outer, size, 2))).reduce(fn, 3)
-    return groups.reduce(fn, 2)
+    return is_minus_zero.where(_neutral(fn, dtype), groups.reduce(fn, 2))
 
 
 def _first_match(lanes: Num, live: Num, best: Num, index: Num, axis: int) -> Num:
@@ -100,10 +107,47 @@ def reduce_all(
 ) -> None:
     """Reduces all active lanes into the start of `dst`. `order` is "value" or "value_index".
 
-    `strides` has the repeat stride of `src`. The sums of the repeats are added in float32, and `work` is left alone.
+    `strides` has the repeat stride of `src`. A count's repeats are added in order, in float32. A mask's are added as a
+    tree, in `work`. For "min" and "max", `work` must be as large as the device needs, and is left alone.
     """
     _check(fn, dst, src, order)
     require_same(src, work)
+
+
+def _flat(tile: Num) -> Num:
+    return Num(reshape(tile.value, (tile.value.size,)))
+
+
+def _per_repeat(fn: str, chunk: Chunk, source: Strided) -> Num:
+    dtype = source.operand.dtype
+    return _flat(_combine(fn, chunk.grouped(chunk.load(source, _neutral(fn, dtype)), lanes_in_repeat(dtype))))
+
+
+def _tree_sum(repeats: Repeats, source: Strided, work: Operand) -> Num:
+    """Each round leaves the sums of its repeats at the start of `work`."""
+    work = work.checked(repeats.count)
+
+    def one_round(chunk: Chunk) -> None:
+        sums = _per_repeat("add", chunk, source)
+        places = chunk.first + grid(sums.value.size)[0]
+        work.store(places, sums, places < repeats.count)
+
+    for _ in range(_ROUNDS):
+        repeats.sweep(one_round)
+        if repeats.count.known in (0, 1):
+            break
+        left = repeats.count
+        repeats = Repeats(Form.COUNT, values((left > 1).where(left, 0)), work.dtype)
+        source = Strided(work, num(1), num(BLOCKS))
+    return work.load(num(0))
+
+
+def _require_room(work: Operand, repeats: Num, width: int, *, has_index: bool) -> None:
+    """Each round gives a value and an index for each of its repeats. To find the index, all rounds are kept."""
+    second = repeats.ceil_div(width // 2)
+    rounds = [repeats, second, (second > 1).where(second.ceil_div(width // 2), 0)][: 3 if has_index else 1]
+    blocks = sum((each.ceil_div(work.block // 2) for each in rounds), num(0))
+    work.checked((blocks > 0).where((blocks - 1) * work.block + 1, 0))
 
 
 @reduce_all.default
@@ -114,19 +158,29 @@ def _reduce_everything(
     repeats = Repeats(form, lanes, dtype, most=dtypes.int32.max)
     source, runs = repeats.strided("src", src, (1, *strides)), repeats.count > 0
     target = Operand.of("dst", dst).checked(runs.where(parts, 0), parts * dtype.size)
-
-    def flat(tile: Num) -> Num:
-        return Num(reshape(tile.value, (tile.value.size,)))
+    scratch = Operand.of("shared_tmp_buffer", work)
+    if fn == "add" and not repeats.is_dense:
+        target.store(num(0), _tree_sum(repeats, source, scratch), runs)
+        return
+    if fn != "add":
+        rounds = (repeats.span // repeats.width).max(1) if repeats.is_dense else repeats.count
+        _require_room(scratch, runs.where(rounds, 0), repeats.width, has_index=parts > 1)
 
     def reduce(chunk: Chunk, total: Num) -> list[Num]:
-        sums = _combine(fn, chunk.grouped(chunk.load(source, _neutral(fn, dtype)), repeats.width))
-        return [Num(apply(fn, total.value, flat(sums).to(float32).reduce(fn).value))]
+        results = _per_repeat(fn, chunk, source).to(float32)
+        if fn != "add":
+            return [Num(apply(fn, total.value, results.reduce(fn).value))]
+        (repeat,) = grid(results.value.size)
+        sums = Num(scan(fn, repeat.eq(0).where(total + results, results).value, 0))
+        return [repeat.eq(results.value.size - 1).where(sums, float("-inf")).reduce("max")]
 
     def find(chunk: Chunk, first: Num) -> list[Num]:
-        tiles = [flat(chunk.grouped(tile, 1)) for tile in (chunk.load(source), chunk.live, chunk.index)]
+        tiles = [_flat(chunk.grouped(tile, 1)) for tile in (chunk.load(source), chunk.live, chunk.index)]
         return [first.min(_first_match(tiles[0], tiles[1], best, tiles[2], 0))]
 
     best = repeats.sweep(reduce, Num(_neutral(fn, float32)))[0].to(dtype)
     if parts > 1:
+        text = f"an index that is stored as {dtype} is below {2**dtype.bits}, and this has {{}} lanes"
+        demand(repeats.span <= 2**dtype.bits, "bad-operand", text, repeats.span)
         target.store(num(1), _as_element(repeats.sweep(find, num(_NO_INDEX))[0], dtype), runs)
     target.store(num(0), best, runs)

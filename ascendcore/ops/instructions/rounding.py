@@ -1,14 +1,14 @@
-"""The vector unit's conversions. They round as they are told, and stop at the limits of their type."""
+"""The vector unit's conversions. They round as they are told, and integers stop at the limits of their type."""
 
-from ascendcore.diagnostics import Refusal, require
+from ascendcore.diagnostics import require
 from ascendcore.ir import DType, Value, dtypes
 from ascendcore.ops.composite import round_half_away
 from ascendcore.ops.conversion import bitcast, cast, cast_saturating, in_float32
 from ascendcore.ops.elementwise import unary
-from ascendcore.ops.instructions.numbers import Num
+from ascendcore.ops.instructions.numbers import Num, num
 
 _DIRECTED = ("rint", "floor", "ceil", "round", "trunc")
-_HALF_MAX = 65504
+HALF_MAX = 65504
 
 _MODES: dict[tuple[str, str], tuple[str, ...]] = {
     (source, target): modes
@@ -25,8 +25,6 @@ _MODES: dict[tuple[str, str], tuple[str, ...]] = {
 
 
 def require_conversion(source: DType, target: DType, mode: str | None) -> None:
-    if (source, target) == (dtypes.int32, dtypes.float16):
-        raise Refusal("a cast from int32 to float16 goes by set_deq_scale, which is not built", code="unsupported")
     modes = _MODES.get((source.name, target.name))
     targets = ", ".join(each for start, each in _MODES if start == source.name) or "nothing"
     require(modes, f"the device cannot cast {source} to {target}; it casts {source} to {targets}")
@@ -37,13 +35,12 @@ def require_conversion(source: DType, target: DType, mode: str | None) -> None:
 def convert(tile: Value, dtype: DType, mode: str = "none") -> Value:
     """`mode` "none" is "rint", and "round" takes ties away from zero."""
     mode = "rint" if mode == "none" else mode
+    if tile.dtype.is_float and dtype is tile.dtype:
+        tile = Num(tile).eq(0).where(num(0).to(dtype), tile).value
     if tile.dtype.is_float and (dtype.is_int or dtype is tile.dtype):
         tile = round_half_away(in_float32(tile)) if mode == "round" else unary(mode, in_float32(tile))
     if dtype.is_int:
         return cast_saturating(tile, dtype)
-    if dtype is dtypes.float16 and tile.dtype is dtypes.float32:
-        is_finite = Num(unary("abs", tile)) < float("inf")
-        tile = is_finite.where(Num(tile).clamp(-_HALF_MAX, _HALF_MAX), tile).value
     return cast(tile, dtype) if mode == "rint" or dtype is tile.dtype else _to_neighbour(tile, dtype, mode)
 
 
@@ -57,12 +54,12 @@ def _to_neighbour(tile: Value, dtype: DType, mode: str) -> Value:
     wide = cast(tile, dtypes.float64 if tile.dtype.is_float else dtypes.int64)
     wanted, nearest = Num(unary("abs", wide)).to(exact), Num(bitcast(cast(tile, dtype), unsigned))
     inner = (size(nearest) > wanted).where(nearest - 1, nearest)
-    is_inexact = size(inner) < wanted
+    is_inexact, beyond = size(inner) < wanted, 2**16 if dtype is dtypes.float16 else 2**63
     goes_out = {
         "trunc": lambda: is_inexact & False,
         "floor": lambda: is_inexact & (Num(wide) < 0),
         "ceil": lambda: is_inexact & (Num(wide) > 0),
         "odd": lambda: is_inexact & (inner & 1).eq(0),
-        "round": lambda: is_inexact & (wanted - size(inner) >= size(inner + 1) - wanted),
+        "round": lambda: is_inexact & (wanted - size(inner) >= size(inner + 1).min(beyond) - wanted),
     }
     return bitcast(goes_out[mode]().where(inner + 1, inner).value, dtype)

@@ -2,14 +2,24 @@
 
 from collections.abc import Callable
 
+import attrs
+
 from ascendcore.diagnostics import require
 from ascendcore.ir import TileType, Value, Values, dtypes, op
 from ascendcore.ir.dtypes import float16, float32, uint8
 from ascendcore.ops._rules import require_type
 from ascendcore.ops.elementwise import apply
-from ascendcore.ops.instructions.handles import BLOCK_BYTES, MAX_BYTES, Local, element, require_element, require_same
+from ascendcore.ops.instructions.handles import (
+    BLOCK_BYTES,
+    MAX_BYTES,
+    Local,
+    element,
+    require_element,
+    require_same,
+    view_of,
+)
 from ascendcore.ops.instructions.numbers import Num, chunk_size, demand, grid, in_chunks, in_range, num, values
-from ascendcore.ops.instructions.operands import Operand
+from ascendcore.ops.instructions.operands import Operand, on_stack
 from ascendcore.ops.instructions.repeats import MAX_STRIDE, Chunk, Form, Repeats, lanes_in_repeat
 from ascendcore.ops.instructions.sync import use_pipe
 from ascendcore.ops.scan import scan
@@ -18,11 +28,22 @@ _BYTE_BITS = 8
 _UNSIGNED = (uint8, dtypes.uint16, dtypes.uint32, dtypes.uint64)
 _PATTERNS = dict(enumerate((0x55, 0xAA, 0x11, 0x22, 0x44, 0x88, 0xFF), 1))
 _USUAL_SIZE = 1024
+_REGISTER_BYTES = 16
 
 
 def _require_second(src0: Local, src1: Local, scalar: Value | None) -> None:
     require_same(src0, src1 or src0)
     require_type("the scalar", TileType(element(src0)), scalar)
+
+
+def _holds(fn: str, a: Num, b: Num) -> Num:
+    return (a < b) | (a > b) if fn == "ne" else Num(apply(fn, a.value, b.value))
+
+
+def _as_bytes(chunk: Chunk, holds: Num) -> Num:
+    """By repeat and by byte."""
+    bits = chunk.grouped(holds, _BYTE_BITS).to(uint8)
+    return (bits << grid(*bits.value.shape)[2].to(uint8)).reduce("or", 2)
 
 
 @op(reads=("src0", "src1"), writes=("dst",), observable=True)
@@ -32,6 +53,7 @@ def vector_compare(
     """Sets consecutive bits of `dst` to `compare(fn)` of `src0` with `src1` or `scalar`.
 
     Only whole repeats are compared: the mask is ignored, and a count is rounded down. `strides` is as for `vector`.
+    No comparison holds for a NaN, not even "ne".
     """
     require_element("dst", dst, (dtypes.int8, *_UNSIGNED))
     comparable = float16, float32, *[dtypes.int32] * (fn == "eq")
@@ -56,9 +78,7 @@ def _pack_bits(
     target = Operand.of("dst", dst).retyped(uint8).checked(repeats.span // _BYTE_BITS)
 
     def compare(chunk: Chunk) -> None:
-        holds = Num(apply(fn, chunk.load(sources[0]).value, scalar or chunk.load(sources[1]).value))
-        bits = chunk.grouped(holds, _BYTE_BITS).to(uint8)
-        packed = (bits << grid(*bits.value.shape)[2].to(uint8)).reduce("or", 2)
+        packed = _as_bytes(chunk, _holds(fn, chunk.load(sources[0]), num(scalar or chunk.load(sources[1]))))
         repeat, byte = grid(*packed.value.shape)
         repeat += chunk.first
         target.store(repeat * (width // _BYTE_BITS) + byte, packed, repeat < repeats.count)
@@ -87,10 +107,22 @@ def _unpack_bits(
     dst: Local, bits: Local, src0: Local, src1: Local, scalar: Value | None, reuses_bits: bool,
     form: Form, lanes: Values, strides: Values,
 ) -> None:  # fmt: skip
-    repeats, tensors = Repeats(form, lanes, element(dst)), {"dst": dst, "src0": src0, "src1": src1}
-    target, *sources = (repeats.strided(*named, strides[k::3]) for k, named in enumerate(tensors.items()) if named[1])
+    repeats = Repeats(form, lanes, element(dst))
+    choices = _choices(repeats, Operand.of("sel_mask", bits), reuses_bits=reuses_bits)
+    _select(repeats, (dst, src0, src1), scalar, choices, strides, reuses_bits=reuses_bits)
+
+
+def _choices(repeats: Repeats, bits: Operand, *, reuses_bits: bool = False) -> Operand:
     used = repeats.span.min(repeats.width) if reuses_bits else repeats.span
-    choices = Operand.of("sel_mask", bits).retyped(uint8).checked(used.ceil_div(_BYTE_BITS))
+    return bits.retyped(uint8).checked(used.ceil_div(_BYTE_BITS))
+
+
+def _select(
+    repeats: Repeats, tensors: tuple[Local, ...], scalar: Value | None, choices: Operand, strides: Values, *,
+    reuses_bits: bool = False,
+) -> None:  # fmt: skip
+    named = enumerate(zip(("dst", "src0", "src1"), tensors, strict=True))
+    target, *sources = (repeats.strided(name, tensor, strides[k::3]) for k, (name, tensor) in named if tensor)
 
     def select(chunk: Chunk) -> None:
         bit = chunk.index % repeats.width if reuses_bits else chunk.index
@@ -98,6 +130,79 @@ def _unpack_bits(
         chunk.store(target, is_set.where(chunk.load(sources[0]), num(scalar or chunk.load(sources[1]))))
 
     repeats.sweep(select)
+
+
+def _register(tensor: Local) -> Operand:
+    """The bytes of cmp_mask, in the core that has this tensor."""
+    return Operand.of("", on_stack("cmp_mask", uint8, _REGISTER_BYTES, view_of(tensor)[1].banks))
+
+
+@op(reads=("src0", "src1"), observable=True)
+def compare_to_register(fn: str, src0: Local, src1: Local, form: Form, lanes: Values, strides: Values) -> None:
+    """As one repeat of `vector_compare`, into the 128 bits of the register cmp_mask. Inactive lanes give 0."""
+    require_element("a source of the comparison", src0, (float16, float32))
+    require_same(src0, src1)
+
+
+@compare_to_register.default
+def _pack_register(fn: str, src0: Local, src1: Local, form: Form, lanes: Values, strides: Values) -> None:
+    repeats, register = Repeats(form, lanes, element(src0)), _register(src0)
+    demand(repeats.count <= 1, "bad-operand", "the register has the bits of one repeat, not of {}", repeats.count)
+    sources = repeats.strided("src0", src0, strides[1::3]), repeats.strided("src1", src1, strides[2::3])
+    register.store(grid(_REGISTER_BYTES)[0], 0)
+
+    def compare(chunk: Chunk) -> None:
+        packed = _as_bytes(chunk, _holds(fn, *map(chunk.load, sources)) & chunk.live)
+        repeat, byte = grid(*packed.value.shape)
+        register.store(byte, packed, (chunk.first + repeat).eq(0))
+
+    repeats.sweep(compare)
+
+
+@op(reads=("src",), writes=("dst",), observable=True)
+def move_cmp_mask(dst: Local, src: Local) -> None:
+    """Copies 16 bytes to `dst` from the register cmp_mask, or from `src` to it. The other operand is empty."""
+    require(bool(dst) != bool(src), "move_cmp_mask takes one tensor")
+
+
+@move_cmp_mask.default
+def _move_register(dst: Local, src: Local) -> None:
+    use_pipe("V")
+    tensor = Operand.of("dst" if dst else "src", dst or src).retyped(uint8).checked(_REGISTER_BYTES, _REGISTER_BYTES)
+    (target, source), (byte,) = (tensor, _register(dst or src))[:: 1 if dst else -1], grid(_REGISTER_BYTES)
+    target.store(byte, source.load(byte))
+
+
+@op(reads=("bits", "src0", "src1"), writes=("dst",), observable=True)
+def select_by_register(
+    dst: Local, bits: Local, src0: Local, src1: Local, holds: str, form: Form, lanes: Values, strides: Values
+) -> None:
+    """As `vector_select`, with one operand in the register cmp_mask, which `holds` one of three things.
+
+    It has the "bits" of every repeat, or the "address" of consecutive bits, or the "scalar" that stands for `src1`.
+    """
+    require_element("dst", dst, (float16, float32))
+    require_same(dst, src0, src1 or src0)
+    require(holds in ("bits", "address", "scalar"), f"the register cannot hold {holds!r}")
+    require((bool(bits), bool(src1)) == (holds == "scalar", holds != "scalar"), "this mode takes other operands")
+    if bits:
+        require_element("sel_mask", bits, _UNSIGNED)
+
+
+@select_by_register.default
+def _unpack_register(
+    dst: Local, bits: Local, src0: Local, src1: Local, holds: str, form: Form, lanes: Values, strides: Values
+) -> None:
+    dtype, choices, scalar = element(dst), _register(dst), None
+    repeats, (byte,) = Repeats(form, lanes, dtype), grid(dtypes.uint32.size)
+    first_word = (choices.load(byte).to(dtypes.int64) << byte * _BYTE_BITS).reduce("or")
+    if holds == "scalar":
+        scalar = first_word.to(dtypes.integer(dtype.bits, signed=False)).bitcast(dtype).value
+        choices = _choices(repeats, Operand.of("sel_mask", bits))
+    elif holds == "address":
+        memory = Operand.whole(uint8, view_of(dst)[1])
+        choices = _choices(repeats, attrs.evolve(memory, name="the unified buffer", offset=first_word))
+    _select(repeats, (dst, src0, src1), scalar, choices, strides, reuses_bits=holds == "bits")
 
 
 @op(reads=("src", "bits"), writes=("dst",), observable=True)

@@ -125,7 +125,13 @@ def set_atomic(fn: str | None, dtype: DType | None) -> None:
     """
 
 
+@op(observable=True)
+def directive(name: str, tensor: Global, numbers: Values) -> None:
+    """A call with no result, by its name in Ascend C. It prefetches, profiles, or sets a mode for later ones."""
+
+
 for _spec in (
+    directive,
     use_pipe,
     signal_pipe,
     await_pipe,

@@ -13,7 +13,7 @@ from ascendcore.ops.elementwise import unary
 from ascendcore.ops.instructions.handles import BLOCK_BYTES, Local, LocalView, element, require_same
 from ascendcore.ops.instructions.numbers import Num, in_chunks, in_range, num
 from ascendcore.ops.instructions.repeats import BLOCKS, MAX_REPEATS, MAX_STRIDE, Chunk, Form, Repeats, Strided
-from ascendcore.ops.instructions.rounding import convert, require_conversion
+from ascendcore.ops.instructions.rounding import HALF_MAX, convert, require_conversion
 
 Pairs = tuple[tuple[DType, DType], ...]
 
@@ -49,9 +49,33 @@ def _unary(fn: str) -> Callable[[Num], Num]:
 
 
 def _multiply_add(a: Num, b: Num, c: Num) -> Num:
-    """Rounded once, to the type of `c`."""
-    wide = dtypes.float64 if c.value.dtype is float32 else float32
-    return (a.to(wide) * b.to(wide) + c.to(wide)).to(c.value.dtype)
+    """The product and the sum are each rounded to the type of `c`."""
+    return a.to(c.value.dtype) * b.to(c.value.dtype) + c
+
+
+def relu(x: Num) -> Num:
+    return (x <= 0).where(num(0).to(x.value.dtype), x)
+
+
+def _saturated_relu(x: Num) -> Num:
+    """What is finite stays so as a float16, and a NaN becomes 0."""
+    if not x.value.dtype.is_float:
+        return relu(x)
+    return (x > 0).where((x < float("inf")).where(x.min(HALF_MAX), x), 0.0)
+
+
+def _max(a: Num, b: Num) -> Num:
+    """0.0 is above -0.0."""
+    return (a.eq(0) & b.eq(0)).where(a + b, a.max(b)) if a.value.dtype.is_float else a.max(b)
+
+
+def _min(a: Num, b: Num) -> Num:
+    return (a.eq(0) & b.eq(0)).where(-(-a - b), a.min(b)) if a.value.dtype.is_float else a.min(b)
+
+
+def _leaky_relu(x: Num, slope: Num) -> Num:
+    """The sign bit decides, so -0.0 is scaled and 0.0 is not."""
+    return (num(1).to(x.value.dtype).copysign(x) < 0).where(x * slope, x)
 
 
 def _widened(x: Num) -> Num:
@@ -64,13 +88,13 @@ def _shift_left(x: Num, count: Num) -> Num:
     return (shifted & dtype.max) | (x & dtype.min) if dtype.kind is Kind.SIGNED else shifted
 
 
-_ARITHMETIC = {"add": Num.__add__, "mul": Num.__mul__, "max": Num.max, "min": Num.min}
+_ARITHMETIC = {"add": Num.__add__, "mul": Num.__mul__, "max": _max, "min": _min}
 
 VECTOR: dict[str, Row] = {
     **{fn: Row("t", _FLOATS, _unary(fn)) for fn in ("abs", "exp", "sqrt", "rsqrt")},
     "ln": Row("t", _FLOATS, _unary("log")),
     "reciprocal": Row("t", _FLOATS, lambda x: num(1).to(x.value.dtype) // x),
-    "relu": Row("t", (*_FLOATS, *_same(int32)), lambda x: x.max(0)),
+    "relu": Row("t", (*_FLOATS, *_same(int32)), relu),
     "bitwise_not": Row("t", _BITS, Num.__invert__),
     **{fn: Row("tt", _NUMBERS, compute) for fn, compute in _ARITHMETIC.items()},
     **{f"{fn}s": Row("ts", _NUMBERS, compute) for fn, compute in _ARITHMETIC.items()},
@@ -78,16 +102,16 @@ VECTOR: dict[str, Row] = {
     "div": Row("tt", _FLOATS, Num.__floordiv__),
     "bitwise_and": Row("tt", _BITS, Num.__and__),
     "bitwise_or": Row("tt", _BITS, operator.or_),
-    "add_relu": Row("tt", (*_FLOATS, *_same(int16)), lambda a, b: (a + b).max(0)),
-    "sub_relu": Row("tt", (*_FLOATS, *_same(int16)), lambda a, b: (a - b).max(0)),
-    "add_relu_cast": Row("tt", _NARROWING, lambda a, b: (_widened(a) + _widened(b)).max(0)),
-    "sub_relu_cast": Row("tt", _NARROWING, lambda a, b: (_widened(a) - _widened(b)).max(0)),
+    "add_relu": Row("tt", (*_FLOATS, *_same(int16)), lambda a, b: relu(a + b)),
+    "sub_relu": Row("tt", (*_FLOATS, *_same(int16)), lambda a, b: relu(a - b)),
+    "add_relu_cast": Row("tt", _NARROWING, lambda a, b: _saturated_relu(_widened(a) + _widened(b))),
+    "sub_relu_cast": Row("tt", _NARROWING, lambda a, b: _saturated_relu(_widened(a) - _widened(b))),
     "mul_cast": Row("tt", ((int8, float16), (uint8, float16)), lambda a, b: _widened(a) * _widened(b)),
     "mul_add_dst": Row("ttd", _WIDENING, _multiply_add),
     "fused_mul_add": Row("tdt", _FLOATS, _multiply_add),
-    "fused_mul_add_relu": Row("tdt", _FLOATS, lambda a, b, c: _multiply_add(a, b, c).max(0)),
+    "fused_mul_add_relu": Row("tdt", _FLOATS, lambda a, b, c: relu(_multiply_add(a, b, c))),
     "axpy": Row("tsd", _WIDENING, _multiply_add),
-    "leaky_relu": Row("ts", _FLOATS, lambda x, slope: (x > 0).where(x, x * slope)),
+    "leaky_relu": Row("ts", _FLOATS, _leaky_relu),
     "shift_left": Row("ts", _INTEGERS, _shift_left),
     "shift_right": Row("ts", _INTEGERS, Num.__rshift__),
     "duplicate": Row("s", (*_FLOATS, *_INTEGERS), lambda scalar: scalar),

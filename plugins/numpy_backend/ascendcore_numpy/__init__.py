@@ -23,8 +23,8 @@ _MODULES = {
     """,
     # A later module's wrappers go around an earlier one's, and its listeners are called first.
     "check": """
-        check.writers check.movement check.nans check.pipes check.race check.order check.views check.masks
-        check.undefined check.overflow check.windows
+        check.writers check.movement check.nans check.pipes check.race check.instructions check.order check.views
+        check.masks check.undefined check.overflow check.windows
     """,
     "explain": "explain.listeners",
 }

@@ -11,8 +11,14 @@
 #define KERNEL_TASK_TYPE_DEFAULT(type) static_cast<void>(type)
 
 enum { KERNEL_TYPE_AIC_ONLY, KERNEL_TYPE_MIX_AIC_1_2 };
-struct half { half(float); explicit operator float() const; };
+struct half { half(float = 0); explicit operator float() const; };
 struct SoftMaxTiling {};
+struct RmsNormTiling {
+  uint32_t bLength, sLength, hLength, originalHLength, mainBshLength, mainBsLength, mainBsLengthAlign, loopRound;
+  uint32_t inputTailPos, tailBshLength, tailBsLength;
+  float reciprocalOfHLength;
+};
+enum class QuantMode_t { F322F16, VQF322B8_PRE };
 enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_ALL };
 
 namespace AscendC {
@@ -22,7 +28,7 @@ using u16 = uint16_t;
 using u32 = uint32_t;
 using u64 = uint64_t;
 
-enum class TPosition { GM, VECIN, VECOUT, VECCALC };
+enum class TPosition { GM, A1, A2, B2, C2, CO1, VECIN, VECOUT, VECCALC };
 enum class HardEvent { MTE2_V, V_MTE3 };
 enum class MaskMode { NORMAL, COUNTER };
 enum class RoundMode { CAST_NONE, CAST_RINT, CAST_ODD };
@@ -75,6 +81,8 @@ template <TPosition, TPosition, int> struct TQueBind {
   template <class T> void AllocTensor(LocalTensor<T>&);
   template <class T> void DeQue(LocalTensor<T>&);
   template <class T> void EnQue(L<T>);
+  template <TPosition, TPosition, class T> void EnQue(L<T>);
+  template <TPosition, TPosition, class T> LocalTensor<T> DeQue();
   template <class T> void FreeTensor(LocalTensor<T>&);
   bool HasIdleBuffer();
 };
@@ -88,9 +96,11 @@ struct TPipe {
   template <TPosition at> bool InitBuffer(TBuf<at>&, u32);
   template <HardEvent> int8_t AllocEventID();
   template <HardEvent> void ReleaseEventID(int8_t);
+  template <class... Shared, class Pool> bool InitBufPool(Pool&, u32, Shared&...);
   int8_t FetchEventID(HardEvent);
   void Reset();
 };
+template <TPosition, u32> struct TBufPool : TPipe {};
 
 template <HardEvent> void SetFlag(int32_t);
 template <HardEvent> void WaitFlag(int32_t);
@@ -180,4 +190,65 @@ template <class T, u8> void Exp(L<T>, L<T>, u32);
 template <class T> void Power(L<T>, L<T>, L<T>, u32);
 template <class T> void AscendQuant(L<int8_t>, L<T>, L<u8>, float, float, u32);
 template <class T> void SoftMax(L<T>, L<T>, L<T>, L<T>, SoftMaxTiling, SoftMaxShapeInfo);
+template <class T> void Digamma(L<T>, L<T>, LocalTensor<u8>&, u32);
+template <class T, class U> void Axpy(L<T>, L<U>, U, L<u8>, u32);
+template <class T, bool> void RmsNorm(L<T>, L<T>, L<T>, L<u8>, T, RmsNormTiling);
+template <class T> void BilinearInterpolation(L<T>, L<T>, L<u32>, L<T>, u64, u8, bool, u16, u16, u8, L<u8>);
+
+struct VdeqInfo { VdeqInfo(const float[], const int16_t[], const bool[]); };
+void SetDeqScale(half), SetDeqScale(float, int16_t, bool), SetDeqScale(L<u64>, VdeqInfo);
+template <TWO_TYPES, bool, bool> void CastDeq(L<T>, L<U>, u32);
+template <TWO_TYPES, bool, bool, bool> void CastDeq(L<T>, L<U>, int32_t, u8, UnaryRepeatParams);
+CONVERTING(AddDeqRelu)
+template <class T> void Compare(L<T>, L<T>, CMPMODE, u64, BinaryRepeatParams);
+template <class T> void GetCmpMask(L<T>);
+template <class T> void SetCmpMask(L<T>);
+template <class T, SELMODE> void Select(L<T>, L<T>, L<T>, u8, BinaryRepeatParams);
+template <TWO_TYPES> void Select(L<T>, L<U>, L<T>, u8, BinaryRepeatParams);
+
+template <class T> struct MrgSortSrcList { MrgSortSrcList(L<T>, L<T>, L<T>, L<T>); };
+struct MrgSort4Info { MrgSort4Info(const u16[], bool, u16, u16); };
+template <class T> void Sort32(L<T>, L<T>, L<u32>, int32_t);
+template <class T, bool> void Sort(L<T>, L<T>, L<u32>, LocalTensor<T>&, int32_t);
+template <class T> void MrgSort(L<T>, MrgSortSrcList<T>, MrgSort4Info);
+template <class T> void Extract(L<T>, L<u32>, L<T>, int32_t);
+void GetMrgSortResult(u16&, u16&, u16&, u16&);
+
+template <bool> void IBSet(G<int32_t>, L<int32_t>, int32_t, int32_t);
+template <bool> void IBWait(G<int32_t>, L<int32_t>, int32_t, int32_t);
+void WaitPreBlock(GlobalTensor<int32_t>&, LocalTensor<int32_t>&);
+void NotifyNextBlock(GlobalTensor<int32_t>&, LocalTensor<int32_t>&);
+void SetSysWorkspace(u8*), DataCachePreload(G<u64>, int64_t), InitSocState(), SetHF32Mode(bool);
+int64_t GetICachePreloadStatus();
+
+struct SliceInfo { SliceInfo(u32, u32, u32, u32, u32); };
+struct Nd2NzParams { Nd2NzParams(u16, u16, u16, u16, u16, u16, u16, u16); };
+struct Nz2NdParamsFull { Nz2NdParamsFull(u16, u16, u16, u16, u16, u16, u16); };
+struct LoadData2DParams { LoadData2DParams(u16, u8, u16, u8, u16, bool, u8); };
+struct LoadData2dTransposeParams { LoadData2dTransposeParams(u16, u8, u16, u16, u16, u8); };
+struct LoadDataRepeatParam { LoadDataRepeatParam(u16, u8, u8); };
+template <class T> struct LoadData3DParamsV2 {
+  u8 padList[4], strideW, strideH, filterW, filterH, dilationFilterW, dilationFilterH;
+  u16 l1H, l1W, channelSize, kExtension, mExtension, kStartPt, mStartPt;
+  bool enTranspose, filterSizeW, filterSizeH, fMatrixCtrl;
+  T padValue;
+};
+template <class T> struct InitConstValueParams { InitConstValueParams(u16, u16, u16, T); };
+struct MmadParams { MmadParams(u16, u16, u16, u8, bool, bool); };
+struct FixpipeParamsV220 { FixpipeParamsV220(u16, u16, u16, u32, bool, QuantMode_t, int64_t, u16, u16, u16, u8, bool); };
+enum FixpipeConfig { CFG_NZ, CFG_ROW_MAJOR };
+template <class T> void DataCopy(L<T>, G<T>, const SliceInfo[], const SliceInfo[], u32);
+template <class T> void DataCopy(L<T>, G<T>, Nd2NzParams);
+template <class T> void DataCopy(G<T>, L<T>, Nz2NdParamsFull);
+void DataCopy(L<float>, L<half>, DataCopyParams), SetLoadDataRepeat(LoadDataRepeatParam);
+template <class T> void InitConstValue(L<T>, InitConstValueParams<T>);
+template <class T> void LoadData(L<T>, G<T>, LoadData2DParams);
+template <class T> void LoadData(L<T>, L<T>, LoadData3DParamsV2<T>);
+template <class T> void LoadDataWithTranspose(L<T>, L<T>, LoadData2dTransposeParams);
+void LoadDataWithSparse(L<int8_t>, L<int8_t>, L<u8>, LoadData2DParams);
+template <TWO_TYPES> void Mmad(L<T>, L<U>, L<U>, MmadParams);
+template <TWO_TYPES> void Mmad(L<T>, L<U>, L<U>, L<T>, MmadParams);
+void MmadWithSparse(L<int32_t>, L<int8_t>, L<int8_t>, MmadParams);
+template <TWO_TYPES, FixpipeConfig> void Fixpipe(G<T>, L<U>, FixpipeParamsV220);
+template <TWO_TYPES, FixpipeConfig> void Fixpipe(L<T>, L<U>, L<u64>, FixpipeParamsV220);
 }  // namespace AscendC

@@ -45,3 +45,18 @@ def softmax() -> Cases:
     expected = [each.astype(np.float32) for each in (np.exp(x - maxima) / sums, sums.repeat(8, 1), maxima.repeat(8, 1))]
     run = partial(on_chip, _softmax, [*map(np.zeros_like, expected)], x.astype(np.float32))
     yield Scenario("rows far from zero", run, expected, ulps=16)
+
+
+def _normalise(dst: Tensor, src: Tensor, gamma: Tensor, work: Tensor) -> None:
+    tiling = asc.adv.RmsNormTiling(
+        h_length=16, original_h_length=12, reciprocal_of_h_length=1 / 12, tail_bs_length=3, tail_bsh_length=48
+    )
+    asc.adv.rmsnorm(dst, src, gamma, 0.5, tiling)
+    asc.adv.axpy(dst, src, 4.0, 48, work)
+
+
+def rms_norm() -> Cases:
+    x, gamma = small_values(dtypes.float32, (3, 16)), np.arange(16, dtype=np.float32)
+    expected = x / np.sqrt((x[:, :12].astype(float) ** 2).mean(1, keepdims=True) + 0.5) * gamma + 4 * x
+    run = partial(on_chip, _normalise, [x * 0], x, gamma, np.zeros(256, np.uint8))
+    yield Scenario("padded rows, and a residual", run, [expected.astype(np.float32)], ulps=8)

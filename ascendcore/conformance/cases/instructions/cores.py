@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 import asc
@@ -28,3 +29,22 @@ def cross_core_wait_flag() -> Cases:
     yield Scenario(
         "vector cores to their cube", lambda: launched(mixed, 2, [np.zeros((6, _SLOT), np.int32)])[0][:, 0], expected
     )
+
+
+def _in_turn(flags: Any, digits: Any) -> None:
+    """Each block appends its number, and the first waits to hear that the last has done so."""
+    core, number, scratch = asc.get_block_idx(), tensor_at(digits), asc.LocalTensor(asc.int32, tile_size=32)
+    scratch.set_value(24, 1)
+    asc.wait_pre_block(tensor_at(flags), scratch)
+    number.set_value(0, number.get_value(0) * 10 + core + 1)
+    asc.notify_next_block(tensor_at(flags), scratch)
+    if core == 2:
+        asc.ib_set(tensor_at(flags), scratch, 2, 1)
+    if core == 0:
+        asc.ib_wait(tensor_at(flags), scratch, 2, 1)
+        number.set_value(1, number.get_value(0))
+
+
+def block_turn() -> Cases:
+    flags, digits = np.zeros(48, np.int32), np.zeros(2, np.int32)
+    yield Scenario("three blocks", partial(launched, asc.jit(_in_turn), 3, [flags, digits]), [flags, digits + 123])

@@ -54,3 +54,14 @@ def _fill_blocks(dst: Tensor, src: Tensor) -> None:
 def brcb() -> Cases:
     src = np.arange(1, 17, dtype=np.float32)
     yield Scenario("two repeats", partial(on_chip, _fill_blocks, [np.zeros(128, np.float32)], src), src.repeat(8))
+
+
+def _interpolate(dst: Tensor, src: Tensor, offsets: Tensor, weights: Tensor, work: Tensor) -> None:
+    asc.bilinear_interpolation(dst, src, offsets, weights, 128, 2, False, 1, 128, 2, work)
+
+
+def bilinear_interpolation() -> Cases:
+    x, weights, blocks = np.arange(512, dtype=np.float16) % 50, np.arange(2, 10, dtype=np.float16), np.arange(32)[::-1]
+    expected = (x.reshape(32, 16)[blocks].reshape(2, 2, 128) * weights[:4].reshape(2, 2, 1)).sum(1)
+    run = partial(on_chip, _interpolate, [expected * 0], x, (blocks * 32).astype("u4"), weights, np.zeros(1280, "u1"))
+    yield Scenario("two by two", run, [expected])

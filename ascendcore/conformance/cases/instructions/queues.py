@@ -64,3 +64,22 @@ def _in_place(x: Any, _: Any) -> None:
 
 def deque_in_place() -> Cases:
     yield Scenario("last in, first out", partial(on_cores, 1, _in_place, _X, _X), [np.roll(_X, 8), _X])
+
+
+def _through_pools(x: Any, out: Any) -> None:
+    """What goes in by a slice through one pool comes out of the other, which shares its memory, as two strips."""
+    pipe, pools = asc.TPipe(), [asc.TBufPool(asc.TPosition.VECCALC) for _ in range(2)]
+    buffers = [asc.TBuf(asc.TPosition.VECCALC) for _ in pools]
+    for pool, shared, buffer in zip(pools, (None, pools[0]), buffers, strict=True):
+        pipe.init_buf_pool(pool, 256, shared)
+        pool.init_buffer(buffer, 256)
+    slices = [asc.SliceInfo(0, 63, 0, 4, 64)], [asc.SliceInfo(1, 67, 3, 4, 70)]
+    asc.data_copy(buffers[0].get(asc.int32), tensor_at(x), *slices, 1)
+    pools[0].reset()
+    asc.data_copy(tensor_at(out), buffers[1].get(asc.int32), asc.Nz2NdParamsFull(1, 2, 32, 1, 2, 32, 1))
+
+
+def init_pool() -> Cases:
+    x = np.arange(70, dtype=np.int32)
+    expected = np.r_[x[1:33], x[36:68]].reshape(2, 2, 16).swapaxes(0, 1)
+    yield Scenario("two share their memory", partial(on_cores, 1, _through_pools, x, expected * 0), [x, expected])

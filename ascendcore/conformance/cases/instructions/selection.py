@@ -20,7 +20,7 @@ def _compare(less: Tensor, unequal: Tensor, a: Tensor, b: Tensor) -> None:
 
 def vector_compare() -> Cases:
     a = np.where(_A == 8, np.nan, _A)
-    expected = [_pack(a < _B), _pack(a != 2)]
+    expected = [_pack(a < _B), _pack((a < 2) | (a > 2))]
     yield Scenario("tensors and a scalar", partial(on_chip, _compare, [*map(np.zeros_like, expected)], a, _B), expected)
 
 
@@ -33,6 +33,18 @@ def vector_select() -> Cases:
     chosen = np.arange(128) % 5 < 2
     run = partial(on_chip, _select, [_A * 0, _A * 0], _pack(chosen), _A, _B)
     yield Scenario("tensors and a scalar", run, [np.where(chosen, _A, _B), np.where(chosen, _A, 0.5)])
+
+
+def _by_register(least: Tensor, bits: Tensor, a: Tensor, b: Tensor) -> None:
+    dense = asc.BinaryRepeatParams()
+    asc.compare(a, b, asc.CMPMODE.LT, 64, dense)
+    asc.select(least, a, b, repeat_times=1, repeat_params=dense, sel_mode=asc.SelMode.VSEL_CMPMASK_SPR)
+    asc.get_cmp_mask(bits)
+
+
+def select_by_register() -> Cases:
+    expected = [np.minimum(_A, _B)[:64], np.pad(_pack(_A[:64] < _B[:64]), (0, 8))]
+    yield Scenario("the lesser", partial(on_chip, _by_register, [*map(np.zeros_like, expected)], _A, _B), expected)
 
 
 def _compact(odd: Tensor, chosen: Tensor, counts: Tensor, src: Tensor, bits: Tensor) -> None:

@@ -8,7 +8,7 @@ from ascendcore.backend import Backend, Walker
 
 _FAMILIES = """
     creation elementwise conversion control tensors queues sync copies vector selection reduce gather transpose advanced
-    lists scalars printing cores matmul
+    lists scalars printing cores matmul dequant sorts cube
 """.split()
 
 

@@ -1,8 +1,8 @@
 from ascendcore.backend import Block
 from ascendcore.diagnostics import Refusal
 from ascendcore.ir import dtypes
-from ascendcore_codegen.ascendc.function import Ctx, ascend, begin, computed, hook, statement
-from ascendcore_codegen.ascendc.items import Item, Items, static_cast, type_name
+from ascendcore_codegen.ascendc.function import Ctx, ascend, begin, computed, hook, mutable, statement
+from ascendcore_codegen.ascendc.items import Item, Items, static_cast, type_name, view
 
 
 @hook
@@ -34,3 +34,15 @@ def cross_core_set_flag(ctx: Ctx, mode: int, pipe: str, flag: Item) -> None:
 @hook
 def cross_core_wait_flag(ctx: Ctx, mode: int, pipe: str, flag: Item) -> None:
     statement(ctx, ascend(f"CrossCoreWaitFlag<{mode}, PIPE_{pipe}>", flag))
+
+
+@hook
+def block_flag(ctx: Ctx, is_set: bool, workspace: Items, scratch: Items, block: Item, event: Item, each: int) -> None:
+    callee = f"IB{'Set' if is_set else 'Wait'}<{str(each == 1).lower()}>"
+    statement(ctx, ascend(callee, view(workspace), view(scratch), block, event))
+
+
+@hook
+def block_turn(ctx: Ctx, is_over: bool, workspace: Items, scratch: Items) -> None:
+    tensors = mutable(ctx, workspace), mutable(ctx, scratch)
+    statement(ctx, ascend("NotifyNextBlock" if is_over else "WaitPreBlock", *tensors))

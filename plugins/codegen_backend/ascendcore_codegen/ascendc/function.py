@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias
 
 from ascendcore.backend import Context, implements
@@ -16,7 +16,7 @@ from ascendcore.ops.instructions import (
     set_value,
     trans_data_to_5hd,
 )
-from ascendcore_codegen.ascendc.items import NOTHING, ZERO, Item, Items, type_name, widened
+from ascendcore_codegen.ascendc.items import NOTHING, ZERO, Item, Items, static_cast, type_name, view, widened
 from ascendcore_codegen.cpp.code import Code
 from ascendcore_codegen.cpp.syntax import Expr, call
 
@@ -116,6 +116,31 @@ def declare(ctx: Ctx, type: str, hint: str, *arguments: object) -> Item:
     name = function.name_for(ctx.op.results[0], hint)
     function.line(f"{type} {call(name, *arguments) if arguments else name};")
     return Item(Expr(name), None)
+
+
+def filled(ctx: Ctx, type: str, hint: str, fields: Mapping[str, object]) -> str:
+    """A record whose other fields keep their defaults. Its constructors differ from chip to chip."""
+    function = ctx.state
+    function.location, name = ctx.location, function.fresh(hint)
+    function.line(f"{type} {name};")
+    for field, value in fields.items():
+        function.line(f"{name}.{field} = {value};")
+    return name
+
+
+def listed(ctx: Ctx, dtype: DType, hint: str, members: Items) -> str:
+    function = ctx.state
+    function.location, name = ctx.location, function.fresh(hint)
+    function.line(f"{type_name(dtype)} {name}[] = {{{', '.join(str(static_cast(dtype, each)) for each in members)}}};")
+    return name
+
+
+def mutable(ctx: Ctx, tensor: Items) -> str:
+    """For the few calls that take a tensor by a reference that is not constant."""
+    function = ctx.state
+    function.location, name = ctx.location, function.fresh("work")
+    function.line(f"auto {name} = {view(tensor)};")
+    return name
 
 
 def tensor_type(kind: str, dtype: DType) -> str:

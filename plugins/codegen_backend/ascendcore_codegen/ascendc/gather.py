@@ -28,3 +28,12 @@ def gatherb(ctx: Ctx, dst: Items, src: Items, offsets: Items, repeats: Item, str
 @hook
 def brcb(ctx: Ctx, dst: Items, src: Items, repeats: Item, strides: Items) -> None:
     statement(ctx, ascend("Brcb", view(dst), view(src), repeats, ascend("BrcbRepeatParams", *strides)))
+
+
+@hook
+def bilinear_interpolation(
+    ctx: Ctx, dst: Items, src: Items, offsets: Items, weights: Items, work: Items, per_block: Item, terms: Item,
+    form: Form, lanes: Items, strides: Items,
+) -> None:  # fmt: skip
+    tensors, (mask, repeats) = map(view, (dst, src, offsets, weights)), lane_arguments(ctx, form, lanes)
+    statement(ctx, ascend("BilinearInterpolation", *tensors, mask, terms, per_block, *strides, repeats, view(work)))

@@ -12,6 +12,10 @@ _QUERIES = {
 }
 
 
+def _positions(names: tuple[str, ...]) -> list[str]:
+    return [f"AscendC::TPosition::{name}" for name in names]
+
+
 @hook
 def pipe(ctx: Ctx) -> Items:
     made = Item(Expr(ctx.state.pipe), None) if ctx.state.pipe else declare(ctx, "AscendC::TPipe", "pipe")
@@ -27,7 +31,7 @@ def pipe_reset(ctx: Ctx, pipe: Items, method: str) -> Items:
 @hook
 def queue(ctx: Ctx, positions: tuple[str, ...], depth: int | None) -> Items:
     kind = "TBuf" if depth is None else "TQue" if len(positions) == 1 else "TQueBind"
-    arguments = ", ".join(f"AscendC::TPosition::{each}" for each in positions) + f", {depth}" * (depth is not None)
+    arguments = ", ".join(_positions(positions)) + f", {depth}" * (depth is not None)
     return (declare(ctx, f"AscendC::{kind}<{arguments}>", "queue"),) * len(ctx.op.results)
 
 
@@ -60,13 +64,14 @@ def deque_in_place(ctx: Ctx, state: Items, tensor: Items) -> Items:
 
 
 @hook
-def deque(ctx: Ctx, state: Items, dtype: DType) -> Items:
-    return *local_result(ctx, f"{state[0]}.DeQue<{type_name(dtype)}>()"), *state
+def deque(ctx: Ctx, state: Items, dtype: DType, route: tuple[str, ...]) -> Items:
+    return *local_result(ctx, f"{state[0]}.DeQue<{', '.join([*_positions(route), type_name(dtype)])}>()"), *state
 
 
 @hook
-def enque(ctx: Ctx, state: Items, tensor: Items) -> Items:
-    statement(ctx, call(f"{state[0]}.EnQue", handle(tensor)))
+def enque(ctx: Ctx, state: Items, tensor: Items, route: tuple[str, ...]) -> Items:
+    method = f"EnQue<{', '.join(_positions(route))}>" if route else "EnQue"
+    statement(ctx, call(f"{state[0]}.{method}", handle(tensor)))
     return state
 
 
@@ -89,3 +94,22 @@ def event_id(ctx: Ctx, action: str, source: str, target: str, used: Item, event:
         return event, used
     expr = f"{used}.AllocEventID<{pipes}>()" if action == "alloc" else f"{used}.FetchEventID({pipes})"
     return widened(variable(ctx, expr, "event", type="int32_t").expr), used
+
+
+@hook
+def pool(ctx: Ctx, position: str, buffers: int) -> Items:
+    return (declare(ctx, f"AscendC::TBufPool<AscendC::TPosition::{position}, {buffers}>", "pool"),) * len(
+        ctx.op.results
+    )
+
+
+@hook
+def init_pool(ctx: Ctx, owner: Item, pool: Items, length: Item, shared: Items) -> Items:
+    statement(ctx, call(f"{owner}.InitBufPool", pool[0], length, *shared[:1]))
+    return owner, *pool
+
+
+@hook
+def pool_reset(ctx: Ctx, pool: Items) -> Items:
+    statement(ctx, f"{pool[0]}.Reset()")
+    return pool

@@ -7,13 +7,15 @@ from ascendcore.ops.instructions import Form
 from ascendcore_codegen.ascendc.function import Ctx, element_of
 from ascendcore_codegen.ascendc.items import Items, static_cast
 
-_PRESET = (Form.PRESET_BITS, Form.PRESET_COUNTER)
+
+def is_preset(form: Form) -> bool:
+    return form in (Form.PRESET_BITS, Form.PRESET_COUNTER)
 
 
 def named(ctx: Ctx, name: str, *typed_by: str, first: str = "") -> str:
     """An instruction that keeps the preset mask says so after the element types of these operands."""
     arguments = [first] if first else []
-    if ctx.op.args["form"] in _PRESET:
+    if is_preset(ctx.op.args["form"]):
         arguments += [*(element_of(ctx, operand) for operand in typed_by), "false"]
     return f"{name}<{', '.join(arguments)}>" if arguments else name
 
@@ -22,7 +24,7 @@ def lane_arguments(ctx: Ctx, form: Form, lanes: Items, *strides: object) -> Sequ
     """The count, or else the mask, the number of repeats and the `strides`."""
     if form is Form.COUNT:
         return lanes
-    if form in _PRESET:
+    if is_preset(form):
         return "AscendC::MASK_PLACEHOLDER", lanes[-1], *strides
     if form is not Form.BITS:  # a literal 0 would also be a pointer to bits
         return static_cast(dtypes.int32, 0) if lanes[0].known == 0 else lanes[0], lanes[1], *strides

@@ -1,5 +1,5 @@
 from ascendcore.ops.instructions import Form
-from ascendcore_codegen.ascendc.function import Ctx, ascend, hook, statement, variable
+from ascendcore_codegen.ascendc.function import Ctx, ascend, element_of, hook, statement, variable
 from ascendcore_codegen.ascendc.items import Item, Items, view
 from ascendcore_codegen.ascendc.repeats import lane_arguments, named
 
@@ -35,3 +35,23 @@ def gather_mask(
     operands = view(dst), view(src), view(bits) if bits else pattern
     ctx.state.line(f"{ascend('GatherMask', *operands, counts, length, ascend('GatherMaskParams', *sizes), kept)};")
     return kept
+
+
+@hook
+def compare_to_register(ctx: Ctx, fn: str, src0: Items, src1: Items, form: Form, lanes: Items, strides: Items) -> None:
+    operands = view(src0), view(src1), f"AscendC::CMPMODE::{fn.upper()}", lane_arguments(ctx, form, lanes)[0]
+    statement(ctx, ascend(named(ctx, "Compare", "src0"), *operands, ascend("BinaryRepeatParams", *strides)))
+
+
+@hook
+def move_cmp_mask(ctx: Ctx, dst: Items, src: Items) -> None:
+    statement(ctx, ascend("GetCmpMask" if dst else "SetCmpMask", view(dst or src)))
+
+
+@hook
+def select_by_register(
+    ctx: Ctx, dst: Items, bits: Items, src0: Items, src1: Items, holds: str, lanes: Items, strides: Items
+) -> None:
+    mode = f"AscendC::SELMODE::VSEL_{'CMPMASK_SPR' if holds == 'bits' else 'TENSOR_TENSOR_MODE'}"
+    callee, tensors = "Select" if bits else f"Select<{element_of(ctx, 'dst')}, {mode}>", (dst, bits, src0, src1)
+    statement(ctx, ascend(callee, *map(view, filter(None, tensors)), lanes[-1], ascend("BinaryRepeatParams", *strides)))

@@ -1,6 +1,6 @@
 from ascendcore.ir import DType
 from ascendcore_codegen.ascendc.function import Ctx, ascend, element_of, hook, statement
-from ascendcore_codegen.ascendc.items import Item, Items, type_name, view
+from ascendcore_codegen.ascendc.items import Item, Items, pointer, type_name, view
 from ascendcore_codegen.cpp.syntax import call
 
 
@@ -63,3 +63,13 @@ def set_pad_value(ctx: Ctx, value: Item) -> None:
 @hook
 def set_atomic(ctx: Ctx, fn: str | None, dtype: DType | None) -> None:
     statement(ctx, ascend(f"SetAtomic{(fn or 'type').title()}<{type_name(dtype)}>" if dtype else "SetAtomicNone"))
+
+
+@hook
+def directive(ctx: Ctx, name: str, tensor: Items, numbers: Items) -> None:
+    arguments: list[object] = [each.expr for each in numbers]
+    if name == "SetLoadDataRepeat":
+        arguments = [ascend("LoadDataRepeatParam", *numbers)]
+    elif tensor:
+        arguments.insert(0, pointer(tensor) if name == "SetSysWorkspace" else view(tensor))
+    statement(ctx, ascend(name, *arguments))
