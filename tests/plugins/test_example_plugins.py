@@ -62,7 +62,7 @@ def test_the_new_backend_is_chosen_in_config_and_conforms(ascendcore, tmp_path):
 
 
 def test_the_new_backend_has_the_primitives_and_no_more(ascendcore):
-    hooks = ascendcore("backends", "serial").partition("own hooks:")[2].partition("by default:")[0]
+    hooks = ascendcore("backends serial").partition("own hooks:")[2].partition("by default:")[0]
     assert set(hooks.replace(",", " ").split()) == {spec.name for spec in ops.core_ops() if not spec.default_rule}
 
 

@@ -23,6 +23,8 @@ _FLAGS = (
     "-fwrapv",
     "-fno-strict-aliasing",
     "-ffp-contract=off",
+    # Tuned for AMD, g++ would leave some sums of `dot` unfused. clang++ ignores it.
+    "--param=avoid-fma-max-bits=0",
     # These two change no value, and let square roots and selects vectorise.
     "-fno-math-errno",
     "-fno-trapping-math",
