@@ -52,11 +52,11 @@ class _WindowAccess(Access):
         return functools.reduce(np.logical_and, cuts) if cuts else None
 
     @functools.cached_property
-    def offsets(self) -> Array:  # type: ignore[override]
+    def offsets(self) -> Array:
         return self._offsets(len(self._window.starts))
 
     @functools.cached_property
-    def mask(self) -> Array | None:  # type: ignore[override]
+    def mask(self) -> Array | None:
         return self._box(len(self._window.starts))
 
     @functools.cached_property
@@ -67,7 +67,7 @@ class _WindowAccess(Access):
     def spans(self) -> Spans:
         window, rank = self._window, len(self._window.starts) - 1
         if window.steps[-1] != 1:
-            return Access.spans.func(self)
+            return super().spans
         shape, scalar, box = window.shape[1:-1], (-1, *(1,) * rank), self._box(rank)
         first, end, rows = window.starts[-1].reshape(scalar), window.stops[-1].reshape(scalar), self._offsets(rank)
         is_live = first < end if box is None else (first < end) & box
