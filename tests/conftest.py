@@ -32,6 +32,12 @@ def _forget_warnings():
     findings.warned.clear()
 
 
+@pytest.fixture
+def windows_at_any_size(monkeypatch):
+    """Or the interpreter would run small arguments lane by lane."""
+    monkeypatch.setattr("ascendcore_numpy.interpreter._WORTH_WINDOWS", 0)
+
+
 @pytest.fixture(params=["numpy", "cpp", "primitive"])
 def backend(request):
     """Runs the test on each backend. `primitive` runs every op's default."""

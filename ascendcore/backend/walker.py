@@ -1,7 +1,7 @@
 """The one walker. It calls a backend's hook for each op, and keeps the backend's value for each value of the IR."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import attrs
@@ -87,8 +87,9 @@ class Walker:
     def __init__(
         self, kernel: Kernel | Callable[[], Kernel], hooks: Mapping[str, Hook], listeners: Listeners, source: Kernel,
         digest: Callable[[], str | None] = lambda: None,
+        lower_without: Callable[[Collection[str]], Kernel] | None = None,
     ) -> None:  # fmt: skip
-        self._lowered, self._hooks, self._digest = kernel, hooks, digest
+        self._lowered, self._hooks, self._digest, self._lower_without = kernel, hooks, digest, lower_without
         self.source = source
         """The kernel as the front end built it."""
         self.listeners = listeners
@@ -99,6 +100,11 @@ class Walker:
     def kernel(self) -> Kernel:
         """The passes run when this is first asked for, so a backend that has a cached result can skip them."""
         return self._lowered if isinstance(self._lowered, Kernel) else self._lowered()
+
+    def without(self, *passes: str) -> "Walker":
+        """Another walker for `source`, lowered without these passes, unless they build an op that has a wrapper."""
+        lowered = functools.partial(self._lower_without, passes) if self._lower_without else self._lowered
+        return Walker(lowered, self._hooks, self.listeners, self.source)
 
     @functools.cached_property
     def digest(self) -> str | None:

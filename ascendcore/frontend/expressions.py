@@ -91,13 +91,16 @@ class Expressions:
         self.dialect = dialect
         self.variables: dict[str, object] = {}
         self._caller = caller
+        self._locations: dict[int, Location] = {}
 
     @contextlib.contextmanager
     def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
         """Ops that are built here belong to `node`'s line, and so does whatever goes wrong."""
         builder = current()
         outer = builder.location
-        here = builder.location = Location(self.source.file, node.lineno, self.source.name, self._caller)
+        if not (here := self._locations.get(line := node.lineno)):
+            here = self._locations[line] = Location(self.source.file, line, self.source.name, self._caller)
+        builder.location = here
         try:
             self.dialect.admit(node)
             yield

@@ -15,7 +15,7 @@ from ascendcore.frontend.plain import PlainPython
 from ascendcore.frontend.source import Source
 from ascendcore.frontend.statements import Statements, bind_call
 from ascendcore.ir import Kernel, TileType, Value
-from ascendcore.ir.builder import Builder, OpenRegion, current, is_building
+from ascendcore.ir.builder import Builder, OpenRegion, collector_paused, current, is_building
 
 
 class JitFunction(Inlined):
@@ -44,6 +44,7 @@ class JitFunction(Inlined):
             raise AscendcoreError(f"{name} is a jit function: launch it as {name}[grid](...), or call it from a kernel")
         return self._run(bind_call(self._source.name, self.signature, args, kwargs), current().location)
 
+    @collector_paused()
     def trace(
         self, params: Sequence[tuple[str, TileType]], arguments: Callable[[Iterator[Value]], Mapping[str, object]]
     ) -> Kernel:

@@ -2,13 +2,14 @@
 
 import contextlib
 import contextvars
+import gc
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ascendcore.diagnostics import Diagnostic, Location, Refusal, require
+from ascendcore.diagnostics import Diagnostic, Location, Refusal
 from ascendcore.ir.keys import exact_key
-from ascendcore.ir.nodes import Kernel, Op, Outputs, Region, Runs, TileType, Value, as_values
+from ascendcore.ir.nodes import Kernel, Op, Outputs, Region, Runs, TileType, Value
 from ascendcore.ir.traits import Trait
 
 if TYPE_CHECKING:
@@ -83,7 +84,10 @@ class Builder:
         return self._definitions.get(value)
 
     def is_visible(self, value: Value) -> bool:
-        return any(value in region.defined for region in self._open)
+        for region in reversed(self._open):  # noqa: SIM110 - `any` would double the cost, which every operand pays
+            if value in region.defined:
+                return True
+        return False
 
     def parameter(self, type: TileType, name: str) -> Value:
         """Gives the kernel one more parameter."""
@@ -109,6 +113,9 @@ class Builder:
 
     def emit(self, spec: "OpSpec[..., Any]", args: Mapping[str, Any]) -> Outputs:
         self.requests += 1
+        key = (spec, *map(exact_key, args.values())) if spec.effects.none else None
+        if key and (earlier := self._recall(key)) is not None:
+            return earlier
         types = spec.type_rule(**args) or ()
         if not isinstance(types, TileType):
             _require_types(spec, types)
@@ -121,18 +128,18 @@ class Builder:
             )
         outputs = Value(types) if isinstance(types, TileType) else tuple(map(Value, types))
         op = Op(spec, args, outputs, self.location, self._origin)
-        require(all(map(self.is_visible, op.operands)), "a value is used outside the `if` or loop that made it")
+        for operand in op.operands:
+            if not self.is_visible(operand):
+                raise Refusal("a value is used outside the `if` or loop that made it")
         home = self._open[-1]
-        if spec.effects.none and not op.regions:
-            key = (spec, *map(exact_key, args.values()))
-            if (earlier := self._recall(key)) is not None:
-                return earlier
+        if key and not op.regions:
             home = self._outermost_home(op)
             home.computed[key] = outputs
         self._size += 1
         home.ops.append(op)
         home.defined.update(op.results)
-        self._definitions.update(dict.fromkeys(op.results, op))
+        for result in op.results:
+            self._definitions[result] = op
         return outputs
 
     def _recall(self, key: Hashable) -> Outputs | None:
@@ -148,11 +155,10 @@ class Builder:
         operands = op.operands
         if not operands and _are_scalars(op.outputs):
             return self._open[0]
-        return next(
-            region
-            for region in reversed(self._open)
-            if region.runs is not Runs.REPEATEDLY or not region.defined.isdisjoint(operands)
-        )
+        depth = -1
+        while (region := self._open[depth]).runs is Runs.REPEATEDLY and region.defined.isdisjoint(operands):
+            depth -= 1
+        return region
 
 
 def _require_types(spec: "OpSpec[..., Any]", types: object) -> None:
@@ -166,7 +172,19 @@ def _require_types(spec: "OpSpec[..., Any]", types: object) -> None:
 
 
 def _are_scalars(outputs: Outputs) -> bool:
-    return all(value.rank == 0 for value in as_values(outputs))
+    return not (outputs.rank if isinstance(outputs, Value) else any(value.rank for value in outputs))
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """IR is many small objects with no cycles. Each full collection that they set off also walks all of torch's."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def is_building() -> bool:

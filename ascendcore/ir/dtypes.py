@@ -38,7 +38,7 @@ class Space(NamedTuple):
     banks: int = 1
 
 
-@attrs.frozen(eq=False, repr=False)
+@attrs.frozen(eq=False, repr=False, slots=False)  # with slots, a cached property slows every attribute
 class DType:
     """One instance stands for each type, so `is` compares them."""
 
@@ -119,6 +119,8 @@ class DType:
             return math.copysign(greatest, value)
         if not math.isfinite(value):
             return value
+        if value == 0:
+            return float(value)
         spacing = Fraction(2) ** (max(math.frexp(value)[1] - 1, 1 - bias) - mantissa_bits)
         nearest = abs(round(Fraction(value) / spacing) * spacing)
         return math.copysign(nearest if nearest <= greatest else math.inf, value)

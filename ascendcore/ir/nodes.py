@@ -1,7 +1,6 @@
 """The IR: typed values in SSA form, ops, and regions for structured control flow."""
 
 import enum
-import functools
 import math
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -106,6 +105,22 @@ class Op:
     outputs: Outputs
     location: Location
     _origin: "Op | None" = None
+    operands: Values = attrs.field(init=False)
+    regions: tuple[Region, ...] = attrs.field(init=False)
+    results: Values = attrs.field(init=False)
+
+    def __attrs_post_init__(self) -> None:
+        operands, regions = [], []
+        for arg in self.args.values():
+            if isinstance(arg, Value):
+                operands.append(arg)
+            elif isinstance(arg, tuple):
+                operands += as_values(arg)
+            elif isinstance(arg, Region):
+                regions.append(arg)
+        object.__setattr__(self, "operands", tuple(operands))
+        object.__setattr__(self, "regions", tuple(regions))
+        object.__setattr__(self, "results", as_values(self.outputs))
 
     def __repr__(self) -> str:
         return f"<{self.name} at line {self.location.line}>"
@@ -121,7 +136,7 @@ class Op:
 
     def has(self, traits: Trait) -> bool:
         """Whether it has any of these traits."""
-        return bool(self.spec.traits & traits)
+        return self.spec.traits._value_ & traits._value_ != 0  # the `&` of flags is much slower
 
     @property
     def carried(self) -> Values:
@@ -133,18 +148,6 @@ class Op:
         """Whether it is an access with which a loop may poll."""
         return self.has(Trait.ACCESS) and bool(self.args.get("volatile"))
 
-    @functools.cached_property
-    def operands(self) -> Values:
-        return tuple(value for arg in self.args.values() for value in as_values(arg))
-
-    @functools.cached_property
-    def regions(self) -> tuple[Region, ...]:
-        return tuple(arg for arg in self.args.values() if isinstance(arg, Region))
-
-    @functools.cached_property
-    def results(self) -> Values:
-        return as_values(self.outputs)
-
     @property
     def result(self) -> Value:
         (only,) = self.results
@@ -153,7 +156,8 @@ class Op:
     @property
     def is_pure(self) -> bool:
         """Whether the op does nothing but compute its results from its operands."""
-        return self.spec.effects.none and all(op.is_pure for region in self.regions for op in region.ops)
+        inner = (op.is_pure for region in self.regions for op in region.ops) if self.regions else ()
+        return self.spec.effects.none and all(inner)
 
 
 @attrs.frozen(eq=False)

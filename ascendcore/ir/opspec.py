@@ -1,5 +1,6 @@
 """How an op is declared. One function gives its hook's signature, its meaning and its type rule."""
 
+import functools
 import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, ParamSpec, TypeVar, overload
@@ -16,7 +17,7 @@ R = TypeVar("R")
 CasesRule = TypeVar("CasesRule", bound=Callable[[], Iterable[object]])
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Effects:
     reads: tuple[str, ...] = ()
     """The parameters that hold buffers which the op reads."""
@@ -26,7 +27,7 @@ class Effects:
     by_address: bool = False
     """The op, or its default, finds a buffer by a byte address. A launch then offers more than its arguments."""
 
-    @property
+    @functools.cached_property
     def none(self) -> bool:
         return not (self.reads or self.writes or self.observable)
 
@@ -40,6 +41,7 @@ class OpSpec(Generic[P, R]):
         self.name = type_rule.__name__
         self.doc = inspect.getdoc(type_rule) or ""
         self.signature = inspect.signature(type_rule)
+        self._names = tuple(self.signature.parameters)
         self.type_rule: Callable[..., Any] = type_rule
         self.effects = effects
         self.chips = chips
@@ -62,13 +64,15 @@ class OpSpec(Generic[P, R]):
         builder = current()
         if builder.adapter and (adapted := builder.adapter(self, (*args, *kwargs.values()))):
             return adapted(*args, **kwargs)  # type: ignore[no-any-return]
-        given: dict[str, Any] = dict(zip(self.signature.parameters, args, strict=False))
-        if kwargs or len(args) != len(self.signature.parameters):  # most calls need none of this, which is slow
+        given: dict[str, Any] = dict(zip(self._names, args, strict=False))
+        if kwargs or len(args) != len(self._names):  # most calls need none of this, which is slow
             bound = self.signature.bind(*args, **kwargs)
             bound.apply_defaults()
             given = bound.arguments
-        arguments = {name: tuple(arg) if isinstance(arg, list) else arg for name, arg in given.items()}
-        outputs: Any = builder.emit(self, arguments)
+        for name, arg in given.items():
+            if isinstance(arg, list):
+                given[name] = tuple(arg)
+        outputs: Any = builder.emit(self, given)
         return outputs  # type: ignore[no-any-return]
 
     def default(self, rule: Callable[P, R]) -> Callable[P, R]:

@@ -50,17 +50,15 @@ class Replay:
             raise Refusal(f"a rewrite gave ({now}) in place of ({was})")
         for old, new in zip(olds, news, strict=True):
             self._new[old] = new
-            self._builder.name(new, self._builder.names.get(old))
+            if name := self._builder.names.get(old):
+                self._builder.name(new, name)
 
     def _argument(self, arg: Any) -> Any:
-        match arg:
-            case Value():
-                return self[arg]
-            case Region():
-                return self.region(arg)
-            case tuple() if as_values(arg):
-                return tuple(map(self._argument, arg))
-        return arg
+        if isinstance(arg, Value):
+            return self[arg]
+        if isinstance(arg, Region):
+            return self.region(arg)
+        return tuple(map(self._argument, arg)) if isinstance(arg, tuple) and as_values(arg) else arg
 
 
 def inline(region: Region, *args: Value) -> Values:

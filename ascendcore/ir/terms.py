@@ -225,7 +225,9 @@ def _shortcut(fn: str, lhs: Term, rhs: Term) -> Term | None:
     """Applies algebraic identities, such as `x * 1 = x`. None if there is none."""
     if isinstance(lhs, Constant) and fn in _COMMUTATIVE:
         lhs, rhs = rhs, lhs
+    if not isinstance(rhs, Constant):
+        return None
     for table, result in ((_NEUTRAL, lhs), (_ABSORBING, rhs)):
-        if fn in table and rhs.is_constant(rhs.dtype.wrap(table[fn])):
+        if fn in table and rhs.value == rhs.dtype.wrap(table[fn]):
             return result
     return None

@@ -15,7 +15,8 @@ def one_type(what: str, kinds: Kind, first: Value, *others: Value) -> TileType:
 
 
 def require_kind(what: str, value: Value, kinds: Kind) -> None:
-    require(value.dtype.kind in kinds, f"{what} is not defined for {value.dtype}")
+    if value.dtype.kind not in kinds:
+        raise Refusal(f"{what} is not defined for {value.dtype}")
 
 
 def require_type(what: str, wanted: TileType, *values: Value | None) -> None:

@@ -73,7 +73,7 @@ def as_term(tile: Value) -> terms.Term:
 @binary.fold
 @compare.fold
 def _fold_integers(fn: str, lhs: Value, rhs: Value) -> Value | None:
-    if lhs.dtype.is_float:
+    if lhs.dtype.is_float or (known(rhs) is None and known(lhs) is None):
         return None
     match as_term(lhs).apply(fn, as_term(rhs)):
         case terms.Constant(dtype, value):

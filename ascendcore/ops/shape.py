@@ -3,7 +3,7 @@
 import itertools
 import math
 
-from ascendcore.diagnostics import require
+from ascendcore.diagnostics import Refusal, require
 from ascendcore.ir import DType, Number, Shape, TileType, Trait, Value, op
 from ascendcore.ir.builder import current
 from ascendcore.ops.creation import constant, iota
@@ -12,9 +12,10 @@ from ascendcore.ops.creation import constant, iota
 @op(traits=Trait.VIEW)
 def broadcast(tile: Value, shape: Shape) -> TileType:
     """`tile` repeated along new leading axes, and along its axes of extent 1, to fill `shape`."""
-    pairs = zip(reversed(tile.shape), reversed(shape), strict=False)
-    fits = tile.rank <= len(shape) and all(have in (1, want) for have, want in pairs)
-    require(fits, f"{tile.type} cannot be broadcast to the shape {list(shape)}")
+    if tile.rank and tile.shape != shape:
+        pairs = zip(reversed(tile.shape), reversed(shape), strict=False)
+        if tile.rank > len(shape) or any(have not in (1, want) for have, want in pairs):
+            raise Refusal(f"{tile.type} cannot be broadcast to the shape {list(shape)}")
     return TileType(tile.dtype, shape)
 
 
@@ -29,7 +30,8 @@ def _fold_broadcast(tile: Value, shape: Shape) -> Value | None:
 @op(traits=Trait.VIEW)
 def reshape(tile: Value, shape: Shape) -> TileType:
     """The elements of `tile`, in row-major order, in a new shape."""
-    require(math.prod(shape) == tile.size, f"{tile.type} cannot be reshaped to {list(shape)}: the sizes differ")
+    if math.prod(shape) != tile.size:
+        raise Refusal(f"{tile.type} cannot be reshaped to {list(shape)}: the sizes differ")
     return TileType(tile.dtype, shape)
 
 
@@ -85,10 +87,12 @@ def lanes(shape: Shape, axis: int) -> Value:
 
 
 def broadcast_together(*tiles: Value) -> list[Value]:
+    if len({tile.shape for tile in tiles}) == 1:
+        return list(tiles)
     shape: list[int] = []
     for extents in itertools.zip_longest(*(reversed(tile.shape) for tile in tiles), fillvalue=1):
-        wide = set(extents) - {1}
-        shapes = " and ".join(str(list(tile.shape)) for tile in tiles)
-        require(len(wide) <= 1, f"the shapes {shapes} cannot be broadcast together")
+        if len(wide := set(extents) - {1}) > 1:
+            shapes = " and ".join(str(list(tile.shape)) for tile in tiles)
+            raise Refusal(f"the shapes {shapes} cannot be broadcast together")
         shape.insert(0, wide.pop() if wide else 1)
     return [broadcast(tile, tuple(shape)) for tile in tiles]

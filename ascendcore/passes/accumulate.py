@@ -11,7 +11,9 @@ from ascendcore.passes.liveness import Liveness
 
 
 def fold_accumulators(kernel: Kernel) -> Kernel:
-    if not any(op.spec is ops.dot for op in kernel.body.walk()):
+    products = {op.result for op in kernel.body.walk() if op.spec is ops.dot and op.args["acc"] is None}
+    sums = (op for op in kernel.body.walk() if op.spec is ops.binary and op.args["fn"] == "add")
+    if not products or all(products.isdisjoint(op.operands) for op in sums):
         return kernel
     liveness = Liveness(kernel)
 

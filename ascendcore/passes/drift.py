@@ -31,7 +31,8 @@ def carry_drifts(kernel: Kernel, *, is_faithful: bool = False) -> Kernel:
             return _through_branch(may_drift, **args)
         return _through_loop(may_drift, spec, args) if spec in (ops.for_loop, ops.while_loop) else None
 
-    return rewrite(kernel, rule)
+    joined = (result for op in kernel.body.walk() if op.regions for result in op.results)
+    return rewrite(kernel, rule) if any(map(may_drift, joined)) else kernel
 
 
 def _split(tile: Value) -> tuple[Value, Value]:

@@ -7,6 +7,7 @@ import attrs
 from ascendcore import ops
 from ascendcore.diagnostics import AscendcoreError
 from ascendcore.ir import Kernel
+from ascendcore.ir.builder import collector_paused
 from ascendcore.passes.accumulate import fold_accumulators
 from ascendcore.passes.dead_code import remove_dead_code
 from ascendcore.passes.defaults import Target, apply_defaults
@@ -57,6 +58,7 @@ STANDARD_PASSES = (
 )
 
 
+@collector_paused()
 def lower(kernel: Kernel, target: Target, passes: Sequence[Pass]) -> Kernel:
     """`kernel` after `passes`, with only ops left in it that the target has hooks for."""
     for each in passes:

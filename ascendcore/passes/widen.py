@@ -15,8 +15,14 @@ _ARITHMETIC = (ops.unary, ops.binary, ops.compare, ops.reduce, ops.scan, ops.dot
 
 
 def widen_narrow_floats(kernel: Kernel) -> Kernel:
-    values = (value for op in kernel.body.walk() for value in (*op.operands, *op.results))
-    return rewrite(kernel, _widen) if any(value.dtype.is_narrow_float for value in values) else kernel
+    return rewrite(kernel, _widen) if any(map(_is_narrow, kernel.body.walk())) else kernel
+
+
+def _is_narrow(op: Op) -> bool:
+    """Whether it is more than a move or a cast to or from float32."""
+    types = {value.dtype for value in (*op.operands, *op.results)}
+    computes = op.spec in _ARITHMETIC or (op.spec is ops.cast and dtypes.float32 not in types)
+    return computes and any(dtype.is_narrow_float for dtype in types)
 
 
 def _widen(op: Op, args: Mapping[str, Any]) -> Value | None:

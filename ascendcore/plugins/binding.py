@@ -4,7 +4,7 @@ import functools
 import inspect
 import itertools
 import types
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -36,16 +36,18 @@ class Binding:
 
     def lower(self, kernel: Kernel, *, lazily: bool = False) -> Walker:
         """With `lazily`, the passes run when the walker's `kernel` is first asked for."""
-        lowered = functools.partial(self._lowered, kernel) if lazily else self._lowered(kernel)
+        lowering = functools.partial(self._lowered, kernel)
         key = functools.partial(digest, kernel, self.backend.name, self._sole_plugin)
-        return Walker(lowered, {**self.hooks, **self.around_defaults}, self.listeners, kernel, key)
+        hooks = {**self.hooks, **self.around_defaults}
+        return Walker(lowering if lazily else lowering(), hooks, self.listeners, kernel, key, lowering)
 
-    def _lowered(self, kernel: Kernel) -> Kernel:
+    def _lowered(self, kernel: Kernel, without: Collection[str] = ()) -> Kernel:
         self._refuse_namesakes(kernel)
         passes = STANDARD_PASSES if self.backend.passes is None else self.backend.passes
-        lowered = lower(
-            kernel, Target(self.backend.name, self.hooks, self.around_defaults, bool(self.listeners)), passes
-        )
+        target = Target(self.backend.name, self.hooks, self.around_defaults, bool(self.listeners))
+        wrapped = {name for name, hook in self.hooks.items() if hook.is_wrapped}
+        kept = [each for each in passes if each.name not in without or wrapped.intersection(each.needs)]
+        lowered = lower(kernel, target, kept)
         self._refuse_namesakes(lowered)  # a default may bring one
         return lowered
 

@@ -5,7 +5,7 @@ from ascendcore.backend.findings import collecting
 
 
 @pytest.fixture(autouse=True)
-def _under_check():
+def _under_check(windows_at_any_size):
     with ascendcore.use("check"):
         yield
 

@@ -1,29 +1,16 @@
 """Checking by ranges finds just what checking lane by lane does."""
 
-import contextlib
 import tracemalloc
-import types
 
 import numpy as np
 import pytest
 import triton
 import triton.language as tl
 
-from ascendcore import plugins
-from ascendcore.backend import implements
 from ascendcore.backend.buffers import as_buffer
 from ascendcore_numpy import interpreter, spans
 from ascendcore_numpy.check import territories, writers
 from support import fails
-
-
-@contextlib.contextmanager
-def lane_by_lane(monkeypatch):
-    """A foreign listener turns windows off, and no spans are kept."""
-    listener = types.SimpleNamespace(access=implements("check")(lambda access: None))
-    with plugins.registered(listener, "listener"), monkeypatch.context() as patch:
-        patch.setattr(spans, "_BYTES_PER_SPAN", 2**60)
-        yield
 
 
 def blocks(x, out, ids, pitch, stride, step, rows, columns, shift, scale, bump, keep, HOW: tl.constexpr):
@@ -65,9 +52,10 @@ def test_random_launches_get_the_same_findings(found, monkeypatch, batch):
     monkeypatch.setattr(spans, "_BYTES_PER_SPAN", 8)
     kernel = triton.jit(blocks, do_not_specialize=range(12))
     by_ranges = list(outcomes(found, kernel))
-    with lane_by_lane(monkeypatch):
-        for ours, theirs in zip(by_ranges, outcomes(found, kernel), strict=True):
-            assert ours == theirs
+    monkeypatch.setattr(interpreter, "_WORTH_WINDOWS", 2**60)
+    monkeypatch.setattr(spans, "_BYTES_PER_SPAN", 2**60)
+    for ours, theirs in zip(by_ranges, outcomes(found, kernel), strict=True):
+        assert ours == theirs
     seen = {code for codes, *_ in by_ranges for code in codes or ["none"]}
     assert seen >= {"none", "race", "out-of-bounds", "outside-view", "int-overflow", "undefined-value", "nan-origin"}
 

@@ -1,11 +1,15 @@
 """What the passes leave for a backend. That it means the same is tested in `backends`."""
 
+import gc
+
 import numpy as np
 import pytest
+import triton
+import triton.language as tl
 
 from ascendcore import hookimpl, plugins
 from ascendcore.ir import Runs
-from support import load_module
+from support import fails, load_module
 
 
 def usual_ops(region):
@@ -61,3 +65,19 @@ def test_unused_work_goes_and_repeated_work_leaves_its_loop(lowered):
     found = lowered("v = tl.load(x)\ntl.sin(v)\nfor i in range(n):\n  tl.store(x + i, tl.cos(v) + tl.cos(v))")
     steps = [op.args.get("fn", op.name) for op in found if op.name in ("unary", "for_loop")]
     assert steps == ["cos", "for_loop"]
+
+
+def test_building_leaves_the_garbage_collector_as_it_was():
+    @triton.jit
+    def kernel(x, SIZE: tl.constexpr):
+        tl.store(x + tl.arange(0, SIZE), 1)
+
+    with fails("compile"):
+        kernel[(1,)](np.zeros(4), "four")
+    assert gc.isenabled()
+    gc.disable()
+    try:
+        kernel[(1,)](np.zeros(4), 4)
+        assert not gc.isenabled()
+    finally:
+        gc.enable()

@@ -1,12 +1,13 @@
 """Cuts a launch into batches, and walks the kernel once for each."""
 
+import functools
 from collections.abc import Iterator
 
 import attrs
 import numpy as np
 
 from ascendcore import ops
-from ascendcore.backend import Backend, Context, Core, Launch, Walker, run_cores
+from ascendcore.backend import Backend, Context, Core, Executable, Launch, Walker, run_cores
 from ascendcore.ir import Region, Runs, Trait, Value
 from ascendcore_numpy import events
 from ascendcore_numpy.batch import Batch, Run, mismatch
@@ -15,6 +16,7 @@ from ascendcore_numpy.batch import Batch, Run, mismatch
 _ELEMENTS_PER_BATCH = 1 << 20
 _LIVE_BYTES_PER_BATCH = 64 << 20
 _WATCHED_SHARE = 4  # listeners keep several arrays for each of ours
+_WORTH_WINDOWS = 1 << 16  # elements in an argument
 _BESIDE_A_LOOP = 2
 _SPARSENESS = 64  # one op touches little of an on-chip memory
 
@@ -49,10 +51,22 @@ class Interpreter:
                 run(first, min(first + self._batch_size, launch.programs))
 
 
+def _compile(walker: Walker) -> Executable:
+    """Finding windows takes longer than a launch on small arguments does. The choice depends on the launch alone."""
+    large = functools.cache(lambda: Interpreter(walker))
+    small = functools.cache(lambda: Interpreter(walker.without("drift", "windows")))
+
+    def run(launch: Launch) -> None:
+        is_small = all(buffer.stop - buffer.start < _WORTH_WINDOWS for buffer in launch.buffers[: launch.passed])
+        (small if is_small else large)()(launch)
+
+    return run
+
+
 BACKEND = Backend(
     name="numpy",
     summary="interprets batches of programs with NumPy",
-    compile=Interpreter,
+    compile=_compile,
     mismatch=mismatch,
     events=(events.access, events.decide, events.finish),
     shortcuts=(

@@ -5,6 +5,7 @@ result is used, since rows that are masked off as a whole are often reduced and 
 The lanes of a slice that overhang its tile are followed in the same way, and their use is `out-of-bounds`.
 """
 
+import collections
 import functools
 
 import attrs
@@ -25,8 +26,8 @@ _NAME = "undefined-value"
 _UNWRITTEN = -1  # on-chip cells hold their mark plus one, so that a fresh one holds this
 _ZERO_FILL = "this holds only for toolchain latest, or under care_padding=False: 3.2 fills those lanes with 0"
 _USES = {"offsets": "the address", "mask": "the mask", "values": "the value"}
-_SCAN_PER_LANE = 32  # scanning this many elements costs about as much as looking one up
-_WORD_ELEMENTS = 4  # a multiple of this many elements is a whole number of words
+_SCANNED_PER_LANE = 32  # scanning this many elements costs about as much as looking one up
+_SCANNED_AT_ONCE = 1 << 20
 _elements = element_state(np.int32)
 
 
@@ -262,21 +263,30 @@ def _in_place(access: Access, found: Array) -> Array:
     return marks
 
 
-def _may_be_unwritten(access: Access) -> bool:
-    """False if everything from the lowest address to the highest is written."""
-    spans, buffer = access.spans, access.buffer
-    if not spans:
-        return False
-    low, high = int(spans.starts.min()), int(spans.stops.max())
-    if high - low > _SCAN_PER_LANE * spans.lanes:
-        return True
-    start, stop = low - (low - buffer.start) % _WORD_ELEMENTS, min(high + _WORD_ELEMENTS, buffer.stop)
-    return bool(attrs.evolve(buffer, start=start, stop=stop).unwritten().any())
+class _Empties:
+    """Scans a buffer from `torch.empty` once its loads have cost as much. If all is written, it stays so."""
+
+    def __init__(self, _: Ctx) -> None:
+        self._lanes: collections.Counter[int] = collections.Counter()
+        self._is_written: dict[int, bool] = {}
+
+    def is_all_written(self, access: Access) -> bool:
+        handle, buffer = access.handle, access.buffer
+        if handle not in self._is_written:
+            self._lanes[handle] += len(access.programs) * access.ctx.op.result.size
+            if self._lanes[handle] * _SCANNED_PER_LANE < buffer.stop - buffer.start:
+                return False
+            starts = range(buffer.start, buffer.stop, _SCANNED_AT_ONCE)
+            parts = (attrs.evolve(buffer, start=at, stop=min(at + _SCANNED_AT_ONCE, buffer.stop)) for at in starts)
+            self._is_written[handle] = not any(part.unwritten().any() for part in parts)
+        return self._is_written[handle]
 
 
 def _follow_empty(access: Access) -> None:
     """Memory from `torch.empty` shows by its contents whether anything has written it."""
     ctx, buffer = access.ctx, access.buffer
+    if per_launch(ctx, _Empties).is_all_written(access):
+        return
     if (unwritten := buffer.unwritten(access.lanes(access.offsets))).any():
         sources = per_launch(ctx, _Sources)
         marks = _in_place(access, sources.mark(_Source(ctx.op, buffer.name, buffer.allocated_at)) * unwritten)
@@ -290,7 +300,7 @@ def _follow_empty(access: Access) -> None:
 def access(access: Access) -> None:
     if access.is_on_chip:
         _follow_on_chip(access)
-    elif access.buffer.allocated_at and access.kind is not AccessKind.STORE and _may_be_unwritten(access):
+    elif access.buffer.allocated_at and access.kind is not AccessKind.STORE:
         _follow_empty(access)
     for operand, use in _USES.items():
         if (marks := access.marks(operand).get(_NAME)) is not None and not (operand == "values" and access.is_on_chip):
