@@ -31,6 +31,7 @@ LEVELS: dict[str, Level] = {
     "race": Level.ERROR,
     "int-overflow": Level.ERROR,
     "unpaired-event": Level.ERROR,
+    "no-output": Level.WARNING,
     "rounded-copy": Level.WARNING,
     "empty-grid": Level.WARNING,
     "device-differs": Level.WARNING,

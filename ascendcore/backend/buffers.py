@@ -134,15 +134,18 @@ def reachable_by_address() -> list[Buffer]:
     return [*found, Buffer("nothing", dtypes.uint8, 0, 0, 0, writable=True, owner=None)]
 
 
-def as_buffer(name: str, argument: object) -> Buffer | None:
-    """The buffer behind a NumPy array or a torch tensor. None for anything else."""
+def as_buffer(name: str, argument: object, *, is_logical: bool = False) -> Buffer | None:
+    """The buffer behind a NumPy array or a torch tensor. None for anything else.
+
+    A tensor in a blocked format is refused, unless the kernel `is_logical`: it never sees the device's order.
+    """
     if isinstance(argument, np.ndarray):
         return _from_array(name, argument)
     torch = sys.modules.get("torch")  # whoever has a tensor has imported it
     if not (torch and isinstance(argument, torch.Tensor)):
         return argument.buffer(name) if isinstance(argument, StandIn) else None
     with torch._C.DisableTorchFunction():  # to see the memory itself, and not the NPU that it poses as
-        return _from_tensor(name, argument)
+        return _from_tensor(name, argument, is_logical)
 
 
 @functools.cache
@@ -185,7 +188,7 @@ def _byte_bounds(array: NDArray[Any]) -> tuple[int, int]:
     return first + backward, first + sum(reaches) - backward + array.itemsize
 
 
-def _from_tensor(name: str, tensor: Any) -> Buffer:
+def _from_tensor(name: str, tensor: Any, is_logical: bool) -> Buffer:
     dtype, is_meta = _dtype(name, tensor.dtype), tensor.is_meta
     if not (is_meta or tensor.is_cpu) or tensor.layout is not sys.modules["torch"].strided:
         raise Refusal(
@@ -201,7 +204,7 @@ def _from_tensor(name: str, tensor: Any) -> Buffer:
     if origin is None:
         text = f"argument {name!r} has no memory of its own"
         raise Refusal(text, hint="launch outside torch's tracing and transforms")
-    if blocked := getattr(storage, BLOCKED_FORMAT, None):
+    if not is_logical and (blocked := getattr(storage, BLOCKED_FORMAT, None)):
         text = f"argument {name!r} is in the format {blocked}, and ascendcore does not lay memory out in it"
         raise Refusal(text, code="unsupported", hint=f"pass torch_npu.npu_format_cast({name}, torch_npu.Format.ND)")
     if origin % dtype.size:

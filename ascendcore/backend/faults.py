@@ -10,7 +10,15 @@ from ascendcore.ops.gather import OUTSIDE_SOURCE_HINT, outside_source_text
 from ascendcore.ops.indexing import OUTSIDE_TILE_HINT, outside_tile_text
 from ascendcore.ops.paging import OUTSIDE_CACHE, OUTSIDE_CACHE_HINT
 
-__all__ = ["failed_check", "outside_cache", "outside_source", "outside_storage", "outside_tile", "read_only"]
+__all__ = [
+    "failed_check",
+    "outside_cache",
+    "outside_operand",
+    "outside_source",
+    "outside_storage",
+    "outside_tile",
+    "read_only",
+]
 
 
 def outside_storage(
@@ -25,12 +33,23 @@ def outside_storage(
         hint = "pass the array as an argument too, or take the address with data_ptr() and keep the tensor alive"
         return Diagnostic("out-of-bounds", text, op.location, hint)
     text = f"{verb} {buffer.name!r} at offset {offset}, outside its storage"
-    extent = f"offsets {buffer.start} to {buffer.stop - 1}" if buffer.stop > buffer.start else "no elements"
-    details = (f"the storage of {buffer.name!r} holds {extent} of {buffer.dtype}",)
+    details = (_extent_of(buffer),)
     hint = "mask off the lanes that lie outside, and check the grid, sizes and strides that were passed"
     if source and _only_feeds_where(op.origin, source):
         hint = "both arms of a `where` are computed, so give the load the condition as its mask"
     return Diagnostic("out-of-bounds", text, op.location, hint, details=details)
+
+
+def outside_operand(op: Op, buffer: Buffer, offset: int, is_written: bool) -> Diagnostic:
+    """For the ops on whole tensors. `offset` is the operand's lowest or highest."""
+    text = f"{'store to' if is_written else 'load from'} {buffer.name!r} at offset {offset}, outside its storage"
+    hint = "check the offsets of the view, and the shape of the tensor that was passed"
+    return Diagnostic("out-of-bounds", text, op.location, hint, details=(_extent_of(buffer),))
+
+
+def _extent_of(buffer: Buffer) -> str:
+    extent = f"offsets {buffer.start} to {buffer.stop - 1}" if buffer.stop > buffer.start else "no elements"
+    return f"the storage of {buffer.name!r} holds {extent} of {buffer.dtype}"
 
 
 def _only_feeds_where(load: Op, kernel: Kernel) -> bool:

@@ -68,7 +68,7 @@ def estimate_memory(kernel: Kernel, target: Target) -> tuple[Need, ...]:
 
 def _estimate(kernel: Kernel, target: Target) -> tuple[Need, ...]:
     specs = {op.spec for op in kernel.body.walk()}
-    is_by_settings = not specs.isdisjoint(TILED)
+    is_by_settings = kernel.graph is not None or not specs.isdisjoint(TILED)
     if is_by_settings:
         plans, sharers = {plan: tiles_by_settings(kernel, plan) for plan in Plan}, 1
     else:

@@ -2,6 +2,7 @@
 
 import abc
 import ast
+import contextlib
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self
 
@@ -30,6 +31,10 @@ class Traced(abc.ABC):
         """This object in a form that can be merged with `other`, or itself. It may build ops, on its own path."""
         return self
 
+    def is_view_of(self, other: "Traced") -> bool:
+        """Whether this is `other` itself under another type, so that a loop need not carry it."""
+        return False
+
     def assigned_to(self, name: str) -> None:
         """Called when this object is assigned to a variable, to name its IR values."""
         for value in self.ir_values:
@@ -48,6 +53,10 @@ class RuntimeRange:
     hints: tuple[str, ...] = ()
     then: "RuntimeRange | None" = None
     """A further loop with the same body."""
+    around: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
+    """Entered while the body is built."""
+    merged: "Callable[[], RuntimeRange] | None" = None
+    """One loop in place of this and `then`, for a body that ignores the second member of its loop variable."""
 
 
 @attrs.frozen

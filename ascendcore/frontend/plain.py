@@ -12,7 +12,7 @@ from typing import Any
 
 from ascendcore.diagnostics import KernelError, Location, Refusal, require
 from ascendcore.frontend.cells import Cell
-from ascendcore.frontend.containers import watching
+from ascendcore.frontend.containers import note_read, watching
 from ascendcore.frontend.dialect import Dialect, RuntimeRange, Traced
 from ascendcore.frontend.expressions import OPERATORS, limited
 from ascendcore.frontend.guards import guards
@@ -74,6 +74,12 @@ class PlainPython(Statements):
     def _evaluate(self, node: ast.expr) -> object:
         evaluate = self.evaluate
         match node:
+            case ast.Attribute(owner, name):
+                note_read(getattr(holder := evaluate(owner), "__dict__", None), name)
+                return _available(guards().attribute(self.dialect.attribute, holder, name))
+            case ast.Subscript(owner, index):
+                note_read(holder := evaluate(owner), key := evaluate(index))
+                return _available(holder[key])
             case ast.Dict(keys, values):
                 groups = ({evaluate(k): evaluate(v)} if k else evaluate(v) for k, v in zip(keys, values, strict=True))
                 return {key: value for group in groups for key, value in group.items()}
@@ -93,9 +99,7 @@ class PlainPython(Statements):
             case ast.Lambda(arguments, body):
                 result = ast.copy_location(ast.Return(body), body)
                 return self._closure(ast.copy_location(ast.FunctionDef("lambda", arguments, [result], []), node))
-        if isinstance(thing := super()._evaluate(node), Unavailable):  # out of a container
-            raise thing.refusal()
-        return thing
+        return _available(super()._evaluate(node))
 
     def _execute(self, node: ast.stmt) -> None:
         with self.at(node):
@@ -202,6 +206,8 @@ class PlainPython(Statements):
 
     def _for(self, target: ast.expr, items: RuntimeRange | Iterable[object], body: Sequence[ast.stmt]) -> None:
         if isinstance(items, RuntimeRange):
+            if items.merged and self._ignores_second(target):
+                items = items.merged()
             with self._run_time_block():
                 return super()._for(target, items, body)
         for item in limited(items):
@@ -209,6 +215,14 @@ class PlainPython(Statements):
             if not self._goes_on(body):
                 break
         return None
+
+    def _ignores_second(self, target: ast.expr) -> bool:
+        """Whether a loop's variable is a pair whose second member the function never reads."""
+        match target:
+            case ast.Tuple([_, ast.Name(second)]):
+                names = (node for node in ast.walk(self.source.tree) if isinstance(node, ast.Name))
+                return not any(name.id == second and isinstance(name.ctx, ast.Load) for name in names)
+        return False
 
     def _while(self, test: ast.expr, body: Sequence[ast.stmt]) -> None:
         """Unrolled for as long as the test is known at compile time."""
@@ -235,7 +249,15 @@ class PlainPython(Statements):
         try:
             return super()._carry(place, first, last, body)
         except Refusal as refusal:
+            if isinstance(first, Traced) and isinstance(last, Traced) and last.is_view_of(first):
+                return first, first  # the body is built once, so each trip starts from the first form
             return (Unavailable(str(refusal), "unsupported" if first is None else refusal.code),) * 2
+
+
+def _available(thing: object) -> object:
+    if isinstance(thing, Unavailable):  # out of a container
+        raise thing.refusal()
+    return thing
 
 
 def _starred(targets: Sequence[ast.expr]) -> list[tuple[int, ast.expr]]:

@@ -197,7 +197,8 @@ class Statements(Expressions):
     def _loop(self, target: ast.expr, items: RuntimeRange, body: Sequence[ast.stmt], not_carried: list[str]) -> None:
         def trip(index: Value) -> None:
             self.bind(target, items.wrap(index))
-            self._run(self._steps(body))
+            with items.around():
+                self._run(self._steps(body))
 
         carried, region = self._loop_body(body, trip, (items.start.type,), not_carried)
         self._take(

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ascendcore.diagnostics import Diagnostic, Location, Refusal
+from ascendcore.diagnostics import Diagnostic, Location, Refusal, require
 from ascendcore.ir.keys import exact_key
 from ascendcore.ir.nodes import Kernel, Op, Outputs, Region, Runs, TileType, Value
 from ascendcore.ir.traits import Trait
@@ -67,6 +67,21 @@ class Builder:
         finally:
             self._open.pop()
             _current.reset(token)
+
+    @property
+    def open_region(self) -> OpenRegion:
+        """The region that takes new ops."""
+        return self._open[-1]
+
+    @contextlib.contextmanager
+    def back_in(self, region: OpenRegion) -> Iterator[None]:
+        """Add ops to an enclosing region. They come before the control flow that is still being built."""
+        require(region in self._open, "a value is used outside the `if` or loop that made it")
+        every, self._open = self._open, self._open[: self._open.index(region) + 1]
+        try:
+            yield
+        finally:
+            self._open = every
 
     def in_place_of(self, op: Op, build: Callable[[], None]) -> None:
         """Calls `build`, whose ops get the line and the origin of `op`."""

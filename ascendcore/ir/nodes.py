@@ -175,3 +175,5 @@ class Kernel:
     """Launch keywords for the device's compiler. They change no value."""
     cores: tuple[int, ...] = ()
     """If its programs or their cores wait for each other, the `core_index` of each core of a program."""
+    graph: "Kernel | None" = None
+    """In a dialect of whole tensors, the tensor graph that this kernel was lowered from."""

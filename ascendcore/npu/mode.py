@@ -100,6 +100,8 @@ def _call(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         kwargs["pin_memory"] = False
     if "generator" in kwargs and isinstance(kwargs["generator"], NpuGenerator):
         kwargs["generator"] = kwargs["generator"].next_stream()
+    if on_npu and func is torch.rand and kwargs.get("dtype") in (torch.int8, torch.int16, torch.int32, torch.int64):
+        func = allocation.random_integers
     result = _dispatched(func, args, kwargs, inputs if on_npu else None)
     if on_npu and func in allocation.EMPTY and kwargs.get("out") is None:
         allocation.mark_unwritten(result)

@@ -3,14 +3,14 @@
 import functools
 
 from ascendcore.diagnostics import Refusal, require, unknown_name
-from ascendcore.ir import Runs, Shape, Value, Values, dtypes, op, region
+from ascendcore.ir import Runs, Shape, TileType, Value, Values, dtypes, op, region
 from ascendcore.ops._rules import INDEX, require_type
 from ascendcore.ops.control import branch, check, for_loop
 from ascendcore.ops.conversion import cast
 from ascendcore.ops.creation import constant
 from ascendcore.ops.elementwise import apply, within
-from ascendcore.ops.memory import load, pointee, store
-from ascendcore.ops.tensors import each_element
+from ascendcore.ops.memory import load, pointee
+from ascendcore.ops.strided import map_tensors
 
 CACHE_MODES = ("PA_BNSD", "PA_NZ", "PA_BSND")
 """The layouts of a cache. The position of each is its flag on the device."""
@@ -19,7 +19,10 @@ BLOCK_BYTES = 32
 OUTSIDE_CACHE = "index {} of source row {} is outside the cache, whose slots are 0 to {}"
 OUTSIDE_CACHE_HINT = "give each row a slot inside the cache, or a negative one to skip it"
 
-_ELEMENTS = (dtypes.float32, dtypes.float16, dtypes.bfloat16, dtypes.int32, dtypes.int16)
+_ELEMENTS = (
+    dtypes.float32, dtypes.float16, dtypes.bfloat16, dtypes.int32, dtypes.int16, dtypes.int8, dtypes.uint8,
+    dtypes.float8_e4m3fn, dtypes.float8_e5m2,
+)  # fmt: skip
 _INDICES = (dtypes.int64, dtypes.int32, dtypes.int16)
 _LIKELY_ROW = 128
 
@@ -62,11 +65,6 @@ def _copy_rows(
     likely, piece = source_shape[-1] or _LIKELY_ROW, BLOCK_BYTES // pointee(buffer).size
 
     def copy(row: Value, slot: Value) -> Values:
-        def element(part: Value, column: Value) -> Values:
-            value = load(source, add(add(source_base, mul(row, width)), add(mul(part, piece), column)))
-            store(buffer, add(add(base, start), add(mul(part, block_size * piece), column)), value)
-            return ()
-
         if mode == "PA_NZ":
             inner = apply("rem", slot, block_size)
             start = add(mul(apply("sub", slot, inner), width), mul(inner, piece))
@@ -74,7 +72,11 @@ def _copy_rows(
         else:
             start = mul(add(mul(apply("div", row, batch_rows), slots), slot) if mode == "PA_BNSD" else slot, width)
             space = (one, columns), (1, likely)
-        each_element(*space, region(element, INDEX, INDEX, runs=Runs.REPEATEDLY))
+        same = region(lambda _part, _column, x: [x], INDEX, INDEX, TileType(pointee(source)), runs=Runs.REPEATEDLY)
+        origin = (add(source_base, mul(row, width)), constant(piece, dtypes.int64), one)
+        map_tensors(
+            *space, (source,), origin, same, buffer, (add(base, start), constant(block_size * piece, dtypes.int64), one)
+        )
         return ()
 
     def trip(row: Value) -> Values:

@@ -21,6 +21,10 @@ _PRODUCT_TILE = (128, 256, 256)
 def _check_space(extents: Values, expected: Shape, body: Region) -> None:
     require(len(extents) == len(expected) == len(body.params), "a region takes one coordinate for each extent")
     require_type("each extent and coordinate", INDEX, *extents, *body.params)
+    require_scalar_code(body)
+
+
+def require_scalar_code(body: Region) -> None:
     for step in body.ops:
         is_scalar = not step.regions and all(value.rank == 0 for value in (*step.operands, *step.results))
         require(is_scalar, f"the code for one element must be scalar and straight, which this {step.name} is not")
@@ -30,8 +34,8 @@ def _check_space(extents: Values, expected: Shape, body: Region) -> None:
 def each_element(extents: Values, expected: Shape, body: Region, tiling: Shape = ()) -> None:
     """Runs `body(*p)` for each position `p` below `extents`.
 
-    `body` is scalar code with no control flow, and does not load what it stores. Of the stores to one address from
-    positions that differ on one axis, the last wins.
+    `body` is scalar code with no control flow, and no position loads what another one stores. Of the stores to one
+    address from positions that differ on one axis, the last wins.
     """
     _check_space(extents, expected, body)
 

@@ -47,7 +47,7 @@ def _cast_through_float32(tile: Value, dtype: DType) -> Value | None:
 def _round_to_odd(tile: Value) -> Value:
     """As float32, with the last bit set if any was lost. Rounding that again is the same as rounding once."""
     if tile.dtype.is_int and tile.dtype.bits == 64:
-        tile = _fit_float64(tile)
+        tile = fit_float64(tile)
     exact = cast(tile, dtypes.float64)
     nearest = cast(exact, dtypes.float32)
     wanted, got = ops.unary("abs", exact), ops.unary("abs", cast(nearest, dtypes.float64))
@@ -56,7 +56,7 @@ def _round_to_odd(tile: Value) -> Value:
     return bitcast(apply("or", truncated, cast(apply("ne", got, wanted), dtypes.uint32)), dtypes.float32)
 
 
-def _fit_float64(tile: Value) -> Value:
+def fit_float64(tile: Value) -> Value:
     """A 64-bit integer, rounded to odd at bit 11 if it has more bits than float64 holds."""
     large = apply("gt", tile, 2**53)
     if tile.dtype.kind is Kind.SIGNED:

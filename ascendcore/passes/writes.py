@@ -18,7 +18,8 @@ def read_buffers(kernel: Kernel) -> frozenset[Value]:
 def _reached(kernel: Kernel, accessed: Callable[[Op], tuple[str, ...]]) -> frozenset[Value]:
     """A buffer that is chosen at run time may be any parameter of its type, or of any type by a cast."""
     params, every_op = kernel.body.params, list(kernel.body.walk())
-    named = {buffer for op in every_op for name in accessed(op) for buffer in as_values(op.args[name])[:1]}
+    operands = (value for op in every_op for name in accessed(op) for value in as_values(op.args[name]))
+    named = {value for value in operands if value.dtype.pointee}
     retypes = {op.result: op.args["buffer"] for op in every_op if op.spec is ops.retype}
     for retyped, source in reversed(retypes.items()):
         if retyped in named:

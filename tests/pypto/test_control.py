@@ -133,3 +133,32 @@ def test_a_result_is_not_dropped_in_silence():
 
     with fails("compile", "cannot return"):
         kernel(X)
+
+
+@pytest.mark.parametrize("inplace", [True, False])
+def test_a_name_that_a_loop_gives_another_shape(inplace):
+    @pypto.frontend.jit
+    def kernel(out: pypto.Tensor([pypto.DYNAMIC, 8], pypto.DT_INT32)):
+        ramp = pypto.arange(8)
+        for i in pypto.loop(out.shape[0]):
+            ramp = pypto.reshape(ramp, [1, 8], inplace=inplace)
+            out[i:] = ramp + i
+
+    kernel(out := np.zeros((3, 8), np.int32))
+    assert (out == np.arange(8) + np.arange(3)[:, None]).all()
+
+
+def test_an_index_in_an_attribute_or_a_list_serves_its_own_trip():
+    @pypto.frontend.jit
+    def kernel(x, out, reads_first):
+        at, offsets = types.SimpleNamespace(row=0), [0, 0]
+        for i in pypto.loop(4):
+            offsets[0] = at.row if reads_first else 3 - i
+            at.row = i
+            pypto.assemble(x[at.row : at.row + 1], offsets, out)
+
+    x, out = np.arange(8.0).reshape(4, 2), np.zeros((4, 2))
+    kernel(x, out, False)
+    assert (out == x[::-1]).all()
+    with fails("unsupported", "cannot be carried"):
+        kernel(x, out, True)

@@ -257,8 +257,8 @@ def test_a_valid_shape_past_the_source_is_clipped(capsys):
 @pytest.mark.parametrize(
     ("arguments", "fragment"),
     [
-        ((counting(2, 3),), "has the shape [2, 3], not"),
-        ((np.zeros((2, 8)),), "elements of float64, not DataType.DT_FP32"),
+        ((counting(2, 3),), "is [2, 3], which does not match the shape"),
+        ((np.zeros((2, 8)),), "holds float64, which does not match the dtype"),
         (([1.0],), "must be a torch tensor or a NumPy array"),
         ((), "missing a required argument"),
     ],

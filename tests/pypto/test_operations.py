@@ -155,10 +155,9 @@ def test_bias_and_relu():
         ("compile", "step of a slice", lambda a, b: a[::2]),
         ("compile", "not a condition", lambda a, b: a if a > b else b),
         ("compile", "at least 1", lambda a, b: pypto.set_vec_tile_shapes(0, 8)),
-        ("unsupported", "pypto.topk", lambda a, b: pypto.topk(a, 2)),
-        ("unsupported", "Tensor.cumsum", lambda a, b: a.cumsum(0)),
+        ("unsupported", "pypto.quant_mx", lambda a, b: pypto.quant_mx(a)),
         ("unsupported", "DT_HF8", lambda a, b: pypto.cast(a, pypto.DT_HF8)),
-        ("unsupported", "'scale'", lambda a, b: pypto.matmul(a, b, FP32, extend_params={"scale": 0.5})),
+        ("compile", "a scaled product", lambda a, b: a.matmul(b, FP32, b_trans=True, extend_params={"scale": 0.5})),
     ],
 )
 def test_refusals(code, fragment, fn):

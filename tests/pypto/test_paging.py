@@ -119,10 +119,10 @@ def test_refusals(cache, rows, options, fragment):
         update(np.zeros(cache, np.int32), np.zeros((2, 2), np.int64), numbered(*rows), **options)
 
 
-def test_a_quantised_cache_is_unsupported():
+def test_a_quantised_cache(interpreter):
     @pypto.frontend.jit
     def update(cache, index, rows):
         pypto.scatter_update(cache, -2, index, rows)
 
-    with fails("unsupported", "int8"):
-        update(np.zeros((6, 32), np.int8), np.zeros((1, 2), np.int32), np.ones((2, 32), np.int8))
+    update(cache := np.zeros((6, 32), np.int8), np.int32([[4, 1]]), np.int8([[-7], [9]]).repeat(32, 1))
+    assert (cache == np.int8([[0], [9], [0], [0], [-7], [0]])).all()

@@ -98,6 +98,7 @@ Rows = pypto.Tensor([pypto.DYNAMIC, 8], pypto.DT_FP32)
 
 @pypto.frontend.jit
 def normalise(x: Rows, out: Rows):
+    pypto.set_vec_tile_shapes(4, 8)
     for i in pypto.loop((x.shape[0] + 3) // 4):
         block = pypto.view(x, [4, 8], [i * 4, 0])
         pypto.assemble(block / pypto.sum(block, 1, True), [i * 4, 0], out)
@@ -105,6 +106,7 @@ def normalise(x: Rows, out: Rows):
 
 @pypto.frontend.jit
 def centre(x: Rows, out: Rows):
+    pypto.set_vec_tile_shapes(4, 8)
     out.move(x - pypto.amax(x, 1, True))
 
 
@@ -118,6 +120,7 @@ def test_dynamic_axes(kernel):
 
 @pypto.frontend.jit
 def whole_blocks(x: Rows, out: Rows):
+    pypto.set_vec_tile_shapes(4, 8)
     for i in pypto.loop((x.shape[0] + 3) // 4):
         pypto.assemble(pypto.view(x, [4, 8], [i * 4, 0], valid_shape=[4, 8]) + 1.0, [i * 4, 0], out)
 
@@ -132,6 +135,7 @@ def test_a_warning_of_a_run_is_decided_while_it_is_an_error():
 
 @pypto.frontend.jit
 def update(cache: Rows, slots: pypto.Tensor([1, pypto.DYNAMIC]), rows: Rows):
+    pypto.set_vec_tile_shapes(4, 8)
     cache.move(pypto.scatter_update(cache, -2, slots, rows))
 
 
@@ -158,6 +162,7 @@ def test_the_report_on_pypto_has_valid_shapes():
 def test_a_range_that_two_views_limit_holds_for_other_batches():
     @pypto.frontend.jit
     def append(cache: Rows, slots: pypto.Tensor([pypto.DYNAMIC, 1]), rows: Rows):
+        pypto.set_vec_tile_shapes(4, 8)
         for i in pypto.loop(0, slots.shape[0], 4):
             cache.scatter_update(-2, pypto.view(slots, [4, 1], [i, 0]), pypto.view(rows, [4, 8], [i, 0]))
 

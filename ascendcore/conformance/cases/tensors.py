@@ -1,15 +1,17 @@
-"""PyPTO kernels, whose extents are run-time values and no multiple of any tile."""
+"""The extents are run-time values, and no multiple of any tile."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pypto
 
-from ascendcore.conformance.case import Array, Scenario
-from ascendcore.conformance.cases import Cases
+from ascendcore import ops
+from ascendcore.conformance.case import Array, Case, Memory, Scenario
+from ascendcore.conformance.cases import Cases, in_numpy, index, indices
 from ascendcore.conformance.samples import small_values
-from ascendcore.ir import dtypes
+from ascendcore.ir import Runs, TileType, Value, Values, dtypes, region
 
 _ROWS: Any = pypto.Tensor([pypto.DYNAMIC, 70], pypto.DT_FP32)
 _HALVES: Any = pypto.Tensor([pypto.DYNAMIC, 300], pypto.DT_FP16)
@@ -30,24 +32,42 @@ def _scale_in_blocks(out: _ROWS, x: _ROWS, scale: _ANY):
         pypto.assemble(pypto.view(x, [4, 70], [block * 4, 0]) * scale + 1.0, [block * 4, 0], out)
 
 
-def each_element() -> Cases:
+def tensor_view() -> Cases:
     scale = small_values(dtypes.float32, (1, 70), seed=1)
     for rows in (1, 10):
         x = small_values(dtypes.float32, (rows, 70))
         yield Scenario(f"{rows} rows", partial(_called, _scale_in_blocks, x, x, scale), x * scale + 1)
 
 
-@pypto.frontend.jit
-def _sum_less_greatest(out: _ROWS, x: _ROWS):
-    pypto.set_vec_tile_shapes(4, 8)
-    out.move(pypto.sum(x, 0, keepdim=True) - pypto.amax(x - 9.0, 1, keepdim=True))
+def _over_positions(x: Value, body: Callable[[Value, Value], Values]) -> Any:
+    """The extents, the likely extents and the region for 5 rows of 70. `body` gets each offset and element."""
+
+    def at(row: Value, column: Value) -> Values:
+        offset = ops.apply("add", ops.apply("mul", row, 70), column)
+        return body(offset, ops.load(x, offset))
+
+    return indices(5, 70), (0, 64), region(at, *[TileType(dtypes.int64)] * 2, runs=Runs.REPEATEDLY)
+
+
+def _reverse(x: Value, out: Value) -> None:
+    ops.each_element(*_over_positions(x, lambda at, value: ops.store(out, ops.apply("sub", 349, at), value) or ()))
+
+
+def each_element() -> Cases:
+    x = small_values(dtypes.float32, (350,))
+    yield Case("a reversal", _reverse, (Memory(x), Memory(x, x[::-1].copy())))
+
+
+def _reduce(fn: str, axis: int, x: Value, out: Value) -> None:
+    extents, expected, element = _over_positions(x, lambda _, value: (value,))
+    ops.reduce_elements(fn, axis, extents, expected, element, out, index(0), indices(1, 1))
 
 
 def reduce_elements() -> Cases:
-    for rows in (3, 300):
-        x = small_values(dtypes.float32, (rows, 70))
-        expected = x.sum(0) - (x - 9).max(1, keepdims=True)
-        yield Scenario(f"{rows} rows", partial(_called, _sum_less_greatest, x, x), expected, ulps=0)
+    x = small_values(dtypes.float32, (5, 70)) - 9
+    for fn, axis in ("add", 0), ("max", 1):
+        expected = in_numpy(fn).reduce(x, axis)
+        yield Case(f"{fn} along {axis}", partial(_reduce, fn, axis), (Memory(x), Memory(expected * 0, expected)))
 
 
 @pypto.frontend.jit

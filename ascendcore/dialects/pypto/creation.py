@@ -1,4 +1,4 @@
-"""Tensors that come from nothing."""
+"""Operations that make a tensor from numbers alone."""
 
 import math
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Any
 from ascendcore import ops
 from ascendcore.diagnostics import require
 from ascendcore.dialects.pypto import sizes, types
-from ascendcore.dialects.pypto.arrays import Array, formula
+from ascendcore.dialects.pypto.arrays import Array, computed, positions
 from ascendcore.dialects.pypto.elementwise import filled, scalar
 from ascendcore.dialects.pypto.scope import scope
 from ascendcore.dialects.pypto.sizes import Sizes
@@ -15,7 +15,7 @@ from ascendcore.ir import dtypes
 
 
 def new_shape(given: Any, rank: int | None = None, *, if_late: str = "unsupported") -> Sizes:
-    """`if_late` is the code for an extent that is not known at the launch."""
+    """`if_late` is the code to report for an extent that is not yet known at the launch."""
     shape = sizes.sizes(given, "the shape", rank)
     require(shape, "a tensor needs at least one axis")
     for extent in shape:
@@ -53,7 +53,7 @@ def arange(*bounds: float) -> Array:
     is_float = any(isinstance(bound, float) for bound in bounds)
     dtype = dtypes.float32 if is_float else dtypes.int64 if is_wide else dtypes.int32
     shape = new_shape([math.ceil((end - start) / step)])
-    return formula(shape, shape, lambda at, _: ops.apply("add", ops.apply("mul", ops.cast(at[0], dtype), step), start))
+    return computed(shape, shape, lambda at: (ops.Num(at).to(dtype) * step + start).value, positions(shape, 0))
 
 
 OPERATIONS: dict[str, Callable[..., Array]] = {"full": full, "zeros": _all(0), "ones": _all(1), "arange": arange}

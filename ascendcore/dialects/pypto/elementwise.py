@@ -8,28 +8,23 @@ import attrs
 import numpy as np
 
 from ascendcore import ops
-from ascendcore.diagnostics import Refusal, require
+from ascendcore.diagnostics import require
 from ascendcore.dialects.pypto import sizes, types
-from ascendcore.dialects.pypto.arrays import Array, Guard, formula, rearranged
+from ascendcore.dialects.pypto.arrays import Array, computed, rearranged, require_array
 from ascendcore.dialects.pypto.sizes import Sizes
 from ascendcore.dialects.pypto.symbolic import SymbolicScalar, lowered
-from ascendcore.dialects.pypto.types import CastMode, SaturationMode
-from ascendcore.ir import DType, Value, Values, dtypes
-
-
-def require_array(thing: object, what: str = "the input") -> Array:
-    if not isinstance(thing, Array):
-        raise Refusal(f"{what} must be a Tensor, not {thing!r}")
-    return thing
+from ascendcore.ir import DType, Value, dtypes
+from ascendcore.ops import Num
 
 
 def scalar(thing: Any, dtype: DType) -> Value:
-    """A number that meets a tensor of `dtype`."""
+    """A number as an operand beside a tensor of `dtype`. PyPTO also reads "inf", "-inf" and "nan"."""
     if isinstance(thing, SymbolicScalar):
         return ops.cast(lowered(thing), dtype)
     number = (
         thing.value if isinstance(thing, types.Element) else thing.item() if isinstance(thing, np.generic) else thing
     )
+    number = float(number) if isinstance(number, str) and number.lstrip("+-") in ("inf", "nan") else number
     require(isinstance(number, int | float), f"expected a Tensor or a number, not {thing!r}")
     hint = "use an integer, or cast the tensor"
     require(dtype.is_float or isinstance(number, int), f"the float {number} cannot meet a tensor of {dtype}", hint)
@@ -63,29 +58,22 @@ def joint_space(*spaces: tuple[Sizes, Sizes]) -> tuple[Sizes, Sizes]:
 def mapped(fn: Callable[..., Value], *operands: Array) -> Array:
     """`fn` of the elements at each position."""
     shape, valid = joint_space(*((require_array(each).shape, each.valid) for each in operands))
-    spread = [expanded(each, shape, valid) for each in operands]
-
-    def rule(position: Values, guard: Guard) -> Value:
-        return fn(*(each.element(position, guard) for each in spread))
-
-    return formula(shape, valid, rule, *spread)
+    return computed(shape, valid, fn, *(expanded(each, shape, valid) for each in operands))
 
 
-def _mixed(fn: Callable[..., Value], *operands: Any, rounds_numbers: bool = True) -> Array:
-    """`mapped`, of tensors of one type and of numbers. The device computes with bfloat16 in float32."""
+def _mixed(fn: Callable[..., Value], *operands: Any) -> Array:
+    """`mapped`, of tensors of one type and of numbers."""
     arrays = [each for each in operands if isinstance(each, Array)]
     dtype = require_array(arrays[0] if arrays else operands[0]).dtype
     for other in arrays:
         require(
             other.dtype is dtype, f"the operands must have one type, not {dtype} and {other.dtype}", "use pypto.cast"
         )
-    wide = dtypes.float32 if dtype is dtypes.bfloat16 and not rounds_numbers else dtype
-    numbers = [None if isinstance(each, Array) else scalar(each, wide) for each in operands]
+    numbers = [None if isinstance(each, Array) else scalar(each, dtype) for each in operands]
 
     def combine(*elements: Value) -> Value:
         remaining = iter(elements)
-        result = fn(*(number or ops.cast(next(remaining), wide) for number in numbers))
-        return ops.cast(result, dtype) if result.dtype is wide else result
+        return fn(*(number or next(remaining) for number in numbers))
 
     return mapped(combine, *arrays)
 
@@ -100,7 +88,39 @@ def _remainder(a: Value, b: Value) -> Value:
     return ops.where(crosses, ops.binary("add", rest, b), rest)
 
 
-def _whole(fn: str) -> Callable[[Value], Value]:
+def _quotient(a: Value, b: Value, *, rounds_up: bool) -> Value:
+    if a.dtype.is_float:
+        return (
+            (Num(a).to(dtypes.float32) / Num(b).to(dtypes.float32))
+            .unary("ceil" if rounds_up else "floor")
+            .to(a.dtype)
+            .value
+        )
+    x, y = Num(a), Num(b)
+    is_negative = (x < 0) ^ (y < 0)
+    moves = ((x % y).ne(0) & (~is_negative if rounds_up else is_negative)).to(a.dtype)
+    return (x // y + moves if rounds_up else x // y - moves).value
+
+
+def _gcd(a: Value, b: Value) -> Value:
+    """Euclid's algorithm, unrolled. Consecutive Fibonacci numbers need the most steps, under 1.5 for each bit."""
+    require(a.dtype.is_int, f"gcd takes integers, not {a.dtype}")
+    x, y = (abs(Num(each)).to(dtypes.integer(a.dtype.bits, signed=False)) for each in (a, b))
+    for _ in range(3 * a.dtype.bits // 2):
+        x, y = y.eq(0).where(x, y), x % y.max(1)
+    return x.to(a.dtype).value
+
+
+def _leaky(x: Value, slope: Value) -> Value:
+    return (Num(x) < 0).where(Num(x) * slope, x).value
+
+
+def _signbit(x: Value) -> Value:
+    """False for any NaN, as PyPTO's manual says."""
+    return ((Num(x).bitcast(dtypes.integer(x.dtype.bits, signed=True)) < 0) & Num(x).eq(x)).value
+
+
+def rounding(fn: str) -> Callable[[Value], Value]:
     return lambda x: x if x.dtype.is_int else ops.unary(fn, x)
 
 
@@ -109,13 +129,15 @@ _AS_IN_IR = """
 """
 _UNARY: dict[str, Callable[[Value], Value]] = {
     **{name: functools.partial(ops.unary, name) for name in _AS_IN_IR.split()},
-    **{name: _whole(name) for name in ("ceil", "floor", "trunc")},
+    **{name: rounding(name) for name in ("ceil", "floor", "trunc")},
     "exp2": lambda x: ops.unary("exp2", ops.cast(x, dtypes.float32) if x.dtype.is_int else x),
     "erfc": ops.erfc,
     "neg": lambda x: ops.apply("mul", x, -1),
     "reciprocal": lambda x: ops.apply("div", 1.0, x),
     "relu": lambda x: ops.apply("max", x, 0),
     "sigmoid": lambda x: ops.cast(_sigmoid(ops.cast(x, dtypes.float32)), x.dtype),
+    "sign": lambda x: ((Num(x) > 0).to(x.dtype) - (Num(x) < 0).to(x.dtype)).value,
+    "signbit": _signbit,
     "isnan": lambda x: ops.compare("ne", x, x),
     "isfinite": lambda x: ops.apply("eq", ops.binary("sub", x, x), 0),
     "bitwise_not": functools.partial(ops.unary, "not"),
@@ -130,6 +152,10 @@ _RENAMED = {
 _BINARY: dict[str, Callable[[Value, Value], Value]] = {
     **{name: functools.partial(ops.apply, fn) for name, fn in _RENAMED.items()},
     "remainder": _remainder,
+    "floor_div": functools.partial(_quotient, rounds_up=False),
+    "ceil_div": functools.partial(_quotient, rounds_up=True),
+    "gcd": _gcd,
+    "expand_exp_dif": lambda a, b: (Num(a) - b).unary("exp").value,
     "logical_and": lambda a, b: ops.all_of(ops.cast(a, dtypes.bool_), ops.cast(b, dtypes.bool_)),
 }
 
@@ -139,13 +165,15 @@ def _unary(fn: Callable[[Value], Value], input: Array, precision_type: object = 
 
 
 def _binary(name: str, input: Any, other: Any, precision_type: object = None) -> Array:
-    return _mixed(_BINARY[name], input, other, rounds_numbers=name not in ("add", "sub", "mul"))
+    return _mixed(_BINARY[name], input, other)
 
 
 def div(input: Array, other: Any, precision_type: object = None) -> Array:
-    if not require_array(input).dtype.is_float:
-        raise Refusal(f"div of {input.dtype} is not built", code="unsupported", hint="cast to pypto.DT_FP32 first")
-    return _mixed(functools.partial(ops.binary, "div"), input, other, rounds_numbers=False)
+    """Integers are divided as float32, which is then the type of the result."""
+    if require_array(input).dtype.is_int:
+        is_tensor = isinstance(other, Array) and other.dtype is input.dtype
+        input, other = cast_to(input, dtypes.float32), cast_to(other, dtypes.float32) if is_tensor else other
+    return _mixed(functools.partial(ops.binary, "div"), input, other)
 
 
 def pow(base: Array, other: Any, precision_type: object = None) -> Array:
@@ -184,41 +212,27 @@ def where(condition: Array, input: Any, other: Any) -> Array:
 
 
 def filled(shape: Sizes, valid: Sizes, value: Value) -> Array:
-    return formula(shape, valid, lambda position, guard: value)
+    return computed(shape, valid, lambda: value)
 
 
 def cast_to(input: Array, dtype: DType) -> Array:
     return input if input.dtype is dtype else mapped(lambda x: ops.cast(x, dtype), input)
 
 
-_TO_WHOLE: dict[CastMode, Callable[[Value], Value]] = {
-    CastMode.CAST_RINT: _whole("rint"),
-    CastMode.CAST_ROUND: ops.round_half_away,
-    CastMode.CAST_FLOOR: _whole("floor"),
-    CastMode.CAST_CEIL: _whole("ceil"),
-    CastMode.CAST_TRUNC: _whole("trunc"),
-}
+def lrelu(input: Array, negative_slope: Any = 0.01) -> Array:
+    return _mixed(_leaky, input, negative_slope)
 
 
-def cast(
-    input: Array, dtype: object, mode: CastMode = CastMode.CAST_NONE, satmode: SaturationMode = SaturationMode.OFF
-) -> Array:
-    source, target = require_array(input).dtype, types.in_ir(dtype)
-    require(isinstance(mode, CastMode) and isinstance(satmode, SaturationMode), "expected a CastMode, then a satmode")
-    if source.is_float and mode in _TO_WHOLE and (target.is_int or target is source is dtypes.float32):
-        input = mapped(_TO_WHOLE[mode], input)
-    elif target.is_float and target is not source and target.bits <= source.bits:
-        if mode is CastMode.CAST_TRUNC and source.is_float and target.bits < source.bits:
-            return mapped(lambda x: ops.cast_toward_zero(x, target), input)
-        if mode not in (CastMode.CAST_NONE, CastMode.CAST_RINT):
-            raise Refusal(f"{mode.name} from {source} to {target} is not built", code="unsupported")
-    if satmode is SaturationMode.ON and target.is_int:
-        return mapped(lambda x: ops.cast_saturating(x, target), input)
-    return cast_to(input, target)
+def prelu(input: Array, weight: Array) -> Array:
+    """`weight` has an entry for each position on axis 1, or a single one."""
+    require(require_array(weight, "the weight").rank == 1, f"the weight must be a vector, not {weight}")
+    ones = (1,) * (require_array(input).rank - 2)
+    channels = rearranged(weight, (*weight.shape, *ones), (*weight.valid, *ones), [0])
+    return _mixed(_leaky, input, channels)
 
 
 OPERATIONS: dict[str, Callable[..., Array]] = {
     **{name: functools.partial(_unary, fn) for name, fn in _UNARY.items()},
     **{name: functools.partial(_binary, name) for name in _BINARY},
-    **{fn.__name__: fn for fn in (div, pow, round, clip, where, cast)},
+    **{fn.__name__: fn for fn in (div, pow, round, clip, where, lrelu, prelu)},
 }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ascendcore.diagnostics import Refusal
+from ascendcore.dialects.pypto import device_rules, slicing
 from ascendcore.dialects.pypto.tensor import FUNCTIONS, Tensor, require_tensor
 
 tensor = Tensor
@@ -26,7 +27,17 @@ def _assemble_one(input: Tensor, offsets: Any, out: Tensor, parallel: bool = Fal
 
 def _assemble_all(inputs: Sequence[tuple[Tensor, Any]], out: Tensor, parallel: bool = False) -> None:
     for input, offsets in inputs:
+        device_rules.check_aligned_rows("assemble of a list", require_tensor(input, "the source").array)
         _assemble_one(input, offsets, out)
+
+
+def atomic_add(src: Tensor, offsets: Any, dst: Tensor) -> None:
+    source = require_tensor(src, "the source").array
+    slicing.assemble(source, offsets, require_tensor(dst, "the target").array_to_write(), accumulates=True)
+
+
+def axpy_(y: Tensor, x: Tensor, alpha: float = 1.0) -> Tensor:
+    return require_tensor(y, "y").axpy_(x, alpha)
 
 
 def _method(name: str) -> Callable[..., Any]:
@@ -36,5 +47,5 @@ def _method(name: str) -> Callable[..., Any]:
 _GENERATED = FUNCTIONS | {name: _method(name) for name in ("reshape", "scatter_", "scatter_update")}
 globals().update(_GENERATED)
 
-__all__ = ["Tensor", "assemble", "tensor"]
+__all__ = ["Tensor", "assemble", "atomic_add", "axpy_", "tensor"]
 __all__ += list(_GENERATED)

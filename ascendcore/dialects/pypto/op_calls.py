@@ -1,5 +1,6 @@
 """How a PyPTO kernel calls an op, such as a plugin's."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,11 +8,11 @@ from ascendcore import ops
 from ascendcore.diagnostics import Refusal
 from ascendcore.dialects.pypto import arrays, elementwise, sizes, types
 from ascendcore.dialects.pypto.arrays import Array
-from ascendcore.dialects.pypto.symbolic import SymbolicScalar, lowered
-from ascendcore.dialects.pypto.tensor import Tensor, array_to_write
+from ascendcore.dialects.pypto.symbolic import SymbolicScalar
+from ascendcore.dialects.pypto.tensor import Tensor
 from ascendcore.frontend.op_calls import results_as, takes_value
 from ascendcore.ir import OpSpec, Shape, Trait, Value, dtypes
-from ascendcore.ops.indexing import positions
+from ascendcore.ops import graph
 
 
 def call_op(spec: OpSpec[..., Any], arguments: Mapping[str, object]) -> object:
@@ -28,12 +29,12 @@ def call_op(spec: OpSpec[..., Any], arguments: Mapping[str, object]) -> object:
 
         return Tensor.holding(elementwise.mapped(element, *(each.array for each in tensors.values())))
     for name, tensor in tensors.items():
-        array = array_to_write(tensor) if name in spec.effects.writes else arrays.packed(tensor.array)
-        if not array.is_packed:
+        is_written = name in spec.effects.writes
+        array = tensor.array_to_write() if is_written else tensor.array
+        if is_written and array.has_gaps:
             raise Refusal(f"the op {spec.name!r} cannot write to a tensor that has gaps", code="unsupported")
-        memory = arrays.memory_of(array)
-        is_pointer = name in (*spec.effects.reads, *spec.effects.writes)
-        given[name] = (memory.buffer, lowered(memory.base)) if is_pointer else _loaded(spec, array)
+        is_pointer = is_written or name in spec.effects.reads
+        given[name] = graph.tensor_address(array.value, is_written) if is_pointer else _loaded(spec, array)
     return results_as(_stored, spec(**given))
 
 
@@ -47,21 +48,23 @@ def _in_ir(thing: object, is_value: bool = False) -> object:
     return types.in_ir(thing) if isinstance(thing, types.DataType) else thing  # type: ignore[arg-type]
 
 
-def _offsets(array: Array, shape: Shape) -> Value:
-    return ops.broadcast(arrays.memory_of(array).offset(tuple(positions(shape, k) for k in range(len(shape)))), shape)
+def _lanes(array: Array, shape: Shape, *, is_written: bool) -> tuple[Value, Value]:
+    """The buffer, and the offset of each element."""
+    buffer, base = graph.tensor_address(array.value, is_written)
+    return buffer, ops.apply("add", base, ops.reshape(ops.cast(ops.iota(math.prod(shape)), dtypes.int64), shape))
 
 
 def _loaded(spec: OpSpec[..., Any], array: Array) -> Value:
     if not (all(shape := sizes.expected(array.shape)) and array.is_full):
         text = f"the op {spec.name!r} takes a tile, so it needs a tensor of static shape that is valid all over"
         raise Refusal(text, code="unsupported", hint="take a view, or declare the op with Trait.ELEMENTWISE")
-    return ops.load(arrays.memory_of(array).buffer, _offsets(array, shape))
+    return ops.load(*_lanes(array, shape, is_written=False))
 
 
 def _stored(result: Value) -> object:
     if not result.rank and result.dtype.is_int:
         return SymbolicScalar.of(ops.cast(result, dtypes.int64))
     shape = result.shape or (1,)
-    array = arrays.allocate(result.dtype, shape)
-    ops.store(arrays.memory_of(array).buffer, _offsets(array, shape), ops.reshape(result, shape))
+    array = arrays.empty(result.dtype, shape)
+    ops.store(*_lanes(array, shape, is_written=True), ops.reshape(result, shape))
     return Tensor.holding(array)

@@ -3,11 +3,12 @@
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require, unknown_name
 from ascendcore.dialects.pypto import sizes
-from ascendcore.dialects.pypto.arrays import Array, memory_of, packed
+from ascendcore.dialects.pypto.arrays import Array, copied
 from ascendcore.dialects.pypto.options import vector_tiling
 from ascendcore.dialects.pypto.shape import fillpad, view
 from ascendcore.dialects.pypto.sizes import Sizes
 from ascendcore.dialects.pypto.symbolic import Size, lowered
+from ascendcore.ops.graph import tensor_address
 from ascendcore.ops.paging import BLOCK_BYTES
 
 
@@ -60,23 +61,25 @@ def update_cache(cache: Array, dim: int, index: Array, source: Array, mode: str,
         for axis, pair in enumerate(zip(array.shape, shape, strict=True)):
             text = f"in {mode} the {what} must be {list(shape)}, but its axis {axis} is {{}}, not {{}}"
             sizes.require_same(*pair, text)
-    if cache.dtype.bits == 8:  # PyPTO's manual leaves them out, but its own models have quantised caches
-        raise Refusal(f"scatter_update of {cache.dtype} is not built", code="unsupported")
-    if not cache.is_packed:
+    if cache.has_gaps:
         raise Refusal("the cache is not contiguous", code="unsupported", hint="pass a contiguous tensor")
     block_size = _block_size(mode, cache, block_size)
     slots, rows = _live_rows(mode, index, source)
-    target, values, places = memory_of(cache), memory_of(packed(source)), memory_of(packed(slots))
+    source_copy, slots_copy = copied(source), copied(slots)  # they may be part of the cache
+    buffer, base = tensor_address(cache.value, True)
+    (values, values_base), (places, places_base) = (
+        tensor_address(each.value, False) for each in (source_copy, slots_copy)
+    )
     ops.index_out_cast(
         mode,
         block_size,
-        target.buffer,
-        lowered(target.base),
+        buffer,
+        base,
         sizes.in_ir(cache.shape),
-        values.buffer,
-        lowered(values.base),
-        places.buffer,
-        lowered(places.base),
+        values,
+        values_base,
+        places,
+        places_base,
         lowered(rows),
         lowered(source.valid[-1]),
         lowered(index.shape[1]),

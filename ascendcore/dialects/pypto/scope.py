@@ -1,45 +1,46 @@
-"""What a kernel gathers while it is built: its temporary memory, and which of its tensors change."""
+"""The state of the kernel that is being built."""
 
 import contextvars
-from collections.abc import Hashable
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
 
 import attrs
 
 from ascendcore.diagnostics import Refusal
-from ascendcore.dialects.pypto.symbolic import Bound, Size, SymbolicScalar, combine, keys, size
-from ascendcore.ir import DType, TileType, Value, dtypes
-from ascendcore.ir.builder import current
+from ascendcore.dialects.pypto.symbolic import Bound, Size, SymbolicScalar, keys
+from ascendcore.frontend import RuntimeRange
+from ascendcore.ir import Value
+from ascendcore.ir.builder import OpenRegion, current
+from ascendcore.passes.device import Limitation
 
 
-@attrs.define
-class Arena:
-    """The temporaries of one type, side by side in a buffer that each launch allocates."""
+class Recorder(Protocol):
+    """Builds control flow while Python itself runs the kernel, as it does in `with pypto.function(...)`."""
 
-    buffer: Value
-    size: Size = 0
+    def locate(self) -> None:
+        """Gives new ops the line that Python is running."""
+
+    def trips(self, loop: RuntimeRange) -> Iterator[object]: ...
+
+    def block(self, index: object) -> Iterator[object]: ...
+
+    def decide(self, condition: Value) -> bool: ...
 
 
 @attrs.define
 class Scope:
-    """A tensor's *home* names its memory: the position of an argument, or the line that made any other tensor.
-
-    Results are computed only where they are used, which is wrong if their operands change in between. Whether a home
-    changes is not known until later, so the kernel is built again, with more in `changing`, until it `is_settled`.
-    """
-
-    changing: set[Hashable]
-    """Tensors with these homes have memory of their own, and what is computed from them is stored at once."""
-    written: set[Hashable] = attrs.field(factory=set)
-    assumed_constant: set[Hashable] = attrs.field(factory=set)
+    recorder: Recorder | None = None
+    body: OpenRegion | None = None
+    """The kernel's outermost region."""
     axes: set[Value] = attrs.field(factory=set)
     """The parameters that hold the extents of dynamic axes."""
     named_axes: dict[str, SymbolicScalar] = attrs.field(factory=dict)
-    arenas: dict[DType, Arena] = attrs.field(factory=dict)
+    held: set[Value] = attrs.field(factory=set)
+    """The graph's tensors that a `Tensor` stands for."""
+    unrounded: dict[Value, tuple[OpenRegion, Any]] = attrs.field(factory=dict)
+    """For a narrow tensor that is still as `widening` made it: where that was, and the float32 array that it rounds."""
+    on_exit: list[Callable[[], None]] = attrs.field(factory=list)
     has_loops: bool = False
-
-    @property
-    def is_settled(self) -> bool:
-        return self.written.isdisjoint(self.assumed_constant)
 
     def require_known_at_launch(self, extent: Size, code: str) -> None:
         if not all(isinstance(key, Bound) and key.value in self.axes for key in keys(extent)):
@@ -48,23 +49,19 @@ class Scope:
                 f"a shape can depend on dynamic axes alone, so {extent} cannot be in one", code=code, hint=hint
             )
 
-    def allocate(self, dtype: DType, count: Size) -> tuple[Value, Size]:
-        """A buffer, and the offset in it of `count` elements."""
-        if dtype not in self.arenas:
-            self.arenas[dtype] = Arena(current().parameter(TileType(dtypes.buffer_of(dtype)), arena_name(dtype)))
-        arena = self.arenas[dtype]
-        base, arena.size = arena.size, size(arena.size + combine("max", count, 0))
-        return arena.buffer, base
-
-
-def arena_name(dtype: DType) -> str:
-    return f"{dtype} temporaries"
-
 
 SCOPE: contextvars.ContextVar[Scope] = contextvars.ContextVar("scope")
 
 
 def scope() -> Scope:
     if (found := SCOPE.get(None)) is None:
-        raise Refusal("this function builds part of a kernel, so it can only be called inside a pypto.frontend.jit")
+        text = "this function builds part of a kernel, so it needs a pypto.frontend.jit or `with pypto.function(...)`"
+        raise Refusal(text)
+    if found.recorder:
+        found.recorder.locate()
     return found
+
+
+def device_refuses(text: str, hint: str = "") -> None:
+    """Notes a setting that changes no value here, and that PyPTO's compiler rejects."""
+    current().notes.append(Limitation("device-differs", text, current().location, hint))

@@ -5,25 +5,34 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import attrs
-
 from ascendcore import ops
-from ascendcore.diagnostics import Refusal, require
-from ascendcore.dialects.pypto import sizes
-from ascendcore.dialects.pypto.arrays import Array, Guard, formula, guarded, memory_of, packed, rearranged
+from ascendcore.diagnostics import require
+from ascendcore.dialects.pypto import arrays, device_rules, sizes, types
+from ascendcore.dialects.pypto.arrays import Array, rearranged, require_array
+from ascendcore.dialects.pypto.conversion import reinterpret
 from ascendcore.dialects.pypto.creation import new_shape, valid_part
-from ascendcore.dialects.pypto.elementwise import expanded, joint_space, require_array, scalar
+from ascendcore.dialects.pypto.elementwise import expanded, filled, joint_space, mapped, scalar
+from ascendcore.dialects.pypto.options import without_vector_tiles
 from ascendcore.dialects.pypto.sizes import Sizes
 from ascendcore.dialects.pypto.symbolic import Size, ceildiv, lowered, size
-from ascendcore.ir import Value, Values
+from ascendcore.ir import Value, dtypes
 from ascendcore.ir.builder import current
+from ascendcore.ops.graph import tensor_argument, tensor_reshape, tensor_slice
+
+
+def _argument_name(tensor: Value) -> str:
+    """Of the argument that this tensor is a part of, if any."""
+    while (source := current().definition(tensor)) and source.spec in (tensor_slice, tensor_reshape):
+        tensor = source.args["source"]
+    return current().names.get(source.args["buffer"], "") if source and source.spec is tensor_argument else ""
 
 
 def view(
     input: Array, shape: Any = None, offsets: Any = None, *, valid_shape: Any = None, dtype: object = None
 ) -> Array:
     if dtype is not None:
-        raise Refusal("a view as another dtype is valid on the device, and is not built", code="unsupported")
+        device_rules.check_aligned_rows("a view as another dtype", require_array(input))
+        return reinterpret(input, types.in_ir(dtype))
     rank = require_array(input).rank
     extents, starts = new_shape(shape, rank, if_late="compile"), sizes.sizes(offsets, "the offsets", rank)
     asked, valid = valid_part(extents, valid_shape), []
@@ -39,8 +48,7 @@ def view(
             sizes.demand(
                 fits, "device-differs", text, start + asked[axis], input.shape[axis], hint="limit it with .min()"
             )
-    name = current().names.get(input.memory.buffer, "") if input.memory else ""
-    ops.tensor_view(name, sizes.in_ir(extents), sizes.in_ir(starts), sizes.in_ir(valid))
+    ops.tensor_view(_argument_name(input.value), sizes.in_ir(extents), sizes.in_ir(starts), sizes.in_ir(valid))
     return rearranged(input, extents, tuple(valid), range(rank), starts)
 
 
@@ -56,7 +64,7 @@ def transpose(input: Array, dim0: int, dim1: int) -> Array:
     order = list(range(require_array(input).rank))
     a, b = sizes.axis_of(dim0, input.rank), sizes.axis_of(dim1, input.rank)
     order[a], order[b] = b, a
-    return permute(input, order)
+    return input if a == b else permute(input, order)
 
 
 def _wide_axes(shape: Sizes) -> list[int]:
@@ -73,33 +81,70 @@ def _inferred(shape: Any, count: Size) -> Sizes:
     return new_shape(extents)
 
 
-def _reshaped_valid(source: Array, shape: Sizes) -> Sizes:
-    """Axes that stay keep their valid extent. Of those that merge or split, the first covers all that was valid."""
+def _reshaped_valid(source: Array, shape: Sizes) -> tuple[Sizes, bool]:
+    """The valid shape, and whether it holds valid elements only.
+
+    An axis that stays keeps its valid extent. Of the axes that merge or split, the first covers all that was valid.
+    """
     valid, old, new = list(shape), _wide_axes(source.shape), _wide_axes(shape)
     for end in (0, -1):
         while old and new and sizes.same(source.shape[old[end]], shape[new[end]]):
             valid[new.pop(end)] = source.valid[old.pop(end)]
-    if old and new and not sizes.same(source.valid[old[0]], source.shape[old[0]]):
-        count = sizes.product([source.valid[old[0]], *(source.shape[axis] for axis in old[1:])])
-        inner = sizes.product(shape[axis] for axis in new[1:])
-        valid[new[0]] = count if sizes.is_one(inner) else size(ceildiv(count, inner))
+    is_exact = all(sizes.same(source.valid[axis], source.shape[axis]) for axis in old[1:])
+    if old and not sizes.same(source.valid[old[0]], source.shape[old[0]]):
+        is_exact &= len(new) == 1
+        if new:
+            count = sizes.product([source.valid[old[0]], *(source.shape[axis] for axis in old[1:])])
+            inner = sizes.product(shape[axis] for axis in new[1:])
+            valid[new[0]] = count if sizes.is_one(inner) else size(ceildiv(count, inner))
     units = (live for extent, live in zip(source.shape, source.valid, strict=True) if sizes.is_one(extent))
-    return (sizes.product([valid[0], *units]), *valid[1:])
+    return (sizes.product([valid[0], *units]), *valid[1:]), is_exact
 
 
-def reshape(input: Array, shape: Any, *, valid_shape: Any = None) -> Array:
+def _reshaped_extents(input: Array, shape: Any) -> Sizes:
     count = sizes.product(require_array(input).shape)
     extents = _inferred(shape, count)
     text = f"{input} cannot be reshaped to {list(extents)}: it has {{}} elements, not {{}}"
     sizes.require_same(count, sizes.product(extents), text)
-    valid = valid_part(extents, valid_shape) if valid_shape else _reshaped_valid(input, extents)
+    return extents
+
+
+def reshape(input: Array, shape: Any, *, valid_shape: Any = None) -> Array:
+    extents = _reshaped_extents(input, shape)
+    valid, is_exact = _reshaped_valid(input, extents)
+    asked = valid_part(extents, valid_shape) if valid_shape else valid
     old, new = _wide_axes(input.shape), _wide_axes(extents)
-    if not valid_shape and sizes.all_same(tuple(input.shape[k] for k in old), tuple(extents[k] for k in new)):
+    with without_vector_tiles():
+        if not (input.is_full or (is_exact and sizes.all_same(asked, valid))):
+            return _repacked(input, extents, asked) if valid_shape else arrays.reshaped(fillpad(input), extents, valid)
+    if sizes.all_same(tuple(input.shape[k] for k in old), tuple(extents[k] for k in new)):
         axes = dict(zip(old, new, strict=True))
-        return rearranged(input, extents, valid, [axes.get(axis) for axis in range(input.rank)])
-    source = packed(fillpad(input))
-    memory = attrs.evolve(memory_of(source), strides=sizes.row_major(extents))
-    return Array(input.dtype, extents, valid, memory, source.reads)
+        return rearranged(input, extents, asked, [axes.get(axis) for axis in range(input.rank)])
+    return arrays.reshaped(input, extents, asked)
+
+
+def _repacked(input: Array, shape: Sizes, valid: Sizes) -> Array:
+    """If both have equally many valid elements, those keep their order. Otherwise each element keeps its position."""
+    is_packed = sizes.product(input.valid) == sizes.product(valid)
+    memory = arrays.empty(input.dtype, (sizes.product(shape),), is_zeroed=True)
+
+    def laid_out(whole: Sizes, live: Sizes) -> Array:
+        extents = tuple(
+            a if sizes.same(a, b) else size(a + (b - a) * is_packed) for a, b in zip(whole, live, strict=True)
+        )
+        return arrays.reshaped(memory, extents, live, is_alias=True)
+
+    arrays.write(laid_out(input.shape, input.valid), (0,) * input.rank, input)
+    return rearranged(laid_out(shape, valid), shape, valid, range(len(shape)))
+
+
+def alias(input: Array, shape: Any, valid_shape: Any) -> Array | None:
+    """A reshape that shares the memory of `input`, or None if it needs a copy."""
+    extents = _reshaped_extents(input, shape)
+    valid, is_exact = _reshaped_valid(input, extents)
+    if valid_shape:
+        valid = tuple(map(sizes.least, valid, valid_part(extents, valid_shape)))
+    return arrays.reshaped(input, extents, valid, is_alias=True) if is_exact and not input.has_gaps else None
 
 
 def unsqueeze(input: Array, dim: int) -> Array:
@@ -109,7 +154,7 @@ def unsqueeze(input: Array, dim: int) -> Array:
 
 
 def clone(input: Array) -> Array:
-    return require_array(input)
+    return arrays.copied(require_array(input))
 
 
 def expand_clone(input: Array, shape: Any, *, valid_shape: Any = None) -> Array:
@@ -119,16 +164,27 @@ def expand_clone(input: Array, shape: Any, *, valid_shape: Any = None) -> Array:
     return expanded(input, extents, valid)
 
 
-def fillpad(input: Array, mode: str = "constant", value: Any = 0) -> Array:
+def _padded(input: Array, shape: Sizes, mode: str, value: Any) -> Array:
     require(mode == "constant", f'the only mode of padding is "constant", not {mode!r}')
-    shape, padding = require_array(input).shape, scalar(value, input.dtype)
-    ragged = [axis for axis in range(input.rank) if not sizes.same(input.valid[axis], shape[axis])]
+    padding = scalar(value, input.dtype)
+    if sizes.all_same(input.valid, shape):
+        return input
+    result = filled(shape, shape, padding)
+    arrays.write(result, (0,) * input.rank, input)
+    return result
 
-    def rule(position: Values, guard: Guard) -> Value:
-        inside = ops.all_of(*(ops.apply("lt", position[axis], lowered(input.valid[axis])) for axis in ragged))
-        return ops.where(inside, input.element(position, guarded(guard, inside)), padding)
 
-    return formula(shape, shape, rule, input) if ragged else input
+def fillpad(input: Array, mode: str = "constant", value: Any = 0) -> Array:
+    return _padded(require_array(input), input.shape, mode, value)
+
+
+def pad(input: Array, padding: Any, mode: str = "constant", value: Any = 0) -> Array:
+    amounts, rank = sizes.sizes(padding, "the padding"), require_array(input).rank
+    require(len(amounts) in (2, 4) and len(amounts) <= 2 * rank, f"{list(amounts)} is no padding for {input}")
+    is_after = all(sizes.same(each, 0) for each in amounts[::2]) and all(int(each) >= 0 for each in amounts[1::2])
+    require(is_after, f"padding can only be added at the end of an axis, not as {list(amounts)}")
+    added = (*(0,) * (rank - len(amounts) // 2), *amounts[::-2])
+    return _padded(input, tuple(size(a + b) for a, b in zip(input.shape, added, strict=True)), mode, value)
 
 
 def concat(tensors: Sequence[Array], dim: int = 0) -> Array:
@@ -144,31 +200,70 @@ def concat(tensors: Sequence[Array], dim: int = 0) -> Array:
     shape = sizes.replaced(first.shape, axis, size(starts[-1]))
     valid = [sizes.least(*column) for column in zip(*(each.valid for each in tensors), strict=True)]
     valid[axis] = size(starts[-2] + tensors[-1].valid[axis])
-
-    def rule(position: Values, guard: Guard) -> Value:
-        element = ops.constant(0, first.dtype)
-        for part, start in zip(tensors, starts, strict=False):
-            local = ops.apply("sub", position[axis], lowered(start))
-            inside = ops.within(local, lowered(part.valid[axis]))
-            chosen = part.element(sizes.replaced(position, axis, local), guarded(guard, inside))
-            element = ops.where(inside, chosen, element)
-        return element
-
-    return formula(shape, tuple(valid), rule, *tensors)
+    has_gaps = not all(sizes.same(each.valid[axis], each.shape[axis]) for each in tensors[:-1])
+    result = arrays.empty(first.dtype, shape, tuple(valid), is_zeroed=has_gaps)
+    for part, start in zip(tensors, starts, strict=False):
+        arrays.write(result, sizes.replaced((0,) * first.rank, axis, size(start)), part)
+    return result
 
 
 def _triangle(keeps: str, input: Array, diagonal: Size = 0) -> Array:
     require(require_array(input).rank >= 2, f"{input} has no triangles")
+    offset = lowered(diagonal)
 
-    def rule(position: Values, guard: Guard) -> Value:
-        kept = ops.apply(keeps, ops.apply("sub", position[-1], position[-2]), lowered(diagonal))
-        return ops.where(kept, input.element(position, guard), 0)
+    def kept(x: Value, row: Value, column: Value) -> Value:
+        return ops.where(ops.apply(keeps, ops.apply("sub", column, row), offset), x, 0)
 
-    return formula(input.shape, input.valid, rule, input)
+    return mapped(kept, input, *(arrays.positions(input.shape, input.rank - back) for back in (2, 1)))
 
 
-OPERATIONS: dict[str, Callable[..., Array]] = {
-    **{fn.__name__: fn for fn in (view, permute, transpose, unsqueeze, clone, expand_clone, fillpad, concat)},
+def _lanes(input: Array, step: int, first: int) -> Array:
+    """As `input[..., first::step]`."""
+    text = f"the last axis must be a multiple of {step}, not {{}}"
+    sizes.demand(require_array(input).shape[-1] % step == 0, "compile", text, input.shape[-1])
+    shape = (*input.shape[:-1], size(input.shape[-1] // step))
+    valid = (*input.valid[:-1], size((input.valid[-1] + (step - 1 - first)) // step))
+    return arrays.every_nth(input, shape, valid, input.rank - 1, step, first)
+
+
+_PATTERNS = {1: (2, 0), 2: (2, 1), 3: (4, 0), 4: (4, 1), 5: (4, 2), 6: (4, 3), 7: (1, 0)}
+"""The step and the first lane of each `pattern_mode`."""
+
+
+def gathermask(input: Array, pattern_mode: int) -> Array:
+    require(pattern_mode in _PATTERNS, f"pattern_mode must be from 1 to 7, not {pattern_mode!r}")
+    return _lanes(input, *_PATTERNS[pattern_mode])
+
+
+def deinterleave(input: Array, other: Array | None = None) -> tuple[Array, Array]:
+    stream = input if other is None else concat([input, other], -1)
+    return _lanes(stream, 2, 0), _lanes(stream, 2, 1)
+
+
+def interleave(input: Array, other: Array) -> tuple[Array, Array]:
+    """The two halves of the stream `input[0], other[0], input[1], ...`."""
+    pairs = concat([unsqueeze(input, -1), unsqueeze(other, -1)], -1)
+    stream = reshape(pairs, [*input.shape[:-1], input.shape[-1] * 2])
+    first, second = (view(stream, input.shape, [*[0] * (input.rank - 1), start]) for start in (0, input.shape[-1]))
+    return first, second
+
+
+def pack(input: Array) -> Array:
+    return reinterpret(reshape(input, [sizes.product(require_array(input).shape)]), dtypes.uint8)
+
+
+def unpack(input: Array, dtype: object) -> Array:
+    require(require_array(input).dtype is dtypes.uint8, f"unpack takes DT_UINT8, not {input.dtype}")
+    return reinterpret(reshape(input, [sizes.product(input.shape)]), types.in_ir(dtype))
+
+
+_AS_NAMED: tuple[Callable[..., Any], ...] = (
+    view, permute, transpose, unsqueeze, clone, expand_clone, fillpad, pad, concat, gathermask, interleave,
+    deinterleave, pack, unpack,
+)  # fmt: skip
+
+OPERATIONS: dict[str, Callable[..., Any]] = {
+    **{fn.__name__: fn for fn in _AS_NAMED},
     "triu": functools.partial(_triangle, "ge"),
     "tril": functools.partial(_triangle, "le"),
 }

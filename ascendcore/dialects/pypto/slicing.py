@@ -6,13 +6,14 @@ import attrs
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
-from ascendcore.dialects.pypto import sizes
-from ascendcore.dialects.pypto.arrays import Array, copied, memory_of, shifted, write
+from ascendcore.dialects.pypto import arrays, sizes
+from ascendcore.dialects.pypto.arrays import Array
 from ascendcore.dialects.pypto.elementwise import scalar
 from ascendcore.dialects.pypto.shape import reshape, view
 from ascendcore.dialects.pypto.sizes import Sizes
 from ascendcore.dialects.pypto.symbolic import Size, SymbolicScalar, lowered, size, truth
 from ascendcore.ir import Value, dtypes
+from ascendcore.ops.graph import tensor_store
 
 
 def is_whole(key: object) -> bool:
@@ -59,7 +60,7 @@ def read(array: Array, key: object, valid_shape: Any = None) -> Array | Symbolic
     starts, kept = _starts(entries, array), [axis for axis, entry in enumerate(entries) if isinstance(entry, slice)]
     if not kept:
         require(not array.dtype.is_float, f"only an integer can be read out of a tensor, not a {array.dtype}")
-        element = array.element(sizes.in_ir(starts), _element_inside(array, starts))
+        element = arrays.element(array, sizes.in_ir(starts), _element_inside(array, starts))
         return SymbolicScalar.of(ops.cast(element, dtypes.int64))
     shape: list[Size] = [1] * array.rank
     for axis in kept:
@@ -74,9 +75,8 @@ def assign(target: Array, key: object, value: Any) -> None:
     entries = _entries(key, target)
     starts, kept = _starts(entries, target), [axis for axis, entry in enumerate(entries) if isinstance(entry, slice)]
     if not kept:
-        memory = memory_of(target)
         inside = _element_inside(target, starts)
-        ops.store(memory.buffer, memory.offset(sizes.in_ir(starts)), scalar(value, target.dtype), inside)
+        tensor_store(target.value, sizes.in_ir(starts), scalar(value, target.dtype), inside, False)
         return
     if not isinstance(value, Array):
         raise Refusal(f"only a Tensor can be assigned to a slice, not {value!r}", hint="make one with pypto.full")
@@ -87,8 +87,8 @@ def assign(target: Array, key: object, value: Any) -> None:
     assemble(value, starts, target)
 
 
-def assemble(source: Array, offsets: Any, target: Array) -> None:
-    """Writes the valid part of `source`."""
+def assemble(source: Array, offsets: Any, target: Array, *, accumulates: bool = False) -> None:
+    """Writes the valid part of `source`, or adds it."""
     require(source.rank == target.rank, f"{source} cannot be written into {target}: their ranks differ")
     require(source.dtype is target.dtype, f"{source.dtype} cannot be written into {target.dtype}", "use pypto.cast")
     starts, valid = sizes.sizes(offsets, "the offsets", target.rank), list(source.valid)
@@ -100,6 +100,4 @@ def assemble(source: Array, offsets: Any, target: Array) -> None:
             hint = "give the source a valid_shape, or check the offsets"
             sizes.demand(fits, "out-of-bounds", text, count, start, extent, hint=hint)
             valid[axis] = sizes.least(count, sizes.difference(extent, start))
-    if not source.reads.isdisjoint(target.reads):
-        source = copied(source)
-    write(attrs.evolve(source, valid=tuple(valid)), shifted(memory_of(target), starts))
+    arrays.write(target, starts, attrs.evolve(source, valid=tuple(valid)), accumulates=accumulates)

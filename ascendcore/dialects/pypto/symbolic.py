@@ -15,7 +15,7 @@ from ascendcore.ir import Value, Values, dtypes
 from ascendcore.ir.builder import current, is_building
 from ascendcore.ir.terms import Call, Constant, Symbol, Term, fold
 
-__all__ = ["SymbolicScalar", "ceildiv", "max", "min", "symbolic_scalar"]
+__all__ = ["SymInt", "SymbolicScalar", "ceildiv", "max", "min", "symbolic_scalar"]
 
 Size: TypeAlias = "int | SymbolicScalar"
 
@@ -51,8 +51,8 @@ class SymbolicScalar(Traced):
     term: Term
     loop: tuple[Size, Size, Size] | None = None
     """The start, stop and step of the loop whose index this is."""
-    _met: Values = ()
-    """It has a value in the IR only where run-time paths meet."""
+    _merged: Values = ()
+    """Its value in the IR, which it has only where control flow joins."""
 
     def __init__(
         self, arg0: "int | np.integer[Any] | str | Term | SymbolicScalar" = 0, arg1: int | None = None
@@ -77,15 +77,15 @@ class SymbolicScalar(Traced):
         return cls(Symbol(dtypes.int64, Bound(value, name or f"sym_{current().unique_number()}")))
 
     def meeting(self, other: Traced) -> Self:
-        if self._met:
+        if self._merged:
             return self
-        met = type(self)(self)
-        met._met = (lowered(self),)
-        return met
+        merged = type(self)(self)
+        merged._merged = (lowered(self),)
+        return merged
 
     @property
     def ir_values(self) -> Values:
-        return self._met
+        return self._merged
 
     def with_ir_values(self, values: Values) -> Self:
         return self.of(values[0]) if values else self
@@ -162,6 +162,7 @@ class SymbolicScalar(Traced):
 
 
 symbolic_scalar = SymbolicScalar
+SymInt = int | SymbolicScalar
 
 
 def combine(opcode: str, *operands: Any) -> SymbolicScalar:

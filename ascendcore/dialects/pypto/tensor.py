@@ -1,8 +1,9 @@
 """`pypto.Tensor`: an annotation on the host, and in a kernel a tensor that may change in place."""
 
+import contextlib
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 import attrs
@@ -11,31 +12,40 @@ from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.modules import NotBuilt
 from ascendcore.dialects.pypto import (
     arrays,
+    conversion,
+    convolution,
     creation,
+    device_rules,
     elementwise,
     indexing,
     linalg,
     paging,
+    random,
     reduce,
     sizes,
     slicing,
     types,
+    widening,
 )
 from ascendcore.dialects.pypto import shape as shapes
 from ascendcore.dialects.pypto.arrays import Array
 from ascendcore.dialects.pypto.modules import METHODS_NOT_BUILT
 from ascendcore.dialects.pypto.scope import scope
 from ascendcore.dialects.pypto.symbolic import Size, SymbolicScalar, combine
+from ascendcore.dialects.pypto.types import TileOpFormat
 from ascendcore.frontend import Cell, Traced
 from ascendcore.ir import Values, dtypes
-from ascendcore.ir.builder import current, is_building
+from ascendcore.ir.builder import OpenRegion, current, is_building
 from ascendcore.ir.terms import Term
 
 _SPELLINGS = {
     ("input_tensor", "input"): "add sub mul",
-    ("a", "input"): "abs neg reciprocal relu tanh",
-    ("x", "input"): "fillpad tan",
-    ("self", "input"): "acos asin atan bitwise_and bitwise_not cbrt cos erf hypot isfinite isnan prod sin",
+    ("a", "input"): "abs neg reciprocal relu sign signbit tanh",
+    ("x", "input"): "fillpad pad tan",
+    ("self", "input"): """
+        acos asin atan bitwise_and bitwise_not cbrt ceil_div cos erf gathermask hypot isfinite isnan prelu prod sin
+    """,
+    ("other", "input"): "lrelu", ("pad", "padding"): "pad",
     ("y", "input"): "atan2", ("x", "other"): "atan2",
     ("input1", "input"): "bitwise_or", ("input2", "other"): "bitwise_or",
     ("first", "input"): "bitwise_xor", ("second", "other"): "bitwise_xor",
@@ -44,8 +54,8 @@ _SPELLINGS = {
 """PyPTO's keyword and ours, and the operations that have it."""
 
 
-def operation(fn: Callable[..., Any], name: str) -> Callable[..., Any]:
-    """A function of arrays as one of tensors."""
+def operation(fn: Callable[..., Any], name: str, *, is_in_place: bool = False) -> Callable[..., Any]:
+    """A function of arrays as one of tensors. One that works in place gives back its first argument."""
     signature = inspect.signature(fn)
     spellings = dict(pair for pair, names in _SPELLINGS.items() if name in names.split())
 
@@ -53,11 +63,20 @@ def operation(fn: Callable[..., Any], name: str) -> Callable[..., Any]:
         scope()
         kwargs = {spellings.get(keyword, keyword): value for keyword, value in kwargs.items()}
         try:
-            signature.bind(*args, **kwargs)
+            first = next(iter(signature.bind(*args, **kwargs).arguments.values()), None)
         except TypeError as error:
             raise Refusal(f"bad call of {name}: {error}") from None
-        result = fn(*_unwrapped(args), **_unwrapped(kwargs))
-        return Tensor.holding(result) if isinstance(result, Array) else result
+        if is_in_place:
+            require_tensor(first, "the input").array_to_write()
+        positional, named = _unwrapped(args), _unwrapped(kwargs)
+        result = widening.call(name, fn, positional, named)
+        device_rules.check_vector_tile(name, [*_arrays_in([positional, [*named.values()]])], [*_arrays_in(result)])
+        if isinstance(result, tuple):
+            return tuple(map(Tensor.holding, result))
+        if is_in_place:
+            return first
+        tensor = Tensor.holding(result)
+        return tensor.as_form_of(require_tensor(first, "the input")) if name in ("cast", "unsqueeze") else tensor
 
     call.__name__ = call.__qualname__ = name
     return call
@@ -71,67 +90,85 @@ def _unwrapped(thing: Any) -> Any:
     return thing.array if isinstance(thing, Tensor) else thing
 
 
+def _arrays_in(thing: object) -> Iterator[Array]:
+    if isinstance(thing, Array):
+        yield thing
+    for member in thing if isinstance(thing, list | tuple) else ():
+        yield from _arrays_in(member)
+
+
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     name: operation(fn, name)
-    for family in (elementwise, creation, shapes, reduce, linalg, indexing)
+    for family in (elementwise, conversion, creation, random, shapes, reduce, linalg, convolution, indexing)
     for name, fn in family.OPERATIONS.items()
-}
+} | {name: operation(fn, name, is_in_place=True) for name, fn in indexing.IN_PLACE.items()}
 """Those that take a tensor first are also its methods."""
 
 
 class Tensor(Traced):
-    """One that is never written holds a formula. Any other has memory, and keeps its valid shape in a cell."""
+    """Stands for one tensor of the graph. `move` may change its valid shape, so that is kept in a cell."""
 
+    data: Any = None
+    """The torch tensor, for one that `from_torch` made."""
     _array: Array | None = None
-    _home: Hashable = None
-    _has_memory = _is_argument = _may_be_argument = False
-    _met: Values = ()
+    _region: OpenRegion | None = None
+    """Where it was made. None for the host."""
+    _is_argument = _may_be_argument = False
+    _form_of: "Tensor | None" = None
+    """The tensor whose elements it has, under another shape or type."""
+    _is_alias = False
+    _merged: Values = ()
+    """Where control flow joins: a copy of the tensor, and its valid extents on the axes `_ragged`."""
     _ragged: Sequence[int] = ()
     _assumed: frozenset[Term] = frozenset()
-    """The equalities of dynamic extents on which its shape rests, since tensors met in it."""
+    """Equalities of dynamic extents that must hold, because tensors with those extents were joined in this one."""
 
     def __init__(
         self, shape: Any = None, dtype: object = None, name: str = "", format: object = None, **_: object
     ) -> None:
-        self.name, self.format = name, format or types.TileOpFormat.TILEOP_ND
-        self.declared_shape, self.declared_dtype = shape, dtype
+        self.name, self.declared_shape, self.declared_dtype, self.declared_format = name, shape, dtype, format
         self._first_valid: list[Size] = []  # filled once the rank is known
         self._valid: Cell[list[Size]] = Cell(self._first_valid, "a valid shape")
         if is_building():
-            self._home = current().location
-            if shape and not any(map(_is_open, shape)):
-                self._settle(arrays.allocate(types.in_ir(self.dtype), creation.new_shape(shape)))
+            self._region = current().open_region
+            if self._has_declared_shape:
+                scope()
+                self._declare(types.in_ir(self.dtype), creation.new_shape(shape))
 
     def __class_getitem__(cls, parameters: Any) -> Self:
         fields: dict[str, Any] = {}
-        kinds = {"shape": list | tuple, "dtype": types.DataType, "format": types.TileOpFormat, "name": str}
+        kinds = {"shape": list | tuple, "dtype": types.DataType, "format": TileOpFormat, "name": str}
         for each in parameters if isinstance(parameters, tuple) else (parameters,):
             found = {field: each for field, kind in kinds.items() if isinstance(each, kind)}  # type: ignore[arg-type]
             fields |= each if isinstance(each, dict) else found
         return cls(**fields)
 
     @classmethod
-    def argument(cls, name: str, array: Array, home: Hashable) -> Self:
-        tensor = cls(name=name)
-        tensor._home, tensor._is_argument = home, True
-        tensor._settle(array)
-        return tensor
-
-    @classmethod
     def holding(cls, array: Array) -> Self:
-        tensor, kernel = cls(), scope()
-        if tensor._home in kernel.changing:
-            tensor._settle(arrays.copied(array))
-            return tensor
-        if not array.reads.isdisjoint(kernel.changing):
-            array = arrays.copied(array)
-        kernel.assumed_constant |= {tensor._home, *array.reads}
-        tensor._array = array
+        """An operation that changes nothing gives its operand back, and the result must still be a new tensor."""
+        tensor = cls()
+        tensor.bind(arrays.copied(array) if array.value in scope().held else array)
         return tensor
 
-    def _settle(self, memory: Array) -> None:
-        self._array, self._has_memory = attrs.evolve(memory, reads=frozenset({self._home})), True
-        self._first_valid[:] = memory.valid
+    def bind(self, array: Array, *, is_argument: bool = False) -> None:
+        """Makes it stand for `array`. A tensor of the host does so until the kernel is built."""
+        kernel = scope()
+        if self._region is None:
+            kernel.on_exit.append(functools.partial(vars(self).update, _array=None, _is_argument=False))
+        kernel.held.add(array.value)
+        self._array, self._is_argument = array, is_argument
+        self._first_valid[:] = array.valid
+
+    @property
+    def _has_declared_shape(self) -> bool:
+        return bool(self.declared_shape) and not any(map(is_open_extent, self.declared_shape))
+
+    def _declare(self, dtype: dtypes.DType, shape: sizes.Sizes) -> None:
+        """It exists from where it was made, though its shape may show only later, inside a loop."""
+        region = self._region or scope().body
+        with current().back_in(region) if region else contextlib.nullcontext():
+            array = arrays.empty(dtype, shape, is_zeroed=True)
+        self.bind(attrs.evolve(array, is_nz=self.declared_format is TileOpFormat.TILEOP_NZ))
 
     @property
     def array(self) -> Array:
@@ -144,28 +181,42 @@ class Tensor(Traced):
     @property
     def _unchecked(self) -> Array:
         scope()
+        if self._array is None and self._has_declared_shape:
+            require(self.data is None, f"{self.name} is not an argument of this kernel", "pass it as one")
+            self._declare(types.in_ir(self.dtype), creation.new_shape(self.declared_shape))
         if self._array is None:
             raise Refusal("this tensor has no shape and no contents yet", hint="give it a shape, or move one into it")
-        return attrs.evolve(self._array, valid=tuple(self._valid.get())) if self._has_memory else self._array
+        valid = self._valid.get()
+        return self._array if valid is self._first_valid else attrs.evolve(self._array, valid=tuple(valid))
 
-    def _writable(self) -> Array:
+    def array_to_write(self) -> Array:
         if self._may_be_argument:
             text = "which tensor this variable holds is decided at run time, so it cannot be written to"
             raise Refusal(text, code="unsupported", hint="write to each argument under its own name")
-        scope().written.add(self._home)
-        if not self._has_memory:  # the kernel will be built again
-            self._settle(arrays.allocate(self.array.dtype, self.array.shape))
+        written: Tensor | None = self
+        while written is not None and written._is_alias:
+            written = written._form_of
+        if written is not None:
+            written._form_of = None  # a copy that is written to has elements of its own
+        scope().unrounded.pop(self.array.value, None)
         return self.array
 
     def move(self, other: "Tensor") -> None:
         if require_tensor(other, "what is moved") is self:
             return
         source = other.array
-        if self._array is None:
-            self._settle(arrays.allocate(source.dtype, source.shape))
-        target = self._writable()
+        if self._array is None and not self._has_declared_shape:
+            self._declare(source.dtype, source.shape)
+        target = self.array_to_write()
         text = f"{source} cannot be moved into {target}"
-        if source.rank != target.rank and sizes.same(sizes.product(source.shape), sizes.product(target.shape)):
+        is_alike = source.dtype is target.dtype and sizes.expected(source.shape) == sizes.expected(target.shape)
+        if not is_alike and not self._is_argument and self._region is current().open_region:
+            self.bind(arrays.copied(source))  # no control flow has seen it, so it may change its type
+            self._valid.set(self._first_valid)
+            return
+        if not sizes.all_same(source.shape, target.shape) and sizes.same(
+            *map(sizes.product, (source.shape, target.shape))
+        ):
             source = shapes.reshape(source, target.shape)
         require(source.rank == target.rank, text)
         for ours, theirs, live in zip(target.shape, source.shape, source.valid, strict=True):
@@ -177,49 +228,68 @@ class Tensor(Traced):
             self._valid.set(list(source.valid))
 
     def assemble(self, input: "Tensor", offsets: Any) -> None:
-        slicing.assemble(require_tensor(input, "the source").array, offsets, self._writable())
+        slicing.assemble(require_tensor(input, "the source").array, offsets, self.array_to_write())
+
+    def _becoming(self, name: str, *args: object, **kwargs: object) -> Self:
+        self.move(FUNCTIONS[name](*args, **kwargs))
+        return self
 
     def fill_(self, other: object) -> Self:
-        self.move(FUNCTIONS["full"](self.shape, other, self.dtype))
-        return self
+        return self._becoming("full", self.shape, other, self.dtype)
 
     def scatter_(self, dim: int, index: "Tensor", src: object, *, reduce: str | None = None) -> Self:
-        self.move(FUNCTIONS["scatter"](self, dim, index, src, reduce=reduce))
-        return self
+        return self._becoming("scatter", self, dim, index, src, reduce=reduce)
+
+    def tril_(self, diagonal: Size = 0) -> Self:
+        return self._becoming("tril", self, diagonal)
+
+    def triu_(self, diagonal: Size = 0) -> Self:
+        return self._becoming("triu", self, diagonal)
+
+    def axpy_(self, x: "Tensor", alpha: float = 1.0) -> Self:
+        return self._becoming("add", self, FUNCTIONS["cast"](require_tensor(x, "x"), self.dtype) * alpha)
 
     def scatter_update(
         self, dim: int, index: "Tensor", src: "Tensor", *, cache_mode: str = "PA_BSND", block_size: int | None = None
     ) -> Self:
         operands = require_tensor(index, "the index").array, require_tensor(src, "the source").array
-        cache = self._writable()
-        slots, rows = (each if each.reads.isdisjoint(cache.reads) else arrays.copied(each) for each in operands)
-        paging.update_cache(cache, dim, slots, rows, cache_mode, block_size)
+        paging.update_cache(self.array_to_write(), dim, *operands, cache_mode, block_size)
         return self
 
     def reshape(self, shape: Any, *, valid_shape: Any = None, inplace: bool = False) -> "Tensor":
-        result = shapes.reshape(self.array, shape, valid_shape=valid_shape)
-        if not inplace or (self._has_memory and self._home not in result.reads):
-            return self.holding(result)
+        source = self.array
+        result = shapes.alias(source, shape, valid_shape) if inplace else None
+        if result is None:
+            return self.holding(shapes.reshape(source, shape, valid_shape=valid_shape)).as_form_of(self)
+        if sizes.all_same(result.shape, source.shape) and sizes.all_same(result.valid, source.valid):
+            return self
+        scope().unrounded.pop(source.value, None)  # the alias may be written to
         alias = type(self)()
-        alias._home, alias._is_argument, alias._array = self._home, self._is_argument, result
-        if self._has_memory:
-            alias._settle(result)
-        return alias
+        alias.bind(result, is_argument=self._is_argument)
+        alias._may_be_argument, alias._is_alias = self._may_be_argument, True
+        return alias.as_form_of(self)
+
+    def as_form_of(self, source: "Tensor") -> Self:
+        self._form_of = source
+        return self
 
     def __getattr__(self, name: str) -> Any:
         if name in METHODS_NOT_BUILT:
             return NotBuilt(f"Tensor.{name}")
-        if name not in FUNCTIONS or name in creation.OPERATIONS:
+        if name not in FUNCTIONS or name in creation.OPERATIONS | random.OPERATIONS:
             raise AttributeError(f"a Tensor has no attribute {name!r}")
         return functools.partial(FUNCTIONS[name], self)
 
-    # Where run-time paths meet, each stores its tensor, and the addresses and valid shapes are merged.
+    # Where control flow joins, each side passes on a copy of its tensor, and the valid extents that may differ.
 
     def type_name(self) -> str:
         if self._array is None:
             return "an empty Tensor"
         extents = (str(extent or "DYNAMIC") for extent in sizes.expected(self._array.shape))
         return f"Tensor({self._array.dtype}[{', '.join(extents)}])"
+
+    def is_view_of(self, other: Traced) -> bool:
+        return self._form_of is other or (self._form_of is not None and self._form_of.is_view_of(other))
 
     def meeting(self, other: Traced) -> Self:
         if self._array is None:
@@ -228,41 +298,38 @@ class Tensor(Traced):
         ragged = sorted({*self._ragged_axes(), *other._ragged_axes()})
         pairs = zip(self._array.shape, other._unchecked.shape, strict=True)
         assumed = self._assumed | other._assumed | {combine("eq", a, b).term for a, b in pairs if not sizes.same(a, b)}
-        if self._met and (ragged, assumed) == (self._ragged, self._assumed):
+        if self._merged and (ragged, assumed) == (self._ragged, self._assumed):
             return self
-        met = type(self)()
-        met._array = self._array if self._met else arrays.copied(self._unchecked)
-        met._ragged, met._assumed = ragged, assumed
-        met._met = sizes.in_ir((arrays.memory_of(met._array).base, *(met._array.valid[axis] for axis in ragged)))
-        met._may_be_argument = any(each._is_argument or each._may_be_argument for each in (self, other))
-        return met
+        merged, copy = type(self)(), self._array if self._merged else arrays.copied(self._unchecked)
+        merged.bind(copy)
+        merged._ragged, merged._assumed = ragged, assumed
+        merged._merged = (copy.value, *sizes.in_ir(copy.valid[axis] for axis in ragged))
+        merged._may_be_argument = any(each._is_argument or each._may_be_argument for each in (self, other))
+        return merged
 
     def _ragged_axes(self) -> Sequence[int]:
         pairs = enumerate(zip(self._unchecked.valid, self._unchecked.shape, strict=True))
-        return self._ragged if self._met else [axis for axis, pair in pairs if not sizes.same(*pair)]
+        return self._ragged if self._merged else [axis for axis, pair in pairs if not sizes.same(*pair)]
 
     @property
     def ir_values(self) -> Values:
-        return self._met
+        return self._merged
 
     def with_ir_values(self, values: Values) -> Self:
-        if not self._met:
+        if not self._merged:
             return self if self._valid.peek() is self._first_valid else self._as_of_now()
-        base, *extents = map(SymbolicScalar.of, values)
         model = self._unchecked
-        valid = dict(enumerate(model.shape)) | dict(zip(self._ragged, extents, strict=True))
+        valid = dict(enumerate(model.shape)) | dict(zip(self._ragged, map(SymbolicScalar.of, values[1:]), strict=True))
         # If the shapes differ it is empty, and an error only where it is used.
         valid[0] = sizes.product([valid[0], *map(SymbolicScalar, self._assumed)])
-        memory = attrs.evolve(arrays.memory_of(model), base=base)
-        # A loop's next trip stores to the same place, so nothing may go on reading from it.
-        merged = self.holding(arrays.copied(attrs.evolve(model, valid=tuple(valid.values()), element=memory)))
-        merged._may_be_argument, merged._assumed = self._may_be_argument, self._assumed
-        return merged
+        joined = self.holding(arrays.copied(attrs.evolve(model, value=values[0], valid=tuple(valid.values()))))
+        joined._may_be_argument, joined._assumed = self._may_be_argument, self._assumed
+        return joined
 
     def _as_of_now(self) -> Self:
         frozen = type(self)()
-        frozen._home = self._home
-        frozen._settle(self.array)
+        frozen.bind(self.array)
+        frozen._region = self._region
         return frozen
 
     @property
@@ -277,6 +344,11 @@ class Tensor(Traced):
     @property
     def dtype(self) -> object:
         return types.FROM_IR[self._array.dtype] if self._array else self.declared_dtype or types.FROM_IR[dtypes.float32]
+
+    @property
+    def format(self) -> object:
+        is_nz = self._array.is_nz if self._array else self.declared_format is TileOpFormat.TILEOP_NZ
+        return TileOpFormat.TILEOP_NZ if is_nz else TileOpFormat.TILEOP_ND
 
     @property
     def dim(self) -> int:
@@ -315,7 +387,7 @@ class Tensor(Traced):
             NotBuilt("assignment to `tensor[dim:index]`", hint="use pypto.scatter")()
         else:
             contents = _unwrapped(value)
-            slicing.assign(self._writable(), key, contents)
+            slicing.assign(self.array_to_write(), key, contents)
 
     def __pos__(self) -> Self:
         return self
@@ -342,8 +414,8 @@ class Tensor(Traced):
     __hash__ = object.__hash__
 
 
-def _is_open(extent: object) -> bool:
-    """Whether it is left to the first tensor that is moved in."""
+def is_open_extent(extent: object) -> bool:
+    """Whether it is left to the launch, or to the first tensor that is moved in."""
     return isinstance(extent, types.StatusType) or (isinstance(extent, int) and extent == -1)
 
 
@@ -351,7 +423,3 @@ def require_tensor(thing: object, what: str) -> Tensor:
     if not isinstance(thing, Tensor):
         raise Refusal(f"{what} must be a Tensor, not {thing!r}")
     return thing
-
-
-def array_to_write(tensor: Tensor) -> Array:
-    return tensor._writable()

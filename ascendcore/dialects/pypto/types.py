@@ -21,15 +21,21 @@ class _Named(enum.Enum):
         return str(self)
 
 
+class StatusType(enum.Enum):
+    DYN, DYNAMIC, STATIC = 1, 2, 3
+    __repr__ = enum.Enum.__str__
+
+
 DataType = _Named("DataType", [*_IN_IR, *_NOT_IN_IR.split()])  # type: ignore[call-arg]
-StatusType = enum.Enum("StatusType", "DYN DYNAMIC STATIC")
 TileOpFormat = enum.Enum("TileOpFormat", "TILEOP_ND TILEOP_NZ")
 CachePolicy = enum.Enum("CachePolicy", "PREFETCH NONE_CACHEABLE")
 CastMode = enum.Enum("CastMode", "CAST_NONE CAST_RINT CAST_ROUND CAST_FLOOR CAST_CEIL CAST_TRUNC CAST_ODD")
 SaturationMode = enum.Enum("SaturationMode", "OFF ON")
 PrecisionType = enum.Enum("PrecisionType", "INTRINSIC HIGH_PRECISION")
 ReLuType = enum.Enum("ReLuType", "NO_RELU RELU")
+ConvReLuType = enum.Enum("ConvReLuType", "NO_RELU RELU")
 TransMode = enum.Enum("TransMode", "CAST_NONE CAST_RINT CAST_ROUND")
+TopKAlgo = enum.Enum("TopKAlgo", "MERGE_SORT RADIX_SELECT")
 RunMode = enum.IntEnum("RunMode", "NPU SIM", start=0)
 CompStage = enum.Enum(
     "CompStage", "ALL_COMPLETE TENSOR_GRAPH TILE_GRAPH EXECUTE_GRAPH CODEGEN_INSTRUCTION CODEGEN_BINARY", start=0
@@ -40,7 +46,7 @@ FROM_IR = {dtype: _CONSTANTS[name] for name, dtype in _IN_IR.items()}
 
 
 def in_ir(dtype: object) -> DType:
-    if not (isinstance(dtype, _Named) and dtype.name in _CONSTANTS):
+    if not isinstance(dtype, _Named):
         raise Refusal(f"expected a data type such as pypto.DT_FP32, not {dtype!r}")
     if dtype.name not in _IN_IR:
         raise Refusal(f"{dtype.name} is valid on the device, and ascendcore does not have it", code="unsupported")
@@ -60,11 +66,31 @@ class Element:
         require(isinstance(self.value, int | float), f"an Element holds an int or a float, not {self.value!r}")
 
 
+@attrs.define
+class TileL1Info:
+    tileHin: int = 0
+    tileHout: int = 0
+    tileWin: int = 0
+    tileWout: int = 0
+    tileCinFmap: int = 0
+    tileCinWeight: int = 0
+    tileN: int = 0
+    tileBatch: int = 0
+
+
+@attrs.define
+class TileL0Info:
+    tileH: int = 0
+    tileW: int = 0
+    tileK: int = 0
+    tileN: int = 0
+
+
 element = Element
 globals().update(_CONSTANTS)
 
 __all__ = [
-    "CachePolicy", "CastMode", "CompStage", "DataType", "Element", "PrecisionType", "ReLuType", "RunMode",
-    "SaturationMode", "StatusType", "TileOpFormat", "TransMode", "bytes_of", "element",
+    "CachePolicy", "CastMode", "CompStage", "ConvReLuType", "DataType", "Element", "PrecisionType", "ReLuType",
+    "RunMode", "SaturationMode", "StatusType", "TileOpFormat", "TopKAlgo", "TransMode", "bytes_of", "element",
 ]  # fmt: skip
 __all__ += list(_CONSTANTS)

@@ -31,6 +31,9 @@ _FAMILIES = (
     "gather",
     "paging",
     "lists",
+    "strided",
+    "tensors",
+    "parallel",
 )
 
 

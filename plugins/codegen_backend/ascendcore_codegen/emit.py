@@ -44,6 +44,9 @@ class _Writer:
         self._seen.add(kernel)
         binding = plugins.registry().binding(self._backend)
         files = binding.backend.emit(binding.lower(kernel)) if binding.backend.emit else {}
+        if not files:
+            text = f"{kernel.name} has nothing for backend {self._backend!r}, which {binding.backend.summary}"
+            print(f"ascendcore: wrote no file: {text}", file=sys.stderr)
         for name, text in files.items():
             self._write(pathlib.PurePath(name), text)
 

@@ -11,7 +11,10 @@ from ascendcore.backend import Launch
 from ascendcore.ir import Kernel, Op, Region, Trait, Value, terms
 
 _GUESSED_TRIPS = 8
+_GUESSED_EXTENT = 256
 _PASSES_OVER_ARGUMENTS = 4
+_STEPS_PER_SWEEP = 16
+_SWEEPS = ops.map_tensors, ops.reduce_tensors, ops.scan_tensor, ops.argsort_tensor, ops.multiply_tensors
 
 
 @attrs.define
@@ -40,7 +43,11 @@ class WorkCounter:
     def _prepare(self, region: Region, needed: set[Value]) -> None:
         work, followed = Work(len(region.ops)), []
         for op in reversed(region.ops):
-            if op.has(Trait.CONTROL):
+            if op.spec in _SWEEPS:
+                needed.update(op.args["extents"])
+                followed.append(op)
+                continue
+            if _is_control(op):
                 for inner in op.regions:
                     self._prepare(inner, needed)
                 needed.update(arg for arg in op.args.values() if isinstance(arg, Value))
@@ -77,19 +84,32 @@ class _Run:
     work: Work = attrs.field(factory=Work)
     has_guessed: bool = False
 
-    def visit(self, region: Region, times: int) -> None:
+    def visit(self, region: Region, times: int, together: int = 1) -> None:
+        """An interpreter runs `together` trips of a parallel loop in one step."""
         own, followed = self._regions[region]
-        self.work.steps += own.steps * times
+        self.work.steps += own.steps * times // together
         self.work.lanes += own.lanes * times
         self.work.products += own.products * times
         for op in followed:
-            if op.has(Trait.CONTROL):
-                trips = self._trips(op) if op.has(Trait.LOOP) else 1
+            if op.spec in _SWEEPS:
+                self._sweep(op, times, together)
+            elif _is_control(op):
+                trips = 1 if op.has(Trait.BRANCH) else self._trips(op)
                 for inner in op.regions:
-                    self.visit(inner, times * trips)
+                    self.visit(inner, times * trips, together * min(trips, op.args.get("slots", 1)))
             else:
                 with contextlib.suppress(KeyError):  # it depends on data
                     self._known[op.results[0]] = self._value(op)
+
+    def _sweep(self, op: Op, times: int, together: int) -> None:
+        axes = zip(op.args["extents"], op.args["expected"], strict=True)
+        count = math.prod(max(0, self._known.get(extent, likely or _GUESSED_EXTENT)) for extent, likely in axes)
+        steps = sum(len(element.ops) for element in op.regions)
+        self.work.steps += (_STEPS_PER_SWEEP + steps) * times // together
+        if op.spec is ops.multiply_tensors:
+            self.work.products += count * times
+        else:
+            self.work.lanes += count * (steps + 1) * times
 
     def _trips(self, loop: Op) -> int:
         try:
@@ -114,3 +134,7 @@ class _Run:
         if op.spec is ops.cast:
             return known[args["tile"]]
         raise KeyError(op)
+
+
+def _is_control(op: Op) -> bool:
+    return op.has(Trait.CONTROL) or op.spec is ops.parallel_loop

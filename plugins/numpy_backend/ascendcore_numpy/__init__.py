@@ -19,12 +19,12 @@ _hookimpl = pluggy.HookimplMarker("ascendcore")
 _MODULES = {
     "numpy": """
         creation shape elementwise conversion reduce linalg indexing memory windows control atomics sort sync onchip
-        scan pointers host gather paging lists
+        scan pointers host gather paging lists strided tensors parallel
     """,
     # A later module's wrappers go around an earlier one's, and its listeners are called first.
     "check": """
-        check.writers check.movement check.nans check.pipes check.race check.instructions check.order check.views
-        check.masks check.undefined check.overflow check.windows
+        check.writers check.movement check.nans check.pipes check.race check.trips check.instructions check.order
+        check.views check.masks check.undefined check.overflow check.windows
     """,
     "explain": "explain.listeners",
 }

@@ -64,6 +64,8 @@ class Batch:
     run: Run
     programs: Array
     """The number of each program in the launch."""
+    block: Shape = ()
+    """In the code for one element of a tensor, a scalar has these axes too: it holds a block of elements."""
 
     def __len__(self) -> int:
         return len(self.programs)
@@ -98,8 +100,8 @@ def mismatch(ctx: Ctx, given: object, wanted: TileType) -> str | None:
         return f"a {type(given).__name__}, not an array"
     if given.dtype != wanted.dtype.numpy:
         return f"an array of {given.dtype}"
-    extents = zip(given.shape, (len(ctx.state), *wanted.shape), strict=False)
-    if given.ndim != len(wanted.shape) + 1 or any(have not in (1, want) for have, want in extents):
+    shape = len(ctx.state), *ctx.state.block, *wanted.shape
+    if given.ndim != len(shape) or any(have not in (1, want) for have, want in zip(given.shape, shape, strict=True)):
         return f"an array of shape {list(given.shape)}, whose first axis must be the programs"
     return None
 

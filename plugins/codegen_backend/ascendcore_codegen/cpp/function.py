@@ -1,6 +1,7 @@
 """The C++ function that is being written: its statements, its scratch memory and the faults that it can report."""
 
 import contextlib
+import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
@@ -46,6 +47,8 @@ class Function:
         self.code = Code(walker.kernel.location)
         self.sites: list[Site] = []
         self.requests: list[Request] = []
+        self.outlined: dict[str, str] = {}
+        """The name of each function that this one calls, by its text from the parameters on."""
         self.scratch_bytes = 0
         self.work = 0
         """A rough count of the operations written so far."""
@@ -57,6 +60,17 @@ class Function:
         """The element size of each load so far that has an `ac::Lookahead`."""
         self._names = walker.kernel.names
         self._scratch_top = 0
+
+    def apart(self) -> "Function":
+        """Another function of the kernel, which has no tiles in scratch and does not use the kernel's names."""
+        other = copy.copy(self)
+        other.code, other._names = Code(self.code.location), {}
+        return other
+
+    def borrowed(self, size: int) -> int:
+        """The offset of scratch that the next statement may use."""
+        self.scratch_bytes = max(self.scratch_bytes, self._scratch_top + size)
+        return self._scratch_top
 
     def name_of(self, value: Value, otherwise: str = "t") -> str:
         return self._names.get(value, otherwise)
@@ -94,7 +108,7 @@ class Function:
             yield tuple(index)
 
     @contextlib.contextmanager
-    def loop(self, start: int, stop: int, step: int = 1, *, independent: bool = False) -> Iterator[Expr]:
+    def loop(self, start: int | Expr, stop: int | Expr, step: int = 1, *, independent: bool = False) -> Iterator[Expr]:
         with self.code.lane_variable() as name:
             advance = f"++{name}" if step == 1 else f"{name} += {step}"
             pragma = "AC_INDEPENDENT " if independent else ""

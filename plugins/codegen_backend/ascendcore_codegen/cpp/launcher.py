@@ -122,6 +122,8 @@ class Library:
     def _threads(self, launch: Launch, programs: int) -> int:
         if self._manifest.swaps:
             return 1
+        if self._manifest.forks:
+            return launch.settings.threads or _cpus()
         enough = _WORK_WORTH_CONTENTION if self._manifest.has_wide_atomics else _WORK_WORTH_A_THREAD
         if not self._manifest.has_loops and programs * self._manifest.work < enough:
             return 1

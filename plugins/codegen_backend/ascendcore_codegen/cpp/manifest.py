@@ -11,6 +11,9 @@ from ascendcore.ir import Trait
 from ascendcore_codegen.cpp.translation import Translation
 
 _SYMBOL = "ascendcore_manifest"
+_FORKING = (
+    ops.parallel_loop, ops.map_tensors, ops.reduce_tensors, ops.scan_tensor, ops.argsort_tensor, ops.multiply_tensors,
+)  # fmt: skip
 
 
 @attrs.frozen
@@ -26,6 +29,8 @@ class Manifest:
     has_cores: bool
     has_loops: bool
     has_wide_atomics: bool
+    forks: bool
+    """Whether one program can use several threads."""
     swaps: bool
     """Whether it has atomics that do not commute, so that threads would leave other values in each run."""
 
@@ -43,6 +48,7 @@ class Manifest:
             bool(kernel.cores),
             any(op.has(Trait.LOOP) for op in every_op),
             any(op.spec is ops.atomic and op.result.size > 1 for op in every_op),
+            any(op.spec in _FORKING for op in every_op),
             any(op.spec is ops.atomic_cas or (op.spec is ops.atomic and op.args["fn"] == "xchg") for op in every_op),
         )
 

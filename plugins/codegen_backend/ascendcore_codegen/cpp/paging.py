@@ -35,7 +35,7 @@ def index_out_cast(
                 name = f"ac::copy_to_blocks<{type_name(element)}, {block_size}>"
                 target: tuple[object, ...] = access_site(ctx), cache, cache_at, slot, width
             else:
-                place = f"(ac::div<i64>({row}, {batch}) * {limit} + {slot})" if mode == "PA_BNSD" else f"i64({slot})"
+                place = f"(ac::div({row}, {batch}) * {limit} + {slot})" if mode == "PA_BNSD" else f"i64({slot})"
                 name = f"ac::copy_row<{type_name(element)}>"
                 target = access_site(ctx), cache, f"{cache_at} + {place} * {width}"
             code.line(f"if (!{call(name, *origin, *target, used)}) return;")

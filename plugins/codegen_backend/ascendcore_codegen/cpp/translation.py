@@ -45,17 +45,17 @@ def _argument(position: int, dtype: DType) -> Expr:
 def translate(walker: Walker) -> Translation:
     kernel, function = walker.kernel, Function(walker)
     code, symbol = function.code, f"run_{identifier(kernel.name)}"
-    code.line(comment(f"{kernel.name}, from {os.path.basename(kernel.location.file)}, line {kernel.location.line}."))
-    code.line('#include "ascendcore.hpp"')
-    code.line("")
     with function.block(f'extern "C" void {symbol}(ac::Program& program)'):
         arguments = [
             function.copy(Tile.scalar(param.dtype, _argument(position, param.dtype)), function.name_of(param))
             for position, param in enumerate(kernel.body.params)
         ]
         walker.run(function, arguments)
+    title = comment(f"{kernel.name}, from {os.path.basename(kernel.location.file)}, line {kernel.location.line}.")
+    called = (f"static AC_APART void {name}{text}\n" for text, name in function.outlined.items())
+    source = "".join((f'{title}\n#include "ascendcore.hpp"\n\n', *called, str(code)))
     return Translation(
-        str(code), symbol, tuple(function.sites), tuple(function.requests), function.scratch_bytes, function.work
+        source, symbol, tuple(function.sites), tuple(function.requests), function.scratch_bytes, function.work
     )
 
 

@@ -44,7 +44,8 @@ def emit(walker: Walker) -> dict[str, str]:
     printed.clear()
     walker.run(printed, list(map(_Param, range(len(walker.kernel.body.params)))))
     lines = "".join(f"// line {each.op.location.line}\n{each.statement.render()}" for each in printed)
-    return {f"{name}.cpp": f"// {name}: {len(printed) or 'no'} IndexOutCast. This is not a whole program.\n{lines}"}
+    text = f"// {name}: {len(printed)} IndexOutCast. This is not a whole program.\n{lines}"
+    return {f"{name}.cpp": text} if printed else {}
 
 
 def look_at_indices(kernel: Kernel, launch: Launch) -> None:

@@ -31,12 +31,12 @@ from ascendcore_numpy.events import Access, AccessKind
 from ascendcore_numpy.spans import Budget, Spans
 
 _LATEST, _OTHER, _REPLACED = _SLOTS = "latest", "other", "replaced"
-_CONFLICTS = {
+CONFLICTS = {
     AccessKind.LOAD: (AccessKind.STORE, AccessKind.ATOMIC),
     AccessKind.STORE: tuple(AccessKind),
     AccessKind.ATOMIC: (AccessKind.STORE, AccessKind.LOAD),
 }
-_VERBS = {AccessKind.LOAD: "loads", AccessKind.STORE: "stores to", AccessKind.ATOMIC: "atomically updates"}
+VERBS = {AccessKind.LOAD: "loads", AccessKind.STORE: "stores to", AccessKind.ATOMIC: "atomically updates"}
 _Stamped = TypeVar("_Stamped", int, Array)
 _NO_LANES = np.zeros(0, np.int64)
 _elements = element_state(np.int64)
@@ -170,7 +170,7 @@ class _Visit:
         if access.ctx.op.is_volatile:
             return
         for cells in self._memory.cells(access.buffer, self._offsets):
-            for kind in _CONFLICTS[access.kind]:
+            for kind in CONFLICTS[access.kind]:
                 self._meet(kind, cells)
             self._record(cells, mine)
 
@@ -267,9 +267,9 @@ class _Visit:
         op, _, kind, buffer = stamps.moment(stamp)
         self._told.add(op)
         stamps.order.is_broken = True
-        ours = f"{stamps.describe(actor)} {_VERBS[access.kind]} {access.buffer.name!r} at offset {self._offsets[lane]}"
+        ours = f"{stamps.describe(actor)} {VERBS[access.kind]} {access.buffer.name!r} at offset {self._offsets[lane]}"
         alias = "it" if buffer.name == access.buffer.name else f"it, as {buffer.name!r},"
-        verb = "stores another value to" if kind is access.kind else _VERBS[kind]
+        verb = "stores another value to" if kind is access.kind else VERBS[kind]
         theirs = f"{stamps.describe(stamps.actors(stamp))} {verb} {alias} at line {op.location.line}"
         quoted = [f"line {op.location.line}: {op.location.source}"] * (op.location != access.location)
         details = *quoted, "no atomic, event or barrier orders the two"

@@ -24,6 +24,8 @@ struct Launch {
   i64 argument_count, buffer_count;
   i64 passed;  // how many of the buffers are arguments
 
+  i64 programs() const { return end_program - first_program; }
+
   // These follow it. A buffer's `stable` says so far only that the kernel does not write through that argument, and
   // `streams` that it does not read through it.
   const ac::Argument* arguments() const { return reinterpret_cast<const ac::Argument*>(this + 1); }
@@ -115,7 +117,27 @@ class Scratch {
   i64 size_ = 0;
 };
 
-class Job {
+thread_local Scratch scratch;
+
+// What the threads of the pool do together.
+class Task {
+ public:
+  virtual void work(i64 thread) = 0;  // thread 0 is the caller
+  virtual void check_signals() = 0;
+};
+
+class Job;
+
+struct Worker : ac::Program {
+  Job* job;
+  i64 number;
+  bool is_caller;
+  i64 polls_since_error = 0;
+};
+
+void on_parallel(ac::Program& program, i64 count, i64 threads, ac::Trip trip, const void* body);
+
+class Job : public Task {
  public:
   // `faults` has a row for each site: whether it is an error, the lowest program that reached it or -1, and that
   // one's values.
@@ -131,17 +153,19 @@ class Job {
 
   int outcome() const { return outcome_; }
 
-  // Thread 0 is the caller. Each thread starts with the same share in every launch, whose data its caches may still
-  // hold, and then helps with the others.
-  void work(i64 thread) {
-    static thread_local Scratch scratch;
+  i64 scratch_bytes() const { return launch_.scratch_bytes + 1; }
+
+  // Each thread starts with the same share in every launch, whose data its caches may still hold, and then helps with
+  // the others.
+  void work(i64 thread) override {
     Worker worker{{}, this, 0, thread == 0};
     worker.arguments = launch_.arguments(), worker.buffers = buffers_, worker.buffer_count = launch_.buffer_count;
-    worker.scratch = scratch.reserve(launch_.scratch_bytes + 1);
+    worker.scratch = scratch.reserve(scratch_bytes());
     worker.work_until_poll = work_between_polls;
     worker.on_fault = on_fault, worker.on_poll = on_poll, worker.on_request = on_request;
     worker.locks = locks, worker.wait_for_lock = wait_for_lock;
-    worker.core = launch_.core;
+    worker.core = launch_.core, worker.on_parallel = on_parallel;
+    worker.threads = launch_.programs() == 1 ? launch_.threads : 1;
     for (int axis = 0; axis < 3; ++axis) worker.grid[axis] = launch_.grid[axis];
     if (!worker.scratch || !buffers_) write<int>(outcome_, out_of_memory), write(cancelled_, true);
     for (i64 k = 0; k < share_count_; ++k)
@@ -151,7 +175,7 @@ class Job {
   }
 
   // Only the thread that called from Python may do this. A handler's exception is left set, for ctypes to raise.
-  void check_signals() {
+  void check_signals() override {
     if (interrupted_ || now() < next_signal_check_) return;
     python_.acquire_lock(thread_state_);
     interrupted_ = python_.check_signals() != 0;
@@ -161,13 +185,6 @@ class Job {
   }
 
  private:
-  struct Worker : ac::Program {
-    Job* job;
-    i64 number;
-    bool is_caller;
-    i64 polls_since_error = 0;
-  };
-
   struct alignas(64) Share {
     i64 next, end;
   };
@@ -245,27 +262,70 @@ class Job {
   Share shares_[max_shares];
 };
 
+// The trips of a parallel loop in one program. Its own thread has slot 0, and keeps its scratch.
+class Trips : public Task {
+ public:
+  Trips(const Worker& owner, i64 count, i64 threads, ac::Trip trip, const void* body)
+      : owner_(owner), count_(count), threads_(threads), trip_(trip), body_(body) {}
+
+  bool has_stopped() const { return stopped_; }
+
+  void work(i64 thread) override {
+    const bool is_caller = thread == 0;
+    Worker worker = owner_;
+    worker.threads = 1, worker.is_caller &= is_caller;
+    if (!is_caller && !(worker.scratch = scratch.reserve(worker.job->scratch_bytes()))) return;
+    const i64 slot = is_caller ? 0 : __atomic_add_fetch(&helpers_, 1, __ATOMIC_RELAXED);
+    for (i64 first, end; claim(first, end);) {
+      for (; first < end && !read(stopped_); ++first) {
+        trip_(body_, worker, first, slot);
+        if (worker.stopped) write(stopped_, true);
+      }
+    }
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    if (!is_caller) scratch.trim();
+  }
+
+  void check_signals() override { owner_.job->check_signals(); }
+
+ private:
+  bool claim(i64& first, i64& end) {
+    const i64 count = ac::max<i64>(1, (count_ - read(next_)) / (4 * threads_));
+    first = __atomic_fetch_add(&next_, count, __ATOMIC_RELAXED);
+    end = ac::min(first + count, count_);
+    return first < end && !read(stopped_);
+  }
+
+  const Worker& owner_;
+  const i64 count_, threads_;
+  const ac::Trip trip_;
+  const void* const body_;
+  bool stopped_ = false;
+  i64 helpers_ = 0;
+  alignas(64) i64 next_ = 0;
+};
+
 // The caller always works itself, and waits only for those helpers that woke in time to join.
 class Pool {
  public:
-  void run(Job& job, i64 helpers) {
-    const bool is_shared = helpers > 0 && offer(job, helpers);
-    job.work(0);
-    if (is_shared) withdraw(job);
+  void run(Task& task, i64 helpers) {
+    const bool is_shared = helpers > 0 && offer(task, helpers);
+    task.work(0);
+    if (is_shared) withdraw(task);
   }
 
  private:
-  bool offer(Job& job, i64 helpers) {
+  bool offer(Task& task, i64 helpers) {
     Locked locked(mutex_);
-    if (job_) return false;  // another of Python's threads has the pool
+    if (task_) return false;  // another of Python's threads has the pool
     for (pthread_t thread; threads_ < helpers && pthread_create(&thread, nullptr, serve, this) == 0; ++threads_)
       pthread_detach(thread);
-    job_ = &job, write(vacancies_, helpers);
+    task_ = &task, write(vacancies_, helpers);
     pthread_cond_broadcast(&offered_);
     return true;
   }
 
-  void withdraw(Job& job) {
+  void withdraw(Task& task) {
     linger_until([this] { return read(working_) == 0; });
     Locked locked(mutex_);
     write<i64>(vacancies_, 0);
@@ -276,10 +336,10 @@ class Pool {
       deadline.tv_sec += deadline.tv_nsec / 1'000'000'000, deadline.tv_nsec %= 1'000'000'000;
       pthread_cond_timedwait(&left_, &mutex_, &deadline);
       pthread_mutex_unlock(&mutex_);
-      job.check_signals();
+      task.check_signals();
       pthread_mutex_lock(&mutex_);
     }
-    job_ = nullptr;
+    task_ = nullptr;
   }
 
   static void* serve(void* self) {
@@ -287,10 +347,10 @@ class Pool {
     Locked locked(pool.mutex_);
     for (const i64 number = ++pool.numbered_;;) {
       while (pool.vacancies_ == 0) pthread_cond_wait(&pool.offered_, &pool.mutex_);
-      Job& job = *pool.job_;
+      Task& task = *pool.task_;
       write(pool.vacancies_, pool.vacancies_ - 1), write(pool.working_, pool.working_ + 1);
       pthread_mutex_unlock(&pool.mutex_);
-      job.work(number);
+      task.work(number);
       pthread_mutex_lock(&pool.mutex_);
       write(pool.working_, pool.working_ - 1);
       if (pool.working_ == 0) pthread_cond_signal(&pool.left_);
@@ -302,7 +362,7 @@ class Pool {
 
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
   pthread_cond_t offered_ = PTHREAD_COND_INITIALIZER, left_ = PTHREAD_COND_INITIALIZER;
-  Job* job_ = nullptr;
+  Task* task_ = nullptr;
   i64 threads_ = 0, numbered_ = 0, vacancies_ = 0, working_ = 0;
 };
 
@@ -313,11 +373,17 @@ const int forgets_threads = pthread_atfork(nullptr, nullptr, [] {
   for (ac::Lock& lock : locks) lock.is_held = false;
 });
 
+void on_parallel(ac::Program& program, i64 count, i64 threads, ac::Trip trip, const void* body) {
+  Trips trips(static_cast<Worker&>(program), count, threads, trip, body);
+  pool.run(trips, threads - 1);
+  program.stopped = trips.has_stopped() || program.on_poll(program);
+}
+
 }  // namespace
 
 // Call it with Python's lock held.
 extern "C" int ascendcore_launch(const Python* python, const Launch* launch, i64* faults, Host host) {
   Job job(*python, *launch, faults, host);
-  pool.run(job, launch->threads - 1);
+  pool.run(job, ac::min(launch->threads, launch->programs()) - 1);
   return job.outcome();
 }

@@ -57,6 +57,9 @@ class Lookahead {
   u64 last_ = 0, next_ = 0, end_ = 0;
 };
 
+struct Program;
+using Trip = void (*)(const void* body, Program&, i64 number, i64 slot);
+
 struct Program {
   i32 id[3], grid[3];
   i32 core;  // -1 on the cube, or the number of a vector core
@@ -73,6 +76,8 @@ struct Program {
   bool (*on_fault)(Program&, int site, const i64* values, int count);
   bool (*on_poll)(Program&);
   bool (*on_request)(Program&, int request, i64 value, const void* address);  // may wait for other cores
+  i64 threads;  // how many it may use, through the next call
+  void (*on_parallel)(Program&, i64 trips, i64 threads, Trip, const void* body);
 
   // Reports a fault, at a site that the emitter numbered. False if it is only a warning.
   template <class... Values> AC_INLINE bool fails(int site, Values... values) {
@@ -104,6 +109,7 @@ template <class T> class range {
     if (step > 0 && start < stop) trips_ = (u64(stop) - u64(start) - 1) / u64(step) + 1;
     if (step < 0 && stop < start) trips_ = (u64(start) - u64(stop) - 1) / (0 - u64(step)) + 1;
   }
+  AC_INLINE i64 size() const { return trips_; }
   AC_INLINE range begin() const { return *this; }
   AC_INLINE u64 end() const { return 0; }
   AC_INLINE bool operator!=(u64 none) const { return trips_ != none; }
