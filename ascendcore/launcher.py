@@ -61,6 +61,8 @@ class Arguments:
         _refuse_tensors(name, value)
         if (key := fingerprint(value)) is None:
             self.is_keyed = False
+        elif key.symbolic:
+            return self.static(name, key.with_constants(value))
         else:
             self.objects += key.objects
         return Static(value, key)

@@ -10,6 +10,7 @@ from ascendcore import ops
 from ascendcore.diagnostics import AscendcoreError, KernelError, Location, Refusal, require
 from ascendcore.frontend.debugging import Template, break_at_run_time, print_at_run_time
 from ascendcore.frontend.dialect import Dialect, RuntimeRange, Traced
+from ascendcore.frontend.fingerprints import is_symbolic
 from ascendcore.frontend.guards import guards
 from ascendcore.frontend.iterables import bounded
 from ascendcore.frontend.merge import Fork
@@ -120,6 +121,8 @@ class Expressions:
             return None
         with self.at(node):
             thing = self.dialect.unwrap(self._evaluate(node))
+            if is_symbolic(thing):  # from a global, say. No key holds it, so its plugin refuses to give a value
+                thing = thing.item()
         return as_function(thing, self.dialect) if isinstance(thing, OpSpec) else thing
 
     def decide(self, node: ast.expr) -> bool | Value:

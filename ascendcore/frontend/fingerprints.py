@@ -3,6 +3,7 @@
 So 1, 1.0 and True differ, as do 0.0 and -0.0. Data goes by its contents, as pickle writes them, and code by identity.
 """
 
+import copy
 import enum
 import io
 import numbers
@@ -50,6 +51,14 @@ class Fingerprint:
     """Kept alive, since `_data` holds their ids."""
     objects: list[object] = attrs.field(eq=False)
     """The mutable objects that were met."""
+    symbolic: list[Any] = attrs.field(eq=False)
+    """The symbolic integers that were met."""
+
+    def with_constants(self, thing: object) -> object:
+        """A copy of the fingerprinted `thing` with a value for each symbolic integer. It shares all other parts."""
+        shared = (each for each in self.objects if not ((part := fingerprint(each)) and part.symbolic))
+        copies = {id(each): each for each in (*self._code, *shared)}
+        return copy.deepcopy(thing, copies | {id(each): each.item() for each in self.symbolic})
 
 
 class _Pickler(pickle.Pickler):
@@ -57,6 +66,7 @@ class _Pickler(pickle.Pickler):
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self.code: list[object] = []
         self.objects: list[object] = []
+        self.symbolic: list[Any] = []
         self._most = most
 
     def persistent_id(self, thing: Any) -> object:
@@ -64,6 +74,7 @@ class _Pickler(pickle.Pickler):
         if kind in ATOMS or kind is tuple:
             return None
         if is_symbolic(thing):
+            self.symbolic.append(thing)
             return thing.item()
         if not has_plain_operators(thing) or isinstance(thing, Iterator):
             raise pickle.PicklingError
@@ -87,4 +98,4 @@ def fingerprint(thing: object, most: float = _MAX_OBJECTS) -> Fingerprint | None
         pickler.dump(thing)
     except Exception:  # each type refuses in its own way
         return None
-    return Fingerprint(file.getvalue(), pickler.code, pickler.objects)
+    return Fingerprint(file.getvalue(), pickler.code, pickler.objects, pickler.symbolic)

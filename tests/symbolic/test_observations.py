@@ -1,10 +1,15 @@
 """No way of looking at a size or a `tensor` gives a false proof. The truth is what plain ints and real tensors do."""
 
+import concurrent.futures
 import dataclasses
 import functools
 import importlib
+import pickle
 import random
+import sys
+import threading
 import types
+import typing
 
 import numpy as np
 import pytest
@@ -12,9 +17,11 @@ import torch
 import triton
 import triton.language as tl
 
+from ascendcore import KernelError, hookimpl
 from ascendcore_symbolic import prove, size, tensor
 from ascendcore_symbolic.prover import cases
 from ascendcore_symbolic.sizes import Size, Trial
+from authoring import installed
 from proving import objects
 
 
@@ -70,6 +77,8 @@ bisect.bisect([15, 16], n); n * fractions.Fraction(1, 3); n + decimal.Decimal("0
 fractions.Fraction(n, 4); int(np.int8(n) * np.int8(8)); int(n * np.uint8(16)); int(np.uint8(16) * n)
 int(np.int64(3) * n); int(np.prod((n, 2))); np.arange(n).size; (np.arange(3) * n).tolist(); np.zeros(n).shape
 int(np.minimum(n, 16)); torch.Size([n]); torch.arange(30)[:n].numel()
+bool(n == torch.tensor(16)); bool(torch.tensor(16) != n); n in list(torch.tensor([3, 16])); int(n * torch.tensor(2))
+bool(n > torch.tensor(15))
 """
 NOT_FOLLOWED = """
 type(n) is int and n; type(n) == int and n; (type(n) is int) * n; {int: 1}.get(type(n), 0) * n
@@ -167,6 +176,80 @@ def test_text_of_a_wide_range_is_unproved_and_our_own_messages_split_nothing(mon
     objects(prove(launch, None, N), "unproved", "the text of n makes more than 8 cases", at="12345")
     proof = prove(lambda n: fill[(n,)](ROOM, 1), None, N)
     objects(proof, "grid-limit", "(65536, 1, 1)")
+
+
+def test_a_torch_scalar_and_a_wide_range(monkeypatch):
+    monkeypatch.setattr(cases, "MAX_CASES", 8)
+    objects(prove(lambda n: overrun_if(n == torch.tensor(777)), None, N), "unproved", "a Tensor on n", at="777")
+    assert prove(lambda n: overrun_if(n in (None, "auto", Shape(1), object(), tl.int32)), None, N)
+
+
+@pytest.mark.parametrize("observe", [str, pickle.dumps, lambda n: isinstance(n, int) and n, lambda n: outcome(int, n)])
+def test_a_size_that_another_thread_reads(observe):
+    def launch(n):
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            overrun_if(pool.submit(observe, n).result() == observe(777))
+
+    objects(prove(launch, None, N), "unproved", "another thread")
+
+
+def test_a_launch_in_another_thread():
+    def launch():
+        overrun_if(False)
+        (thread := threading.Thread(target=outcome, args=(overrun_if, True))).start()
+        thread.join()
+
+    objects(prove(launch, None), "unproved", "another thread")
+
+
+@pytest.mark.parametrize("name", ["ascendcore_numpy.kernels", "profile"])
+def test_a_function_in_a_plugins_package_or_named_like_a_standard_module(name, monkeypatch):
+    monkeypatch.setitem(sys.modules, name, module := types.ModuleType(name))
+    vars(module).update(__file__=__file__, overrun_if=overrun_if)
+    for test in ("str(n) == '16'", "isinstance(n, int) and n == 16"):
+        assert prove(eval(f"lambda n: overrun_if({test})", vars(module)), None, size("n", 8, 24)).sizes == {"n": 16}
+
+
+def test_the_text_that_a_hook_makes_splits_nothing():
+    with installed(ascendcore_launching=hookimpl(lambda launch: str(launch.grid) and None, tryfirst=True)):
+        assert prove(lambda n: nothing[(n,)](), None, size("n", 1, 60_000))
+
+
+@triton.jit
+def nothing():
+    pass
+
+
+class Shape(typing.NamedTuple):
+    n: object
+
+
+@triton.constexpr_function
+def innermost(holder):
+    parts = holder.values() if isinstance(holder, dict) else holder if isinstance(holder, tuple) else None
+    return innermost(*parts) if parts else innermost(holder.n) if hasattr(holder, "n") else holder
+
+
+@pytest.mark.parametrize("hold", [lambda n: ((n,),), Shape, lambda n: ({"n": n},), lambda n: Layer(Shape(n))])
+def test_a_size_deep_in_a_constexpr(hold):
+    @triton.jit
+    def kernel(x, HOLDER: tl.constexpr):
+        if isinstance(innermost(HOLDER), int):
+            tl.store(x + tl.arange(0, innermost(HOLDER)), 1.0)
+
+    n = size("n", 8, 12)
+    assert prove(kernel, (1,), tensor(10), hold(n)).sizes == {"n": 11}
+    assert prove(kernel, (1,), tensor(n), hold(n))
+
+
+def test_a_size_that_a_kernel_reads_from_a_global():
+    @triton.jit
+    def kernel(x):
+        if isinstance(N, int):
+            tl.store(x + 1, 1.0)
+
+    with pytest.raises(KernelError, match="not an argument of its own"):
+        prove(kernel, (1,), ROOM)
 
 
 def test_caches_and_random_seeds_do_not_stop_a_proof():

@@ -22,11 +22,12 @@ from ascendcore.ir import dtypes, is_building
 from ascendcore.ir.terms import Call, Symbol, Term
 from ascendcore_symbolic import algebra
 from ascendcore_symbolic.algebra import EXACT, exact, minus, plus, select, times
-from ascendcore_symbolic.callers import user_caller
+from ascendcore_symbolic.callers import is_called_by_us, user_caller
 from ascendcore_symbolic.intervals import Interval, Intervals
 from ascendcore_symbolic.polynomials import text
 
 _LARGEST = 2**63 - 1
+_MIRRORED = {"lt": "gt", "le": "ge"}
 
 _serials = itertools.count()
 
@@ -61,7 +62,7 @@ def interval(term: Term) -> Interval:
     return Intervals(ranges(variables(term)))[term]
 
 
-@attrs.define
+@attrs.define(eq=False)
 class Trial:
     """One run of a launching function, with a value for each size."""
 
@@ -73,8 +74,10 @@ class Trial:
     """The path conditions: each term whose value was needed, with that value."""
     storages: dict[object, int] = attrs.field(factory=dict)
     """A number for each `tensor` that was passed to a kernel."""
-    formatted: dict[Term, Location] = attrs.field(factory=dict)
-    """Where the user's code turned a term into text."""
+    observed: dict[Term, tuple[Location, str]] = attrs.field(factory=dict)
+    """Where and how the user's code made a term's value necessary, though it may not depend on all of it."""
+    has_other_thread: bool = False
+    """Whether a thread with no trial has used a size or a `tensor` during this run."""
     unfollowed: list[tuple[Location, str]] = attrs.field(factory=list)
     """Where and why this run may differ from one with real arguments."""
 
@@ -92,17 +95,27 @@ class Trial:
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         token = _trial.set(self)
+        _running.append(self)
         try:
             yield
         finally:
+            _running.remove(self)
             _trial.reset(token)
 
 
 _trial: contextvars.ContextVar[Trial | None] = contextvars.ContextVar("trial", default=None)
+_running: list[Trial] = []  # in all threads
+
+
+def _note_other_thread() -> None:
+    """Any of the running functions may have handed its work to this thread, which nothing follows."""
+    for trial in tuple(_running):
+        trial.has_other_thread = True
 
 
 def current_trial(what: object) -> Trial:
     if (trial := _trial.get()) is None:
+        _note_other_thread()
         raise AscendcoreError(f"{what} has no single value; pass it to prove(), or use it in a function that is proved")
     return trial
 
@@ -111,6 +124,8 @@ def note_unfollowed(location: Location | None, reason: str) -> None:
     """Makes the current case `unproved`, if there is a line of the user's to blame."""
     if location and (trial := _trial.get()):
         trial.unfollowed.append((location, reason))
+    elif location:
+        _note_other_thread()
 
 
 def term_of(number: Any) -> Term:
@@ -179,15 +194,28 @@ def _plain(value: object) -> Any:
     return value.item() if isinstance(value, Size) else value
 
 
+def _may_take_an_int(other: object, names: Iterable[str]) -> bool:
+    """Whether the operators of `other` may work with an int and not with a size, as those of a torch tensor do."""
+    bases = (base for base in type(other).__mro__ if not vars(base).keys().isdisjoint(names))
+    return any(base.__module__.partition(".")[0] not in ("builtins", "ascendcore", __package__) for base in bases)
+
+
 Operator: TypeAlias = Callable[..., "Size"]
 
 
 def _operators(function: Callable[..., Any], symbolic: Callable[[Term, Term], Term | None] | None) -> list[Operator]:
     """The method for a binary operator, and the reflected one. Where `symbolic` does not apply, `function` does."""
 
+    name = function.__name__.rstrip("_")
+    methods = (f"__{name}__", f"__r{name}__", f"__{_MIRRORED.get(name, name)}__")
+
     def apply(lhs: object, rhs: object, *modulus: object) -> Any:
-        if not all(isinstance(each, numbers.Number | np.generic | np.ndarray) for each in (lhs, rhs)):
-            return NotImplemented
+        size, other = (lhs, rhs) if type(lhs) is Size else (rhs, lhs)
+        if not isinstance(other, numbers.Number | np.generic | np.ndarray):
+            if not _may_take_an_int(other, methods):
+                return NotImplemented
+            if (trial := _trial.get()) and (location := user_caller()):
+                trial.observed.setdefault(term_of(size), (location, f"an operation of a {type(other).__name__} on"))
         if symbolic and not modulus and (terms := _terms(lhs, rhs)) and (term := symbolic(*terms)):
             # In a trial a comparison is a real bool, since `is True` cannot be intercepted.
             return bool(Size(term)) if term.dtype is dtypes.bool_ and _trial.get() else Size(term)
@@ -290,20 +318,27 @@ class Size:
         """What `isinstance` and `match` see: an int in a launching function, and a size everywhere else."""
         if _trial.get() and user_caller():
             return bool if self.term.dtype is dtypes.bool_ else int
+        if _running and not _trial.get() and not is_called_by_us():
+            _note_other_thread()
         return Size
 
     def __format__(self, spec: str = "") -> str:
         if (trial := _trial.get()) is None:
+            if _running and not is_called_by_us():
+                _note_other_thread()
             return format(text(self.term), spec)
         if location := user_caller():
-            trial.formatted.setdefault(self.term, location)
+            trial.observed.setdefault(self.term, (location, "the text of"))
             return format(self.item(), spec)
         return format(trial.value(self.term), spec)  # for a message of ascendcore, which decides nothing
 
     __repr__ = __format__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return (type(value := self.item()), (value,)) if _trial.get() else (Size, (self.term,))
+        if _trial.get():
+            return type(value := self.item()), (value,)
+        _note_other_thread()  # a pool of processes pickles in a thread
+        return Size, (self.term,)
 
     def __deepcopy__(self, memo: object = None) -> "Size":
         return self

@@ -55,12 +55,13 @@ def explore(launch: Callable[[], object], given: Sequence[Term]) -> Exploration:
             limits[term] = value, value
         if len(found.cases) + len(found.unproved) > MAX_CASES:
             widest = max(trial.conditions, key=lambda term: interval(term)[1] - interval(term)[0])
-            if widest not in trial.formatted:
+            if widest not in trial.observed:
                 raise AscendcoreError(
                     f"the launch needs to know {text(widest)} exactly, as it does a constexpr, and that makes more "
                     f"than {MAX_CASES} cases; narrow its range, or pass it as a run-time argument"
                 )
-            found.add_unproved(trial.formatted[widest], f"the text of {text(widest)} makes more than {MAX_CASES} cases")
+            location, use = trial.observed[widest]
+            found.add_unproved(location, f"{use} {text(widest)} makes more than {MAX_CASES} cases")
             break
     return found
 

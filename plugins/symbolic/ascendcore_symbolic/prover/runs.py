@@ -13,7 +13,7 @@ from ascendcore.backend import Launch, raising
 from ascendcore.diagnostics import Location
 from ascendcore.estimate import memory_faults
 from ascendcore.ir import Kernel
-from ascendcore_symbolic.callers import is_users, location_of
+from ascendcore_symbolic.callers import is_users_frame, location_of
 from ascendcore_symbolic.exclusive import poll_interrupt
 from ascendcore_symbolic.sizes import Trial
 from ascendcore_symbolic.switch import capturing
@@ -54,6 +54,10 @@ def run(launch: Callable[[], object], trial: Trial, *, is_traced: bool = True) -
     trial.unfollowed += (
         (location, f"it raises {type(error).__name__}: {error}") for error, location in recorder.errors.items()
     )
+    if trial.has_other_thread and recorder.calls:
+        code = recorder.calls[0][0]
+        location = Location(code.co_filename, code.co_firstlineno, code.co_name)
+        trial.unfollowed.append((location, "another thread uses a size or a tensor() while it runs"))
     return Run(trial, launches, raised, [(code, tuple(steps)) for code, steps in recorder.calls])
 
 
@@ -74,7 +78,7 @@ class _PathRecorder:
             sys.settrace(previous)
 
     def _enter(self, frame: FrameType, event: str, arg: object) -> Any:
-        if not is_users(frame.f_globals.get("__name__")):
+        if not is_users_frame(frame):
             return None
         steps: list[tuple[int, int]] = []
         self.calls.append((frame.f_code, steps))
