@@ -81,6 +81,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _parse(sys.argv[1:] if argv is None else argv)
+        args.ends_process = argv is None
         return int(args.run(args) or 0)
     except AscendcoreError as error:
         sys.stdout.flush()

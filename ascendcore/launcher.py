@@ -132,7 +132,7 @@ class Launcher(JitFunction, abc.ABC):
         self, grid: object, args: Sequence[object], kwargs: dict[str, object], *, is_warmup: bool = False
     ) -> tuple[Kernel, Call]:
         """A warm-up only builds the kernel."""
-        with at_the_kernels_line(None if is_warmup else note_raised):
+        with at_the_kernels_line(note_raised):
             try:
                 others = [] if self._takes_any_keyword else [name for name in kwargs if name not in self._names]
                 options = self._options({name: kwargs.pop(name) for name in others})

@@ -3,11 +3,9 @@
 import argparse
 import contextlib
 import functools
-import multiprocessing.util
 import os
 import pathlib
 import sys
-import threading
 from collections.abc import Callable, Iterator
 
 import attrs
@@ -18,6 +16,7 @@ from ascendcore.diagnostics import Finding, KernelError, Level
 from ascendcore.plugins import registry
 from ascendcore.reports import files
 from ascendcore.reports.formats import FORMATS, Outcome, summary
+from ascendcore.scripts.ending import finisher
 from ascendcore.scripts.running import journaled, run_script
 
 _STDOUT, _STDERR = 1, 2
@@ -38,11 +37,13 @@ def run_and_report(args: argparse.Namespace, run: Callable[[argparse.Namespace],
     with (
         journaled(args, collects=True, report=output and str(output), format=args.format) as (kept, baseline_lines),
         _stdout_to_stderr() if takes_stdout else contextlib.nullcontext(),
+        finisher(ends_process=getattr(args, "ends_process", False)) as finish,
     ):
         status = _status_of(functools.partial(run, args))
         if os.getpid() != kept.owner:  # a forked child has come to the script's end
             return status
-        _wait_for_workers()
+        if not finish():
+            status = status or 1
         outcome, closing_lines = final_outcome(kept, status, is_complete=status == 0), summary_lines(kept)
     os.chdir(kept.root)
     if output:
@@ -65,12 +66,6 @@ def final_outcome(run: journal.Journal, status: int, *, is_complete: bool) -> Ou
 def summary_lines(run: journal.Journal) -> list[str]:
     parts = registry().hook.ascendcore_summary(counts=run.counts(), entries=run.entries)
     return [line for lines in parts for line in lines]
-
-
-def _wait_for_workers() -> None:
-    """Python would wait for them at exit, which is too late for the report. It has no public call for this."""
-    threading._shutdown()  # type: ignore[attr-defined]
-    multiprocessing.util._exit_function()  # type: ignore[attr-defined]
 
 
 def _status_of(run: Callable[[], int]) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ascendcore import config as configuration
 from ascendcore.backend.buffers import as_buffer
-from ascendcore.backend.findings import note_raised
+from ascendcore.backend.findings import note_raised, raising
 from ascendcore.diagnostics import AscendcoreError, KernelError, Refusal
 from ascendcore.dialects.triton.comparison import compare_runs
 from ascendcore.dialects.triton.jit import CompiledKernel, JITFunction, KernelInterface
@@ -116,7 +116,7 @@ class Autotuner(_Wrapper):
         self._passed_over: dict[Hashable, Collection[str]] = {}
 
     def run(self, /, *args: Any, **kwargs: Any) -> Any:
-        with at_the_kernels_line(None if kwargs["warmup"] else note_raised):
+        with at_the_kernels_line(note_raised):
             self.best_config = self._choose(args, kwargs)
         return self._run(self.best_config, args, kwargs)
 
@@ -187,7 +187,8 @@ class Autotuner(_Wrapper):
     def _failure(self, config: Config, args: Sequence[object], kwargs: dict[str, Any]) -> KernelError | None:
         """The device's tuner also passes over a config that does not compile."""
         try:
-            self._run(config, args, {**kwargs, "warmup": True})
+            with raising():  # so that it is no finding in a worker
+                self._run(config, args, {**kwargs, "warmup": True})
         except KernelError as error:
             if error.code != "compile":
                 raise
