@@ -44,7 +44,8 @@ class Job:
 
     def specialisation(self) -> tuple[str, ...]:
         """A line for a finding, if there is anything to say."""
-        values = {name: self.arguments[name] for name in self.constants} | dict(self.options)
+        ones_last = sorted(self.constants, key=lambda name: self.arguments[name] == 1)  # strides would fill the line
+        values = {name: self.arguments[name] for name in ones_last} | dict(self.options)
         listed = ", ".join(f"{name}={value!r}" for name, value in values.items() if not isinstance(value, list))
         return (textwrap.shorten(f"compiled with {listed}", 300, placeholder=" ..."),) if listed else ()
 

@@ -23,16 +23,16 @@ _ESTIMATED = ["ub-overflow", "ub-at-risk"]
 @attrs.frozen
 class _Waiting:
     case: judge.Case
-    kernel: Kernel = attrs.field(eq=False)
+    kernel_name: str
+    estimate: list[Diagnostic] = attrs.field(eq=False)
+    """What `check` makes of the kernel's memory. It counts only if there is no verdict."""
     settings: Settings = attrs.field(eq=lambda settings: frozenset(settings.levels.items()))
 
     def findings(self) -> list[Diagnostic]:
-        with working("compiling", self.kernel.name):
+        with working("compiling", self.kernel_name):
             verdict = self.case.verdict.result()
         tally.add(self.case)
-        is_checking = "check" in plugins.registry().lineage(self.settings.backend)
-        needs_estimate = is_checking and verdict.outcome is Outcome.NOT_COMPILED
-        return [*verdict.findings, *(memory_faults(self.kernel, self.settings.chip) if needs_estimate else ())]
+        return [*verdict.findings, *(self.estimate if verdict.outcome is Outcome.NOT_COMPILED else ())]
 
 
 class _Background:
@@ -90,11 +90,14 @@ def in_background(*, reports_early: bool) -> Iterator[None]:
 def judge_launch(kernel: Kernel, launch: Launch) -> None:
     if launch.call is None:
         return
-    waiting = _Waiting(
-        judge.submit(launch.call, kernel.location, launch.settings, with_advice=True), kernel, launch.settings
-    )
+    settings = launch.settings
+    case = judge.submit(launch.call, kernel.location, settings, with_advice=True)
+    is_checking = "check" in plugins.registry().lineage(settings.backend)
+    needs_estimate = is_checking and (not case.verdict.done() or case.verdict.result().outcome is Outcome.NOT_COMPILED)
+    estimate = memory_faults(kernel, settings.chip, launch.call, settings.toolchain) if needs_estimate else []
+    waiting = _Waiting(case, kernel.name, estimate, settings)
     if not any(op.spec is ops.alloc for op in kernel.body.walk()):  # the sizes of explicit buffers are no estimate
-        launch.settings = launch.settings.updated({"ignore": _ESTIMATED}, "the vendor's compiler")
+        launch.settings = settings.updated({"ignore": _ESTIMATED}, "the vendor's compiler")
     background = next(reversed(_backgrounds), None)
     _report(background.exchange(waiting) if background else [waiting])
 

@@ -44,6 +44,12 @@ _LACKS = {
 }
 """Exceptions that show a name or a signature of another version. Our own front end has accepted the kernel."""
 
+_HINTS = {
+    "Callable constexpr": "pass a plain value: this version takes no function or tl.constexpr object as an argument",
+    "'constexpr' object has no attribute 'to'": "use tl.cast: constants have no `to`, and an argument of 1 becomes one",
+}
+"""For the front end's messages that do not say what to change."""
+
 
 @attrs.frozen
 class Transcript:
@@ -133,7 +139,8 @@ class Reader:
             return self._unsure(f"the toolchain could not work: {kind}: {_one_line(message)}")
         if not lines and (verdict := self._errors()):  # a pass that runs inside Python has printed the reason
             return verdict
-        return self._refused(f"{self._front_end} refuses this: {_one_line(message) or kind}", location)
+        hint = next((hint for start, hint in _HINTS.items() if message.startswith(start)), "")
+        return self._refused(f"{self._front_end} refuses this: {_one_line(message) or kind}", location, hint)
 
     def _crash(self) -> Verdict:
         seen = self._seen

@@ -48,6 +48,8 @@ class _Outline:
     decorators: frozenset[str]
     chains: tuple[tuple[str, ...], ...]
     """The names that it reads from outside, each with the attributes that follow it."""
+    labels: frozenset[tuple[str, ...]]
+    """Those of the chains that stand only in annotations, such as `torch.Tensor`."""
 
 
 def _chain(node: ast.AST) -> tuple[str, ...]:
@@ -77,7 +79,10 @@ def _outline(source: str) -> _Outline:
     stored = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     local = stored | {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
     chains = tuple(dict.fromkeys(chain for chain in _chains(tree) if chain[0] not in local))
-    return _Outline("\n".join(source.split("\n")[tree.lineno - 1 :]), tree.lineno - 1, decorators, chains)
+    for node in ast.walk(tree):
+        vars(node).update(annotation=None, returns=None)
+    labels = frozenset(chains).difference(_chains(tree))
+    return _Outline("\n".join(source.split("\n")[tree.lineno - 1 :]), tree.lineno - 1, decorators, chains, labels)
 
 
 @functools.cache
@@ -128,8 +133,11 @@ class Encoder:
         self._triton: Any = importlib.import_module("triton")
         self._entries: dict[int, tuple[int, object]] = {}  # it holds the object, so that its id stays its own
 
-    def encode(self, value: Any, where: str, path: Sequence[str] = ()) -> Json:
-        """`where` is the source's name for the value, and `path` the attributes that it reads from there."""
+    def encode(self, value: Any, where: str, path: Sequence[str] = (), *, is_label: bool = False) -> Json:
+        """`where` is the source's name for the value, and `path` the attributes that it reads from there.
+
+        The front end evaluates an annotation and drops it, so a blank object may stand for one.
+        """
         language = self._triton.language
         match value:
             case None:
@@ -160,9 +168,9 @@ class Encoder:
                 return ["dict", *(self.encode(pair, where) for pair in value.items())]
             case types.BuiltinFunctionType() | type() if _package(value.__module__) in sys.stdlib_module_names:
                 return ["standard", value.__module__, value.__qualname__]
-        if not path:
+        if not (path or is_label):
             raise NotPortable(f"{where} is a {type(value).__name__}, which cannot be handed to the toolchain")
-        return self._namespace(value, where, path)
+        return self._namespace(value, where, path, is_label=is_label)
 
     def _entry(self, thing: object, **fields: Json) -> list[Json]:
         if id(thing) not in self._entries:
@@ -175,12 +183,12 @@ class Encoder:
         base = next((each.__name__ for each in (int, str) if issubclass(kind, each)), None)
         return self._entry(kind, kind="enum", name=kind.__name__, members=members, base=base)
 
-    def _namespace(self, thing: Any, where: str, path: Sequence[str]) -> Json:
+    def _namespace(self, thing: Any, where: str, path: Sequence[str], *, is_label: bool) -> Json:
         is_module = isinstance(thing, types.ModuleType)
         name = thing.__name__ if is_module else type(thing).__name__
         reference = self._entry(thing, kind="module" if is_module else "object", name=name, names={})
-        if hasattr(thing, path[0]):  # or else the branch is dead
-            found = self.encode(getattr(thing, path[0]), f"{where}.{path[0]}", path[1:])
+        if path and hasattr(thing, path[0]):  # or else the branch is dead
+            found = self.encode(getattr(thing, path[0]), f"{where}.{path[0]}", path[1:], is_label=is_label)
             self.table[reference[1]]["names"][path[0]] = found
         return reference
 
@@ -218,12 +226,13 @@ class Encoder:
         cells = dict(zip(plain.__code__.co_freevars, plain.__closure__ or (), strict=True))
         annotations: Mapping[str, object] = plain.__globals__.get("__annotations__", {})
         for chain in outline.chains:
-            name, path = chain[0], chain[1:]
+            name = chain[0]
+            encode = functools.partial(self.encode, where=name, path=chain[1:], is_label=chain in outline.labels)
             if name in cells:
                 if cells[name] != types.CellType():  # an empty one is read only in a dead branch
-                    closure[name] = self.encode(cells[name].cell_contents, name, path)
+                    closure[name] = encode(cells[name].cell_contents)
             elif name in plain.__globals__:
-                entry["names"][name] = _as_imported(plain, name) or self.encode(plain.__globals__[name], name, path)
+                entry["names"][name] = _as_imported(plain, name) or encode(plain.__globals__[name])
                 if name in annotations:
                     entry["annotations"][name] = self._annotation(annotations[name])
         return {"globals": scope, "closure": closure}

@@ -86,7 +86,10 @@ def test_a_refusal_in_a_helper_has_its_line_and_its_caller(judge, line, tmp_path
 def test_arguments_are_specialised_as_the_real_launcher_does(judge):
     body = "tl.store(p, n.to(tl.float32))"  # 1 becomes a constexpr, which has no `to`
     assert judge(body, n=2) == judge(body, n=1, jit="do_not_specialize=['n']") == []
-    assert "n=1" in only(judge(body, n=1), "device-compile").details[-1]
+    found = only(judge(body, n=1), "device-compile")
+    assert "n=1" in found.details[-1]
+    assert "tl.cast" in found.hint
+    assert judge("tl.store(p, tl.cast(n, tl.float32))", n=1) == []
 
 
 def test_an_overflow_has_the_planners_bytes_and_buffers(judge):
@@ -132,6 +135,22 @@ def test_lanes_are_a_fallback_and_rows_are_not(judge):
         assert only(judge(body, "i4"), "scalar-fallback").location.source == body
     rows = "tl.store(p + i[:, None] * B + i[None, :], tl.load(q + tl.load(p + i)[:, None] * B + i[None, :]))"
     assert judge(rows, "i4") == []
+
+
+def test_a_call_over_several_lines_is_reported_at_its_first(judge):
+    body = "at = tl.load(p + i)\ntl.store(\n    q + at,\n    i + 1,\n    mask=i < n,\n)"
+    assert only(judge(body, "i4"), "scalar-fallback").location.source == "tl.store("
+
+
+def test_annotations_may_name_anything(judge):
+    before = """
+        import torch, typing
+        @triton.jit
+        def f(x: torch.Tensor, y: typing.Optional[torch.Tensor] = None) -> torch.Tensor | None:
+            z: torch.Tensor | int = x + 1
+            return z
+    """
+    assert judge("tl.store(q + i, f(tl.load(p + i)))", before=before) == []
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import pathlib
 import subprocess
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .installation import COMPILER, Unusable
@@ -51,9 +51,23 @@ def load(family: str) -> None:
     for name in ("triton.compiler.compiler", "triton.runtime.cache"):
         if hasattr(sys.modules.get(name), "triton_key"):  # it hashes the whole package, for a cache that starts empty
             vars(sys.modules[name])["triton_key"] = str
+    if generator := getattr(sys.modules.get("triton.compiler.code_generator"), "CodeGenerator", None):
+        generator.visit = _restoring_location(generator.visit)
     if family == "A5":  # this compiler fails on a `dot` without the attribute mix_mode, which only 3.2.0 removes
         parse = backend["_parse_linalg_metadata"]
         backend["_parse_linalg_metadata"] = lambda linalg, metadata: (linalg, parse(linalg, metadata)[1])
+
+
+def _restoring_location(visit: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Otherwise a call that spans several lines gets the line of the argument that was evaluated last."""
+
+    def restoring(generator: Any, node: Any) -> Any:
+        location = generator.builder.get_loc()
+        result = visit(generator, node)
+        generator.builder.set_loc(location)
+        return result
+
+    return restoring
 
 
 def run(job: dict[str, Any], compiler: pathlib.Path) -> dict[str, Any]:

@@ -25,6 +25,15 @@ class _Tensor:
         return self._address
 
 
+class _Object:
+    """Only an annotation can index one or join it to another, and the result is never read."""
+
+    def __getitem__(self, _: object) -> _Object:
+        return self
+
+    __or__ = __ror__ = __getitem__
+
+
 class Decoder:
     def __init__(self, table: list[dict[str, Any]]) -> None:
         self._table = table
@@ -87,7 +96,7 @@ class Decoder:
         return module
 
     def _object(self, entry: dict[str, Any]) -> object:
-        self._fill(vars(thing := type(entry["name"], (), {})()), entry["names"])
+        self._fill(vars(thing := type(entry["name"], (_Object,), {})()), entry["names"])
         return thing
 
     def _enum(self, entry: dict[str, Any]) -> Any:
