@@ -16,6 +16,7 @@ FUNCTIONS = [
 AT = r'loc("k \C3\A9.py":5:0): '
 NO_HIVMC = "[ERROR] Cannot find hivmc under $PATH \n"
 NO_HIVMC_A5 = "[ERROR] Cannot find hivmc-a5 under $PATH \n"
+NO_VERSION = f"{NO_HIVMC}[ERROR] Failed to run `hivmc --version`.\n"
 LAST_STEP = f"{AT}error: External hivmc run fails, returning module before running external compiler\n"
 RETRY = "[NOTE] Ub overflow detected; automatically set enable-auto-multi-buffer to false and retrying compilation.\n"
 FAILED = f"{AT}error: Failed to run BiShengHIR pipeline\n"
@@ -41,6 +42,8 @@ def read(output="", status=1, tool="bishengir-compile", **others):
         ({"output": NO_HIVMC + LAST_STEP, "status": -11}, "refused", ["device-compile"]),
         ({"output": NO_HIVMC + LAST_STEP, "status": -9}, "not compiled", ["not-compiled"]),
         ({"output": NO_HIVMC}, "not compiled", ["not-compiled"]),
+        ({"output": NO_VERSION + NO_HIVMC, "status": 0}, "compiled", []),  # ascendnpu-ir 1.1.0
+        ({"output": NO_VERSION, "status": 0}, "not compiled", ["not-compiled"]),
         ({"status": 0}, "not compiled", ["not-compiled"]),
         (
             {"output": "for the --target option: Cannot find option named 'Ascend310B4'!"},

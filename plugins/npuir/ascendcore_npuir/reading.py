@@ -19,6 +19,8 @@ _COMPILER = "bishengir-compile"
 _CRASHES = {each for each in signal.Signals if each.name in "SIGABRT SIGSEGV SIGILL SIGFPE SIGBUS SIGTRAP".split()}
 
 _NO_LAST_STEP = re.compile(r"Cannot find hivmc(-a5)? under")
+_LAST_STEP_SKIPPED = re.compile(r"\[ERROR\] Cannot find hivmc under.*\n(?!.*--version)")
+"""ascendnpu-ir 1.1.0 ends with status 0 after this. Before the passes, it says the same as it asks for the version."""
 _LAST_STEP_FAILED = "External hivmc run fails"
 _ERROR = re.compile(r"^(?:(.*?): )?error: (.+)$", re.MULTILINE)
 _ECHO = re.compile(r"Failed to run .*pipeline|External hivmc run fails|PassManager::run failed", re.IGNORECASE)
@@ -120,7 +122,7 @@ class Reader:
         seen = self._seen
         if seen.tool != _COMPILER:
             return None
-        if seen.status == 0 and seen.has_binary:
+        if seen.status == 0 and (seen.has_binary or _LAST_STEP_SKIPPED.search(seen.output)):
             return seen.output
         if seen.status != 1 or not (missing := _NO_LAST_STEP.search(seen.output)):
             return None
