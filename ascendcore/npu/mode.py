@@ -86,13 +86,19 @@ def _dispatched(func: Any, args: Any, kwargs: dict[str, Any], npu_inputs: list[A
         _include_key(npu_call.get() is not None)
 
 
+def _computes_on_npu(inputs: list[Any]) -> bool:
+    """An op of CPU tensors may take a 0-d tensor of the NPU as a number, such as its `alpha`."""
+    on_npu = [each for each in inputs if is_marked(each)]
+    return bool(on_npu) and (on_npu[0] is inputs[0] or inputs[0].dim() == 0 or any(each.dim() for each in on_npu))
+
+
 def _call(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
     if func in _ONLY_PARSES:
         return func(*args, **kwargs)
     inputs, target = list(tensors_in((*args, *kwargs.values()))), kwargs.get("device")
     if target is None and default_device.CURRENT_DEVICE and func in default_device._device_constructors():
         target = default_device.CURRENT_DEVICE
-    on_npu = any(map(is_marked, inputs)) if target is None else names_npu(target)
+    on_npu = _computes_on_npu(inputs) if target is None else names_npu(target)
     if on_npu and target is not None:
         device.index_of(target)
         kwargs["device"] = "cpu"

@@ -69,6 +69,12 @@ def test_crossing_copies_and_staying_does_not():
     assert not reloaded(moved, map_location="cpu").is_npu
 
 
+def test_a_number_from_the_device_does_not_move_an_op_there():
+    two, cpu = torch.tensor(2.0, device="npu"), torch.ones(3)
+    results = torch.add(cpu, cpu, alpha=two), two.expand_as(cpu), torch.tensor(1.0) + two
+    assert [each.device.type for each in results] == ["cpu", "npu", "npu"]
+
+
 def test_the_default_device():
     with torch.device("npu"):
         assert (torch.ones(1).is_npu, torch.ones(1, device="cpu").is_npu) == (True, False)
