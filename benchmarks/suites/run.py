@@ -73,6 +73,7 @@ def main():
     if not files:
         sys.exit("no test file matches")
     env = os.environ | project.get("env", {}) | {"OMP_NUM_THREADS": "1"}  # OpenMP's threads do not survive a fork
+    env.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages, or large tensors spend most of their time in faults
     env.pop("PYTHONDONTWRITEBYTECODE", None)  # or each fork would compile what it imports
     path = [HERE, *(checkout / each for each in project.get("env", {}).get("PYTHONPATH", "").split())]
     path += [installed(name, project, args.packages), *filter(None, [os.environ.get("PYTHONPATH")])]

@@ -96,8 +96,8 @@ class FileRun:
     def __init__(self, options):
         self.options = options
         self.record = tempfile.TemporaryFile("a+", buffering=1)  # noqa: SIM115 - it lives as long as this object
+        self.launches = tempfile.TemporaryFile("a+", buffering=1)  # noqa: SIM115
         self.cases, self.is_finished = {}, False
-        self.launched = collections.Counter()
 
     def begin(self, session, path):
         session.config.args = [path]
@@ -110,7 +110,7 @@ class FileRun:
         capture.start_global_capturing()
         capture.suspend_global_capture()
         resource.setrlimit(resource.RLIMIT_DATA, (int(self.options.sample_gigabytes * 2**30),) * 2)
-        self.listening = plugins.registered(Launches(self.launched), "sampling")
+        self.listening = plugins.registered(Launches(self.launches), "sampling")
         self.listening.__enter__()
         self.start("collection")
 
@@ -120,8 +120,7 @@ class FileRun:
         os._exit(0)
 
     def write(self, case, outcome, reason=""):
-        print(json.dumps([case, outcome, reason, self.launched]), file=self.record)
-        self.launched.clear()
+        print(json.dumps([case, outcome, reason]), file=self.record)
         self.note(case, outcome, reason)
 
     def note(self, case, outcome, reason):
@@ -190,11 +189,12 @@ class FileRun:
             code = os.waitstatus_to_exitcode(status)
             self.write(last, TOO_SLOW if code == -signal.SIGPROF else FAILED, f"the process ended with status {code}")
         self.is_finished = last in ("end", "collection")
-        for case, outcome, reason, _ in self.entries():
+        for case, outcome, reason in self.entries():
             self.note(case, outcome, reason)
 
     def kernels(self):
-        return sum((collections.Counter(launched) for *_, launched in self.entries()), collections.Counter())
+        self.launches.seek(0)
+        return collections.Counter(self.launches)
 
     def verdict(self):
         """A file passes when a kernel was launched, some case passes, and none fails."""
@@ -211,12 +211,12 @@ class FileRun:
 
 
 class Launches:
-    def __init__(self, launched):
-        self.launched = launched
+    def __init__(self, file):
+        self.file = file
 
     @ascendcore.hookimpl
     def ascendcore_launching(self, kernel):
-        self.launched[f"{kernel.location.file}: {kernel.name}"] += 1
+        print(kernel.location.file, kernel.name, file=self.file)
 
 
 class ScriptFile(pytest.File):
