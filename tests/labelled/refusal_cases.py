@@ -73,6 +73,11 @@ CONSTRUCTS = [
             "m.to(tl.float16), m.to(tl.float16), input_precision='hf32'",
         )
     ),
+    *(
+        f"tl.store(q + i, tl.load(r + {offsets}, {mask}, {other}))"
+        for offsets, mask in (("i", "i < n"), ("i", "a > 0"), ("i % n", "i < n"))
+        for other in ("a", "n")
+    ),
     *(BLOCK.format(offset, "block") for offset in ("n", "n.to(tl.int64)", "n.to(tl.uint32)", "n.to(tl.int16)")),
     *(BLOCK.format("n", f"tl.advance(block, ({step},))") for step in ("n", "n.to(tl.int64)")),
     *(f"tl.store(q + i, tl.load(p + i, cache_modifier='.{name}'))" for name in ("cv", "wb")),

@@ -4,16 +4,18 @@ The rows for 3.2, and for the compiler behind both versions, are confirmed by th
 What `latest` takes in its own front end is read from its source.
 """
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 
 import attrs
 
 from ascendcore import ops
 from ascendcore.diagnostics import Location
+from ascendcore.estimate.spacing import Spacing
 from ascendcore.ir import DType, Kernel, Op, Trait, Value, dtypes
 from ascendcore.ir.builder import current
 from ascendcore.passes.device import Limitation
-from ascendcore.passes.forms import Forms
+from ascendcore.passes.forms import Form, Forms
 
 
 def _named(names: str) -> tuple[DType, ...]:
@@ -87,6 +89,7 @@ RULES: dict[str, tuple[Rule, ...]] = {
     "the cache_modifier {!r} on a store": (Rule("", 'a store takes ".wb", ".cg", ".cs" and ".wt"'),),
     "the eviction_policy {!r}": (Rule("", 'there are "evict_first" and "evict_last"'),),
     "a loaded bool, which is int8, as the mask of a store": (Rule("", "write mask != 0"),),
+    "a tile as `other`, in a load of one range": (Rule("", "give a number, and then choose with tl.where"),),
     "a pointer that may come from two arrays": (Rule("", _BRANCH),),
     "tl.where of pointers": (Rule("", "choose between offsets, and add the pointer afterwards", toolchain="3.2"),),
     "the plain global {!r}": (Rule("", _CONSTEXPR),),
@@ -131,6 +134,7 @@ def note(what: str, dtype: DType | None = None, *, naming: object = None) -> Non
 def with_refusals(kernel: Kernel) -> Kernel:
     """`kernel`, with a note for each op that is refused. A type that the chip lacks is noted where it first shows."""
     forms, found, seen_types = Forms(kernel), list[Limitation](), set[DType]()
+    spacing = functools.cache(lambda: Spacing(kernel))
     passed = {param.dtype.pointee for param in kernel.body.params}
     for op, is_on_vector_unit in _compiled_ops(kernel):
         if op.spec is not ops.constant and not op.has(Trait.VIEW):
@@ -140,11 +144,20 @@ def with_refusals(kernel: Kernel) -> Kernel:
         if op.has(Trait.BRANCH) or op.spec is ops.select:
             two_arrays = "a pointer that may come from two arrays"
             found += _limitations(two_arrays, None, op.location) if any(r.dtype.pointee for r in op.results) else ()
+        elif op.spec is ops.load and _fills_a_copy_from_a_tile(op, forms, spacing):
+            found += _limitations("a tile as `other`, in a load of one range", None, op.location)
         elif is_on_vector_unit and (what := _name(op)):
             tile = op.args["tile"] if op.spec is ops.atomic else op.operands[0]
             if op.spec is ops.atomic or (tile.size > 1 and not all(map(forms.is_uniform, op.operands))):
                 found += _limitations(what, tile.dtype, op.location)
     return attrs.evolve(kernel, notes=tuple(dict.fromkeys((*kernel.notes, *found)))) if found else kernel
+
+
+def _fills_a_copy_from_a_tile(load: Op, forms: Forms, spacing: Callable[[], Spacing]) -> bool:
+    mask, other = load.args["mask"], load.args["other"]
+    if other is None or other.size == 1 or forms.is_uniform(other) or forms[mask] is not Form.RANGE:
+        return False
+    return not spacing()[load.args["offsets"]].uneven
 
 
 def _name(op: Op) -> str | None:

@@ -4,6 +4,7 @@ import attrs
 
 from ascendcore import ops
 from ascendcore.estimate.lowering.holdings import Holdings
+from ascendcore.estimate.lowering.scratch import SCRATCH, Source
 from ascendcore.estimate.spacing import Spacing, wide_axes
 from ascendcore.estimate.steps import Role
 from ascendcore.estimate.target import Target
@@ -101,6 +102,11 @@ class Accesses:
         scratch = self._program.scratch(BLOCK_BYTES * (tile.dtype.bits < 64))
         return self._program.compute("sel", reads, tile.dtype, tile.shape, scratch)
 
+    def _is_one_of_a_pair(self, store: Op) -> bool:
+        """Two stores, to the even and to the odd elements, become one."""
+        others = (op for op in self._holdings.users[store.args["buffer"]] if op.spec is ops.store and op is not store)
+        return any(self._layout(op) == self._layout(store) for op in others)
+
     def _store(self, op: Op, layout: _Layout) -> None:
         holdings, program, stored, mask = self._holdings, self._program, op.args["tile"], op.args["mask"]
         if layout.is_looped:
@@ -113,6 +119,11 @@ class Accesses:
         if not self._has_plain_mask(op):  # a store writes every lane, the masked-off ones with what they held
             old = (self._copy_in(op, layout, stored),) if op.spec is ops.store else ()
             tiles = (self._select(mask, *tiles, *old),)
+        if layout.stride == 2 and self._is_one_of_a_pair(op):
+            source = Source(stored.dtype, stored.shape, stored.rank - 1, "")
+            scratch = program.scratch(SCRATCH[ops.concatenate](source), stored.dtype, stored.shape)
+            tiles = (program.compute("interleave", tiles, stored.dtype, (2, *stored.shape), scratch),)
+            layout = attrs.evolve(layout, stride=1)
         if layout.is_transposed:
             tiles = (self._transposed(tiles, stored, layout.shape, layout),)
         step = program.add(tiles, role=Role.STORE)
