@@ -39,8 +39,10 @@ class AcrossLanes:
         if is_widened(op.spec, source):
             dtype, source = dtypes.float32, source._replace(dtype=dtypes.float32)
             reads = self._elementwise.apply("to_float32", (tile,), dtype).tiles
-        lanes = 2 * tile.size if self._reduces_all_axes(op) else self._scratch[op.spec](source)
-        scratch = program.scratch(lanes, source.dtype, tile.shape)
+        scratch = program.scratch(self._scratch[op.spec](source), source.dtype, tile.shape)
+        if self._reduces_all_axes(op):
+            whole = program.scratch(tile.size, source.dtype, tile.shape)
+            reads, scratch = (program.compute(op.name, reads, dtype, tile.shape, whole),), ()
         padding = Padding.TILE if source.is_along_rows else Padding.ROW
         made = program.compute(op.name, reads, dtype, result.shape, scratch, padding)
         if result.size == 1:  # the scalar unit takes it at once
