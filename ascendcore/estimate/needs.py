@@ -10,12 +10,11 @@ import attrs
 from ascendcore import ops
 from ascendcore.estimate.lowering import lower, may_split
 from ascendcore.estimate.planner import Planner, live_steps, pad
+from ascendcore.estimate.simplify import simplified
 from ascendcore.estimate.target import Target
 from ascendcore.estimate.tiles import Plan, Tile, peak
 from ascendcore.estimate.tilings import TILED, tiles_by_settings
 from ascendcore.ir import Kernel
-from ascendcore.passes.accumulate import fold_accumulators
-from ascendcore.passes.dead_code import remove_dead_code
 
 
 class Verdict(enum.StrEnum):
@@ -83,7 +82,7 @@ def _estimate(kernel: Kernel, target: Target) -> tuple[Need, ...]:
 
 def _planned(kernel: Kernel, target: Target) -> tuple[dict[Plan, list[Tile]], int]:
     """The tiles of each plan, and how many vector cores share them."""
-    kernel = remove_dead_code(fold_accumulators(remove_dead_code(target.specialised(kernel))))
+    kernel = simplified(kernel, target.ones or ())
     program = lower(kernel, target)
     steps = live_steps(program)
     if target.is_measured:

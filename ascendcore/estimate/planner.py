@@ -6,7 +6,8 @@ It does not lay the places out, so it does not see the gaps between them.
 import bisect
 import collections
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from fractions import Fraction
 
 import attrs
 
@@ -55,7 +56,7 @@ def _keeps_layout(step: Step) -> bool:
     return step.instruction in IN_PLACE or step.role in (Role.ENTER, Role.YIELD)
 
 
-def pad(steps: Iterable[Step]) -> None:
+def pad(steps: list[Step]) -> None:
     """Tiles that meet in an elementwise step have one layout, so padding spreads from one to all."""
     layouts = _Groups()
     for step in steps:
@@ -70,6 +71,10 @@ def pad(steps: Iterable[Step]) -> None:
         padding = max(tile.padding for tile in group)
         for tile in group:
             tile.padding = padding
+    for step in steps:
+        if step.instruction == "reduce" and any(tile.padding is Padding.LANE for tile in step.reads):
+            for scratch in step.scratch:  # the padding is a last axis, so this is no longer along rows
+                scratch.share, scratch.padding = Fraction(1), Padding.LANE
 
 
 class Planner:

@@ -87,12 +87,16 @@ class Accesses:
         )
         step.array = op.args["buffer"]
         if layout.stride not in (1, None) and op.spec is ops.load:  # it copies more, and picks the lanes out
-            is_pairs = layout.stride == 2 and op.args["mask"] is None
+            is_pairs = layout.stride == 2 and not self._is_row_masked(op)
             tile.shape, tile.is_scratch = (*shape, 2 if is_pairs else BLOCK_BYTES // like.dtype.size), True
             tile = program.compute("deinterleave", [tile], like.dtype, shape)
         else:
             step.padding = layout.padding
         return self._transposed((tile,), like, like.shape, layout) if layout.is_transposed else tile
+
+    def _is_row_masked(self, op: Op) -> bool:
+        mask = op.args["mask"]
+        return mask is not None and wide_axes(mask)[-1] in self._spacing[mask].varying
 
     def _transposed(self, tiles: tuple[Tile, ...], like: Value, shape: Shape, layout: _Layout) -> Tile:
         return self._program.compute("transpose", tiles, like.dtype, shape, padding=layout.padding)

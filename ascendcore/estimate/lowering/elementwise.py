@@ -34,19 +34,10 @@ class Elementwise:
         holdings, operands = self._holdings, op.operands
         if not any(holdings[operand].tiles for operand in operands):
             return
-        if (narrow := self._before_widening(op)) is not None:
-            holdings[op.result] = holdings[narrow]
-            return
         fn = f"to_{op.result.dtype}" if op.spec in _CASTS else op.args.get("fn") or op.name
         if fn in _SWAPPED and not holdings[operands[0]].tiles:
             fn, operands = _SWAPPED[fn], operands[::-1]
         holdings[op.result] = self.apply(fn, operands, op.result.dtype)
-
-    def _before_widening(self, op: Op) -> Value | None:
-        """A float that is widened and narrowed again is itself."""
-        inner = self._holdings.made_by(op.operands[0], ops.cast) if op.spec is ops.cast else None
-        is_exact = inner and inner.result.dtype is dtypes.float32 and op.result.dtype.is_float
-        return inner.operands[0] if inner and is_exact and inner.operands[0].dtype is op.result.dtype else None
 
     def apply(self, fn: str, operands: tuple[Value, ...], dtype: DType) -> Held:
         holdings, is_bfloat = self._holdings, operands[-1].dtype is dtypes.bfloat16

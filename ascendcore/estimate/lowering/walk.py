@@ -7,6 +7,7 @@ from ascendcore.estimate.lowering.across import AcrossLanes
 from ascendcore.estimate.lowering.cube import Cube
 from ascendcore.estimate.lowering.elementwise import Elementwise
 from ascendcore.estimate.lowering.holdings import Held, Holdings
+from ascendcore.estimate.roles import Roles, has_effect
 from ascendcore.estimate.steps import Program, Role, Span
 from ascendcore.estimate.target import Target
 from ascendcore.estimate.tiles import BLOCK_BYTES, Padding, Tile
@@ -24,7 +25,7 @@ def lower(kernel: Kernel, target: Target) -> Program:
 
 class _Lowering:
     def __init__(self, kernel: Kernel, target: Target) -> None:
-        self._names, self._target = kernel.names, target
+        self._names, self._target, self._useful = kernel.names, target, Roles(kernel).useful
         self._holdings = holdings = Holdings(kernel)
         self.program = holdings.program
         self._elementwise = Elementwise(holdings, recipes.measured() if target.is_measured else {})
@@ -46,6 +47,8 @@ class _Lowering:
 
     def visit(self, region: Region) -> None:
         for op in region.ops:
+            if self._useful.isdisjoint(op.results) and op.results and not has_effect(op) and not op.has(Trait.CONTROL):
+                continue
             self._advance(op, *op.results)
             by_trait = (lower for trait, lower in self._by_trait.items() if op.has(trait))
             (self._by_spec.get(op.spec) or next(by_trait, self._across.lower))(op)
@@ -181,7 +184,7 @@ class _Lowering:
         span = self._open(op)
         for region, own in zip(op.regions, params, strict=True):
             self._advance(op, *region.params)
-            self._bind(own, places)
+            self._bind(own, places if region is not body or span.is_counted else list(map(self._passed_on, places)))
             self.visit(region)
         self._advance(op)
         for place, value in zip(places, body.results, strict=True):
@@ -198,6 +201,11 @@ class _Lowering:
             return product
         step = self.program.add(self._holdings.whole(first), self.program.tile(first.dtype, first.shape), Role.ENTER)
         return step.result
+
+    def _passed_on(self, place: Tile | None) -> Tile | None:
+        """The condition of a `while` hands its body a copy."""
+        is_copied = place and place.space == "UB" and self._target.is_measured
+        return self.program.compute("pass", [place], place.dtype, place.shape) if place and is_copied else place
 
     def _bind(self, values: tuple[Value, ...], places: list[Tile | None]) -> None:
         for value, place in zip(values, places, strict=True):
