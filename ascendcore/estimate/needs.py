@@ -15,6 +15,7 @@ from ascendcore.estimate.target import Target
 from ascendcore.estimate.tiles import Plan, Tile, peak
 from ascendcore.estimate.tilings import TILED, tiles_by_settings
 from ascendcore.ir import Kernel
+from ascendcore.ir.builder import collector_paused
 
 
 class Verdict(enum.StrEnum):
@@ -65,6 +66,7 @@ def estimate_memory(kernel: Kernel, target: Target) -> tuple[Need, ...]:
     return known[target]
 
 
+@collector_paused()
 def _estimate(kernel: Kernel, target: Target) -> tuple[Need, ...]:
     specs = {op.spec for op in kernel.body.walk()}
     is_by_settings = kernel.graph is not None or not specs.isdisjoint(TILED)

@@ -9,7 +9,7 @@ from ascendcore import ops
 from ascendcore.chips import Chip
 from ascendcore.diagnostics import Diagnostic
 from ascendcore.estimate.roles import Roles
-from ascendcore.estimate.spacing import Spacing, wide_axes
+from ascendcore.passes.spacing import Spacing, wide_axes
 from ascendcore.ir import Kernel, Op, Trait, Value
 from ascendcore.passes.dead_code import remove_dead_code
 

@@ -11,7 +11,7 @@ import attrs
 
 from ascendcore import ops
 from ascendcore.diagnostics import Location
-from ascendcore.estimate.spacing import Spacing
+from ascendcore.passes.spacing import Spacing
 from ascendcore.ir import DType, Kernel, Op, Trait, Value, dtypes
 from ascendcore.ir.builder import current
 from ascendcore.passes.device import Limitation

@@ -5,7 +5,7 @@ import attrs
 from ascendcore import ops
 from ascendcore.estimate.lowering.holdings import Holdings
 from ascendcore.estimate.lowering.scratch import SCRATCH, Source
-from ascendcore.estimate.spacing import Spacing, wide_axes
+from ascendcore.passes.spacing import Spacing, wide_axes
 from ascendcore.estimate.steps import Role
 from ascendcore.estimate.target import Target
 from ascendcore.estimate.tiles import BLOCK_BYTES, Padding, Tile
@@ -61,8 +61,7 @@ class Accesses:
         axes, wide = self._spacing[offsets], wide_axes(offsets)
         strides = [axes.strides.get(axis, 0) for axis in wide]
         if not wide or axes.uneven or 0 in strides:
-            has_rows = len(wide) > 1 and wide[-1] not in axes.uneven and strides[-1] == 1
-            return _Layout(op.args["offsets"].shape, is_looped=bool(wide), is_dense=not has_rows)
+            return _Layout(op.args["offsets"].shape, is_looped=bool(wide))
         if not self._target.is_measured or (strides[-1] is None and self._target.ones is None):
             return _Layout(offsets.shape)
         if strides[-1] != 1 and 1 in strides and self._target.toolchain == "latest":
@@ -86,13 +85,18 @@ class Accesses:
             reads, tile := program.tile(like.dtype, shape), Role.COMPUTE if layout.is_looped else Role.LOAD
         )
         step.array = op.args["buffer"]
-        if layout.stride not in (1, None) and op.spec is ops.load:  # it copies more, and picks the lanes out
+        if layout.stride not in (1, None) and self._is_packed_after(op):  # it copies more, and picks the lanes out
             is_pairs = layout.stride == 2 and not self._is_row_masked(op)
             tile.shape, tile.is_scratch = (*shape, 2 if is_pairs else BLOCK_BYTES // like.dtype.size), True
             tile = program.compute("deinterleave", [tile], like.dtype, shape)
         else:
             step.padding = layout.padding
         return self._transposed((tile,), like, like.shape, layout) if layout.is_transposed else tile
+
+    def _is_packed_after(self, op: Op) -> bool:
+        """Not if the lanes only go out again with a stride."""
+        users = self._holdings.users[op.result] if op.spec is ops.load else ()
+        return any(user.spec is not ops.store or self._layout(user).stride == 1 for user in users)
 
     def _is_row_masked(self, op: Op) -> bool:
         mask = op.args["mask"]

@@ -24,7 +24,8 @@ class AcrossLanes:
     def _plainly(self, op: Op) -> None:
         """Its operands and its results are alive together."""
         holdings, program = self._holdings, self._program
-        reads = [tile for operand in op.operands for tile in holdings.operand(operand)]
+        tiles_of = holdings.sources if op.spec is ops.histogram else holdings.operand  # the scalar unit counts
+        reads = [tile for operand in op.operands for tile in tiles_of(operand)]
         results = [result for result in op.results if result.rank and not result.dtype.pointee]
         for result in results:
             holdings[result] = program.compute(op.name, reads, result.dtype, result.shape)
