@@ -3,7 +3,7 @@
 import contextlib
 import contextvars
 import pathlib
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from ascendcore.backend import journal, known
 from ascendcore.config import Settings, usual_levels
@@ -16,8 +16,11 @@ _MEANINGLESS_AFTER = FATAL | {"assertion", "bad-operand", "misaligned"}
 """After one of these errors, further findings would only be its echoes."""
 
 
-warned: dict[tuple[str, int, str], Diagnostic] = {}
-"""The diagnostics that this process has printed and gone on from, by file, line and code."""
+_UMBRELLA = "device-differs"
+"""It covers unrelated faults, which their hints tell apart."""
+
+warned: set[Hashable] = set()
+"""The findings that this process has printed and gone on from."""
 
 _collections: list[list[Finding]] = []  # not a context variable, so that it reaches a script's threads
 
@@ -70,6 +73,12 @@ def is_error(code: str, settings: Settings, *locations: Location) -> bool:
     return _stops(code, level) and not _is_known(code, settings, locations[0] if locations else None)
 
 
+def _topic(diagnostic: Diagnostic) -> Hashable:
+    """Findings of one topic are repeats of each other."""
+    where, code = diagnostic.location, diagnostic.code
+    return where.file, where.line, code, diagnostic.hint if code == _UMBRELLA else ""
+
+
 def report(diagnostic: Diagnostic, settings: Settings) -> None:
     """Raise an error. Print a warning, once for each line and code, and return."""
     code, where = diagnostic.code, diagnostic.location
@@ -81,8 +90,8 @@ def report(diagnostic: Diagnostic, settings: Settings) -> None:
             record(Finding(diagnostic, level, is_known=True))
     elif _stops(code, level):
         raise KernelError(diagnostic)
-    elif (key := (where.file, where.line, code)) not in warned:
-        warned[key] = diagnostic
+    elif (key := (_topic(diagnostic), level)) not in warned:
+        warned.add(key)
         print_above(diagnostic.render(level))
         for collection in _collections:
             collection.append(Finding(diagnostic, level))
@@ -113,10 +122,9 @@ def note_raised(error: KernelError) -> None:
 
 def outcome_of(run: journal.Journal, status: int | None = None, *, is_complete: bool = False) -> Outcome:
     """It has one finding for each line and code, however many processes met it. An error replaces a warning."""
-    found: dict[tuple[str, int, str, bool], Finding] = {}
+    found: dict[Hashable, Finding] = {}
     for finding in run.entries(Finding):
-        where = finding.diagnostic.location
-        first = found.setdefault(key := (where.file, where.line, finding.diagnostic.code, finding.is_known), finding)
+        first = found.setdefault(key := (_topic(finding.diagnostic), finding.is_known), finding)
         if first.level is Level.WARNING and finding.level is Level.ERROR:
             found[key] = finding
     return Outcome(list(found.values()), status, is_complete, pathlib.Path(run.root))

@@ -9,9 +9,9 @@ from ascendcore import ops
 from ascendcore.chips import Chip
 from ascendcore.diagnostics import Diagnostic
 from ascendcore.estimate.roles import Roles
-from ascendcore.passes.spacing import Spacing, wide_axes
 from ascendcore.ir import Kernel, Op, Trait, Value
 from ascendcore.passes.dead_code import remove_dead_code
+from ascendcore.passes.spacing import Spacing, wide_axes
 
 _CODE = "scalar-fallback"
 _FAMILIES = ("A2", "A3")

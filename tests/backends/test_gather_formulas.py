@@ -15,6 +15,7 @@ from support import bfloat16, fails, same
 pytestmark = pytest.mark.usefixtures("backend")
 
 BOUNDARY = 4
+LIMIT = tl.constexpr(BOUNDARY)
 TYPES = [(np.float32, np.int32), (np.float16, np.int64), (bfloat16, np.int32)]
 
 
@@ -26,14 +27,14 @@ def whole(pointer, SHAPE: tl.constexpr):
 @triton.jit
 def gather_and_scatter(source, target, index, values, strides, ends, starts, DIM: tl.constexpr, SHAPE: tl.constexpr):
     picks = whole(index, SHAPE)
-    al.scatter_ub_to_out(target, whole(values, SHAPE), picks, BOUNDARY, DIM, strides, ends, starts)
-    got = al.gather_out_to_ub(source, picks, BOUNDARY, DIM, strides, ends, starts, other=-7)
+    al.scatter_ub_to_out(target, whole(values, SHAPE), picks, LIMIT, DIM, strides, ends, starts)
+    got = al.gather_out_to_ub(source, picks, LIMIT, DIM, strides, ends, starts, other=-7)
     tl.store(values + tl.arange(0, got.numel), got.ravel())
 
 
 @triton.jit
 def put(target, index, values, strides, ends, starts, DIM: tl.constexpr, SHAPE: tl.constexpr):
-    al.index_put(target, whole(index, (1, SHAPE[DIM])), whole(values, SHAPE), DIM, BOUNDARY, ends, starts, strides)
+    al.index_put(target, whole(index, (1, SHAPE[DIM])), whole(values, SHAPE), DIM, LIMIT, ends, starts, strides)
 
 
 def random_cases(rank, dims):

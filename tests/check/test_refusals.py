@@ -52,3 +52,7 @@ def test_a_plain_run_goes_on_and_warns_only_on_request(tmp_path):
 def test_the_environment_may_allow_plain_globals(tmp_path, monkeypatch):
     monkeypatch.setenv("TRITON_ALLOW_NON_CONSTEXPR_GLOBALS", "1")
     assert levels(tmp_path, "tl.store(q, PLAIN)") == []
+
+
+def test_one_refusal_does_not_hide_another_on_its_line(tmp_path):
+    assert sorted(levels(tmp_path, "tl.store(q, (n == 1 or n == 2 or n == 3) * PLAIN)")) == ["error", "warning"]

@@ -11,11 +11,11 @@ import attrs
 
 from ascendcore import ops
 from ascendcore.diagnostics import Location
-from ascendcore.passes.spacing import Spacing
 from ascendcore.ir import DType, Kernel, Op, Trait, Value, dtypes
 from ascendcore.ir.builder import current
 from ascendcore.passes.device import Limitation
 from ascendcore.passes.forms import Form, Forms
+from ascendcore.passes.spacing import Spacing
 
 
 def _named(names: str) -> tuple[DType, ...]:

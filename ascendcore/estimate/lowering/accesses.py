@@ -5,12 +5,12 @@ import attrs
 from ascendcore import ops
 from ascendcore.estimate.lowering.holdings import Holdings
 from ascendcore.estimate.lowering.scratch import SCRATCH, Source
-from ascendcore.passes.spacing import Spacing, wide_axes
 from ascendcore.estimate.steps import Role
 from ascendcore.estimate.target import Target
 from ascendcore.estimate.tiles import BLOCK_BYTES, Padding, Tile
 from ascendcore.ir import Kernel, Op, Shape, Value
 from ascendcore.passes.forms import Forms
+from ascendcore.passes.spacing import Spacing, wide_axes
 
 _IN_HARDWARE = ("add", "max", "min")
 
