@@ -136,3 +136,16 @@ def test_rounding_toward_zero_bitcast_and_bool():
     same(brain.view(np.uint16), x.view(np.uint32) >> 16)
     same(bits, x.view(np.int32))
     same(truth, x != 0)
+
+
+def test_float16_subnormals_and_the_ties_between_them():
+    halves = np.arange(-2048, 2048, dtype=np.float32) * np.float32(2**-25)
+    x = np.concatenate([halves, np.nextafter(halves, 1), np.nextafter(halves, -1), halves * np.float32(1e-20)])
+    x[:4] = np.inf, -1e9, 0.1, -0.0
+    (got,) = mapped(as_it_is, [x], [np.float16])
+    same(got.view(np.int16), torch.from_numpy(x).half().view(torch.int16))
+
+
+@triton.jit
+def as_it_is(x):
+    return (x,)

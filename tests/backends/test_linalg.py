@@ -67,3 +67,24 @@ def test_dot_scaled():
     out = np.zeros((2, 3), np.float32)
     scaled_product[(1,)](a.astype(bfloat16), a_scale, b.astype(bfloat16), b_scale, out)
     same(out, (a * 2.0 ** a_scale.repeat(32, 1)) @ (b * 2.0 ** b_scale.repeat(32, 1).T))
+
+
+@triton.jit
+def blocked(a, b, out, N: tl.constexpr):
+    row, column = tl.program_id(0) * 64, tl.program_id(1) * 64
+    columns = column + tl.arange(0, 64)[None, :]
+    left = tl.load(a + row * 256 + tile(64, 256))
+    right = tl.load(b + tl.arange(0, 256)[:, None] * N + columns)
+    total = tl.dot(left, right, tl.full((64, 64), 1.0, tl.float32))
+    tl.store(out + (row + tl.arange(0, 64)[:, None]) * N + columns, total)
+
+
+@pytest.mark.parametrize("equal_corners", [(), (64,), (64, 128)])
+def test_programs_that_share_a_right_factor(equal_corners):
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(-9, 9, (128, 256)).astype(np.float32), rng.integers(-9, 9, (256, 192)).astype(np.float32)
+    b[0, ::64] = 1, 2, 3
+    b[0, list(equal_corners)] = 1
+    out = np.zeros((128, 192), np.float32)
+    blocked[(2, 3)](a, b, out, 192)
+    same(out, a @ b + 1)

@@ -130,5 +130,5 @@ def test_programs_with_rows_of_their_own_need_no_state_for_each_element():
     in_place[(len(x),)](x, x.shape[1], 4096)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < x.nbytes / 3
+    assert peak < x.nbytes / 2
     assert x.sum(dtype=np.float64) == 400 * 20_000

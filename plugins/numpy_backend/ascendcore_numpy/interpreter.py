@@ -1,6 +1,7 @@
 """Cuts a launch into batches, and walks the kernel once for each."""
 
 import functools
+import itertools
 from collections.abc import Iterator
 
 import attrs
@@ -8,7 +9,7 @@ import numpy as np
 
 from ascendcore import ops
 from ascendcore.backend import Backend, Context, Core, Executable, Launch, Walker, run_cores
-from ascendcore.ir import Region, Runs, Trait, Value
+from ascendcore.ir import Op, Region, Runs, Trait, Value
 from ascendcore_numpy import events
 from ascendcore_numpy.batch import Batch, Run, mismatch
 
@@ -17,15 +18,30 @@ _ELEMENTS_PER_BATCH = 1 << 20
 _LIVE_BYTES_PER_BATCH = 64 << 20
 _WATCHED_SHARE = 4  # listeners keep several arrays for each of ours
 _WORTH_WINDOWS = 1 << 16  # elements in an argument
+_PEELED_FROM = 4  # a smaller part of a batch is not worth another walk
 _BESIDE_A_LOOP = 2
 _SPARSENESS = 64  # one op touches little of an on-chip memory
+_HEAP_BYTES_KEPT = 30 << 20
+
+
+@functools.cache
+def _keep_heap() -> None:
+    """glibc gives freed memory back above twice the largest block yet freed, and each batch then faults it in again.
+
+    This block is never touched, so it costs nothing. See M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(_HEAP_BYTES_KEPT, np.uint8)
 
 
 class Interpreter:
     def __init__(self, walker: Walker) -> None:
+        _keep_heap()
         self._walker = walker
         self._batch_size = _batch_size(walker)
         self._private = frozenset(_private_values(walker))
+        every_op = list(_usual_ops(walker.kernel.body))
+        is_windowed = any(op.spec is ops.load_window for op in every_op)
+        self._is_straight = is_windowed and not any(op.has(Trait.LOOP) for op in every_op)
 
     def __call__(self, launch: Launch) -> None:
         walker, params = self._walker, self._walker.kernel.body.params
@@ -47,8 +63,16 @@ class Interpreter:
         if walker.kernel.cores:
             run_cores(walker.kernel, launch, lambda core: run(core.program, core.program + 1, core))
         else:
-            for first in range(0, launch.programs, self._batch_size):
-                run(first, min(first + self._batch_size, launch.programs))
+            for first, end in itertools.pairwise(self._edges(launch.programs)):
+                run(first, end)
+
+    def _edges(self, programs: int) -> Iterator[int]:
+        """Where each batch starts, and where the last ends."""
+        yield from range(0, programs, self._batch_size)
+        # Often only the last program has lanes masked off. Alone, it spares the others a padded copy of each tile.
+        if self._is_straight and max(programs - 1, 0) % self._batch_size > self._batch_size // _PEELED_FROM:
+            yield programs - 1
+        yield programs
 
 
 def _compile(walker: Walker) -> Executable:
@@ -89,7 +113,19 @@ def _batch_size(walker: Walker) -> int:
     body = walker.kernel.body
     by_cache = _ELEMENTS_PER_BATCH // max((1, *_tile_sizes(body)))
     by_memory = _LIVE_BYTES_PER_BATCH // max(1, _live_bytes(walker, body))
-    return max(1, min(by_cache, by_memory) // (_WATCHED_SHARE if walker.listeners else 1))
+    if walker.listeners:
+        has_lanes = any(op.has(Trait.ACCESS) and op.args["offsets"].size > 1 for op in _usual_ops(body))
+        by_cache, by_memory = by_cache // (_WATCHED_SHARE if has_lanes else 1), by_memory // _WATCHED_SHARE
+    return max(1, min(by_cache, by_memory))
+
+
+def _usual_ops(region: Region) -> Iterator[Op]:
+    """All but those of fallbacks."""
+    for op in region.ops:
+        yield op
+        for inner in op.regions:
+            if inner.runs is not Runs.RARELY:
+                yield from _usual_ops(inner)
 
 
 def _live_bytes(walker: Walker, region: Region) -> int:

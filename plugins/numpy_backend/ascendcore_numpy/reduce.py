@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 
 from ascendcore import ops
@@ -5,11 +7,13 @@ from ascendcore.backend import Block
 from ascendcore_numpy.batch import Array, Arrays, Ctx, expand, hook, on_rows
 from ascendcore_numpy.elementwise import UFUNCS
 
+_identity = functools.cache(ops.identity)
+
 
 @hook
 def reduce(ctx: Ctx, fn: str, tile: Array, axis: int) -> Array:
     source = ctx.op.args["tile"]
-    start = ops.identity(fn, source.dtype)
+    start = _identity(fn, source.dtype)
     ufunc, tile = UFUNCS[fn.removeprefix("f")], expand(tile, source.shape)
     reduced: Array = ufunc.reduce(tile, axis + 1, tile.dtype, initial=start)
     if fn in ("fmin", "fmax") and np.isnan(reduced).any():

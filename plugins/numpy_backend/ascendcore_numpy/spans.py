@@ -24,9 +24,9 @@ class Spans:
 
     @classmethod
     def joined(cls, starts: Array, stops: Array, programs: Array) -> "Spans":
-        """A span that continues the one before it becomes a part of that."""
+        """A span that continues the one before it becomes a part of that, unless few do."""
         breaks = (starts[1:] != stops[:-1]) | (programs[1:] != programs[:-1])
-        if breaks.all():
+        if 2 * np.count_nonzero(breaks) >= len(breaks):
             return cls(starts, stops, programs)
         lasts = np.flatnonzero(breaks)
         firsts = np.append(0, lasts + 1)

@@ -21,6 +21,7 @@ SECONDS_PER_QUESTION = 5.0
 SECONDS_PER_LAUNCH = 30.0
 _FIRST_TRY = 0.15
 _LINEAR_SHARE = 3
+_MAX_SLOWDOWN = 16.0
 
 
 class OutOfTime(Exception):
@@ -31,7 +32,8 @@ class Clock:
     """The time that is left for one launch. It counts CPU time, so that a busy machine gives the same answers."""
 
     def __init__(self, seconds: float = SECONDS_PER_LAUNCH) -> None:
-        self._end = time.thread_time() + seconds
+        self._start, self._start_by_wall = time.thread_time(), time.monotonic()
+        self._end = self._start + seconds
         self._each = seconds * SECONDS_PER_QUESTION / SECONDS_PER_LAUNCH
 
     def part(self, seconds: float) -> "Clock":
@@ -55,7 +57,12 @@ class Clock:
         for attempt in itertools.count():
             if (left := end - time.thread_time()) <= 0:
                 return
-            yield min(left + _FIRST_TRY, _FIRST_TRY * 1.5**attempt)
+            yield min(left + _FIRST_TRY, _FIRST_TRY * 1.5**attempt) * self._slowdown()
+
+    def _slowdown(self) -> float:
+        """z3's timeouts go by the wall clock, so they are stretched by as much as this thread has had to wait."""
+        ratio = (time.monotonic() - self._start_by_wall + _FIRST_TRY) / (time.thread_time() - self._start + _FIRST_TRY)
+        return min(max(ratio, 1.0), _MAX_SLOWDOWN)
 
 
 class Problem:
