@@ -64,9 +64,9 @@ def _arithmetic(op: Op, spacing: Spacing, data: set[Value]) -> Iterator[Diagnost
             what = {ops.compare: "comparison", ops.reduce: "reduction", ops.arg_reduce: f"arg{fn}"}.get(op.spec, fn)
             text = f"the vector unit has no {what} of {tile.dtype}, so the device does this one lane at a time"
             narrower = "int32" if bits == 64 and 32 not in _LACKING_WIDTHS[op.spec][fn] else "float32"
-            versions = ("the performance guide says so; AscendNPU-IR 1.2 works round it with vector ops",)
-            details = versions if (op.spec, bits) == (ops.compare, 32) else ()
-            yield Diagnostic(_CODE, text, op.location, f"convert to {narrower} first, if the values fit", None, details)
+            if (op.spec, bits) == (ops.compare, 32):
+                text = "by the performance guide, int32 is compared one lane at a time (AscendNPU-IR 1.2 avoids it)"
+            yield Diagnostic(_CODE, text, op.location, f"convert to {narrower} first, if the values fit")
         elif fn in ("shl", "shr") and spacing[op.args["rhs"]].varying:
             text = "the vector unit shifts all lanes by one count, so the device does this one lane at a time"
             yield Diagnostic(_CODE, text, op.location, "shift by a scalar, once for each count")
