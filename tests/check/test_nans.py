@@ -70,6 +70,12 @@ def test_a_nan_that_is_dropped_or_meant_is_silent(run, lines):
     assert run(lines, [1, -1, 1, 1]) == []
 
 
+def test_the_hint_tells_an_overflow_from_a_divisor_of_0(run, found):
+    for x, hint in (0, "a divisor of 0"), (INF, "what overflowed"):
+        run("y = x / x", [1, x, 1, 1])
+        assert hint in found.text
+
+
 def test_a_dropped_nan_does_not_take_the_blame_for_a_later_one(run):
     lines = "z = tl.where(x > 0, tl.sqrt(x), 0.0); y = z / z"
     assert run(lines, [1, -1, 1, 1]) == [("nan-origin", "y = z / z")]

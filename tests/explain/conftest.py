@@ -11,9 +11,8 @@ collect_ignore = ["browser"]  # `make test-page` runs those
 
 
 @pytest.fixture
-def explain(tmp_path, monkeypatch):
+def explain(tmp_path):
     """Calls a function as `ascendcore explain` would run a script, and gives the report."""
-    monkeypatch.setattr(scripts.reports, "_wait_for_workers", lambda: None)  # this process is not ending
 
     def run(launch, *args, format="json", **keywords):
         output = pathlib.Path(tmp_path, f"report.{format}")

@@ -30,6 +30,7 @@ _OPERAND_BYTES_KEPT = 64 << 20
 _elements = element_state(np.int64)
 
 _INFINITIES = "keep infinities of both signs out of one sum"
+_OVERFLOWED = "find what overflowed before this: subtract the maximum before exp, and sum in float32"
 _HINTS = {
     "div": "replace a divisor of 0, or add a small number to it",
     "mul": "select in place of multiplying by a mask: 0 times infinity is NaN",
@@ -304,6 +305,8 @@ def _describe(ctx: Ctx, cause: _Cause, lane: tuple[int, ...]) -> tuple[str, ...]
         return f"this product makes a NaN{place}, from an infinity times 0 or from infinities of both signs", hint
     if op.spec in (ops.reduce, ops.scan, ops.reduce_with, ops.scan_with):
         return f"this {op.name.removesuffix('_with')} makes a NaN{place}, from lanes that held none", _INFINITIES
+    if name in ("div", "sub") and math.inf in values:
+        hint = _OVERFLOWED
     shown = [f"{float(value):g}" for value in values]
     formula = (
         _SPELLINGS[name].format(*shown) if shown and name in _SPELLINGS else f"{name}({', '.join(shown) or '...'})"
