@@ -1,5 +1,7 @@
 """The direct hooks of `symbolic` give the verdicts that the ops' defaults give."""
 
+import asc
+import numpy as np
 import pypto
 import pytest
 import triton
@@ -10,6 +12,11 @@ from ascendcore import plugins
 from ascendcore_symbolic import prove, size, tensor
 
 
+def texts_of(verdicts):
+    """Only a default loads a descriptor's extents from their array."""
+    return sorted(text for text in map(str, verdicts) if not text.endswith("load stack: proved"))
+
+
 @pytest.fixture
 def both_ways(monkeypatch):
     def decide(name, *args):
@@ -18,7 +25,7 @@ def both_ways(monkeypatch):
             patch.delitem(plugins.registry().binding("symbolic").hooks, name)
             proofs.append(prove(*args))
         direct, default = (
-            (sorted(map(str, each.verdicts)), each.sizes, each.diagnostic and each.diagnostic.text) for each in proofs
+            (texts_of(each.verdicts), each.sizes, each.diagnostic and each.diagnostic.text) for each in proofs
         )
         assert direct == default
         return proofs[0]
@@ -65,3 +72,21 @@ def test_index_out_cast(both_ways, mode, excess, answer):
 
     index = tensor(2, 2, dtype="int64", values=None if excess is None else (-1, 7 + excess))
     assert both_ways("index_out_cast", update, None, tensor(8, 16), index, tensor(4, 16)).answer == answer
+
+
+@asc.jit
+def past_the_last(tensors: asc.GlobalAddress, axis: int, beyond: int):
+    listed, desc = asc.ListTensorDesc(tensors), asc.TensorDesc(asc.int32)
+    desc.set_shape_addr(asc.array(asc.uint64, 2))
+    listed.get_desc(desc, 1)
+    data, again = desc.get_data_obj(), asc.GlobalTensor()
+    again.set_global_buffer(desc.get_data_ptr())
+    data.set_value(data.get_size() - 1, 1)
+    again.set_value(desc.get_shape(0) * desc.get_shape(axis) - desc.get_dim() + desc.get_index() + beyond, 1)
+
+
+@pytest.mark.parametrize("read", ["dim", "index", "shape", "data_ptr", "data_obj"])
+@pytest.mark.parametrize(("axis", "beyond", "answer"), [(1, 0, "proved"), (1, 1, "refuted"), (2, 0, "refuted")])
+def test_the_reads_of_a_descriptor(both_ways, read, axis, beyond, answer):
+    tensors = [np.zeros((2, 3), np.int32), np.zeros((4, 5), np.int32)]
+    assert both_ways(f"tensor_desc_get_{read}", past_the_last, 1, tensors, axis, beyond).answer == answer
