@@ -30,7 +30,7 @@ test-toolchain:
 		pytest torch==2.13.0 . ./plugins/numpy_backend './plugins/npuir[toolchain]'
 	env -u PYTHONDONTWRITEBYTECODE .venv-toolchain/bin/pytest --quiet tests/npuir/real
 
-# The page of `explain`, in the Chromium that is on PATH.
+# The page of `explain`, in the Chromium that is on PATH. PAGE_SCREENSHOTS=DIR keeps pictures, such as those in docs.
 test-page: .venv/page.stamp
 	$(BIN)/python -m pytest --quiet tests/explain/browser
 

@@ -12,6 +12,12 @@ SCRIPTS = pathlib.Path(__file__).parent / "scripts"
 KINDS = ("bytes_loaded", "bytes_stored", "arithmetic", "multiply_adds")
 
 
+@pytest.fixture(autouse=True, params=["lanes", "windows"])
+def _both_ways(request):
+    if request.param == "windows":
+        request.getfixturevalue("windows_at_any_size")
+
+
 def by_source(report):
     return {
         linecache.getline(line["file"], line["line"]).strip(): {kind: line[kind] for kind in KINDS if line[kind]}

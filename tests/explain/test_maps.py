@@ -56,6 +56,7 @@ def tile(out, origins, down, across, rows, columns):
 
 
 @pytest.mark.parametrize("view", [np.asarray, np.transpose, np.ravel, lambda x: x[:-9, :-3]])
+@pytest.mark.usefixtures("windows_at_any_size")
 def test_windows_are_mapped_as_their_lanes_are(explain, view):
     steps = [(20, 1), (-20, 1), (1, 20), (8, 1), (0, 1), (20, -1), (20, 2), (40, 1)]
     for (down, across), first in zip(steps * 2, [203] * 8 + [217] * 8, strict=True):

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import attrs
 import numpy as np
@@ -75,10 +75,10 @@ class Interpreter:
         yield programs
 
 
-def _compile(walker: Walker) -> Executable:
+def by_size(walker: Walker, runner: Callable[[Walker], Executable] = Interpreter) -> Executable:
     """Finding windows takes longer than a launch on small arguments does. The choice depends on the launch alone."""
-    large = functools.cache(lambda: Interpreter(walker))
-    small = functools.cache(lambda: Interpreter(walker.without("drift", "windows")))
+    large = functools.cache(lambda: runner(walker))
+    small = functools.cache(lambda: runner(walker.without("drift", "windows")))
 
     def run(launch: Launch) -> None:
         is_small = all(buffer.stop - buffer.start < _WORTH_WINDOWS for buffer in launch.buffers[: launch.passed])
@@ -90,7 +90,7 @@ def _compile(walker: Walker) -> Executable:
 BACKEND = Backend(
     name="numpy",
     summary="interprets batches of programs with NumPy",
-    compile=_compile,
+    compile=by_size,
     mismatch=mismatch,
     events=(events.access, events.decide, events.finish),
     shortcuts=(

@@ -1,12 +1,13 @@
 """Backend `explain`: `check`, with listeners that count each line's work and map each argument's accesses."""
 
 from ascendcore.backend import Backend, Executable, Walker, implements
+from ascendcore_numpy.interpreter import by_size
 
 
 def _compile(walker: Walker) -> Executable:
     from ascendcore_numpy.explain.launches import Explainer  # noqa: PLC0415 - every run lists the backends
 
-    return Explainer(walker)
+    return by_size(walker, Explainer)
 
 
 BACKEND = Backend(
