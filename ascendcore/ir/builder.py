@@ -73,10 +73,14 @@ class Builder:
         """The region that takes new ops."""
         return self._open[-1]
 
+    def is_open(self, region: OpenRegion) -> bool:
+        """Whether it is the current region or encloses it."""
+        return region in self._open
+
     @contextlib.contextmanager
     def back_in(self, region: OpenRegion) -> Iterator[None]:
         """Add ops to an enclosing region. They come before the control flow that is still being built."""
-        require(region in self._open, "a value is used outside the `if` or loop that made it")
+        require(self.is_open(region), "a value is used outside the `if` or loop that made it")
         every, self._open = self._open, self._open[: self._open.index(region) + 1]
         try:
             yield

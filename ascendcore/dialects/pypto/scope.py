@@ -39,6 +39,8 @@ class Scope:
     """The graph's tensors that a `Tensor` stands for."""
     unrounded: dict[Value, tuple[OpenRegion, Any]] = attrs.field(factory=dict)
     """For a narrow tensor that is still as `widening` made it: where that was, and the float32 array that it rounds."""
+    checked: dict[tuple[Value, str], OpenRegion] = attrs.field(factory=dict)
+    """Where each condition was last checked, for each code."""
     on_exit: list[Callable[[], None]] = attrs.field(factory=list)
     has_loops: bool = False
 

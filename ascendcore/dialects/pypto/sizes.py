@@ -7,8 +7,10 @@ from typing import Any, SupportsIndex, TypeAlias
 
 from ascendcore import ops
 from ascendcore.diagnostics import Refusal, require
+from ascendcore.dialects.pypto.scope import scope
 from ascendcore.dialects.pypto.symbolic import Size, SymbolicScalar, combine, lowered, size, truth
 from ascendcore.ir import Shape, Values
+from ascendcore.ir.builder import current
 
 Sizes: TypeAlias = tuple[Size, ...]
 
@@ -82,7 +84,11 @@ def demand(holds: Any, code: str, text: str, *values: Size, hint: str = "") -> N
         if not holds:
             raise Refusal(text.format(*values), hint=hint)
         return
-    ops.check(truth(lowered(holds)), "bad-operand" if code == "compile" else code, text, in_ir(values), hint)
+    condition, checked = truth(lowered(holds)), scope().checked
+    earlier = checked.get((condition, code))
+    if ops.known(condition) is not True and not (earlier and current().is_open(earlier)):
+        checked[condition, code] = current().open_region
+        ops.check(condition, "bad-operand" if code == "compile" else code, text, in_ir(values), hint)
 
 
 def require_same(a: Size, b: Size, text: str) -> None:

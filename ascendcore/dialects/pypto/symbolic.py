@@ -2,6 +2,7 @@
 
 import collections
 import operator
+import weakref
 from collections.abc import Callable
 from typing import Any, Self, TypeAlias
 
@@ -12,8 +13,8 @@ from ascendcore import ops, scalars
 from ascendcore.diagnostics import Refusal
 from ascendcore.frontend import Traced
 from ascendcore.ir import Value, Values, dtypes
-from ascendcore.ir.builder import current, is_building
-from ascendcore.ir.terms import Call, Constant, Symbol, Term, fold
+from ascendcore.ir.builder import Builder, current, is_building
+from ascendcore.ir.terms import Call, Constant, Symbol, Term, fold, operands_of
 
 __all__ = ["SymInt", "SymbolicScalar", "ceildiv", "max", "min", "symbolic_scalar"]
 
@@ -202,6 +203,8 @@ def _linear_parts(term: Term, operands: list[collections.Counter[Term | None]]) 
 
 def size(thing: Any) -> Size:
     """An int if it is concrete."""
+    if type(thing) is int and dtypes.int64.min <= thing <= dtypes.int64.max:
+        return thing
     scalar = SymbolicScalar(None if isinstance(thing, str) else thing)  # type: ignore[arg-type]
     return scalar.concrete() if scalar.is_concrete() else scalar
 
@@ -210,9 +213,26 @@ def keys(extent: Size) -> list[object]:
     return [] if isinstance(extent := size(extent), int) else [symbol.key for symbol in extent.term.symbols()]
 
 
+_lowered: weakref.WeakKeyDictionary[Builder, dict[Term | int, Value]] = weakref.WeakKeyDictionary()
+"""Every operation lowers its operands' extents again, and those may be long expressions."""
+
+
 def lowered(extent: Size) -> Value:
     """As an int64 of the kernel that is being built."""
-    return ops.constant(extent, dtypes.int64) if isinstance(extent := size(extent), int) else fold(extent.term, _lower)
+    builder = current()
+    known = _lowered.setdefault(builder, {})
+    if isinstance(extent := size(extent), int):
+        return known.get(extent) or known.setdefault(extent, ops.constant(extent, dtypes.int64))
+
+    def is_known(term: Term) -> bool:
+        return term in known and builder.is_visible(known[term])
+
+    def build(term: Term, operands: list[Value]) -> Value:
+        if not is_known(term):
+            known[term] = _lower(term, operands)
+        return known[term]
+
+    return fold(extent.term, build, lambda term: () if is_known(term) else operands_of(term))
 
 
 def _lower(term: Term, operands: list[Value]) -> Value:

@@ -22,6 +22,7 @@ COMPUTE_BOUND_COST = 10
 STRIP = 64
 """The lanes between two prefetches."""
 _ALIGNMENT = 64
+_LONG_KERNEL = 400
 _LOOKAHEADS = 4  # as in program.hpp
 _RECOMPUTED_COST = 3  # up to this, computing a lane again is cheaper than storing and loading it
 _MAX_COST, _MAX_DEPTH = 200, 40  # keep expressions, and the recursion that writes them, in bounds
@@ -53,6 +54,8 @@ class Function:
         self.work = 0
         """A rough count of the operations written so far."""
         self.is_rare = False
+        self.is_glue = walker.source.graph is not None and sum(1 for _ in walker.kernel.body.walk()) > _LONG_KERNEL
+        """Whether it is long and mostly calls the ops on whole tensors, so that optimising it fully does not pay."""
         products = (op for op in walker.kernel.body.walk() if op.spec is ops.dot)
         self.factors = frozenset(op.args[side] for op in products for side in ("lhs", "rhs"))
         self.pieces = Pieces(walker)

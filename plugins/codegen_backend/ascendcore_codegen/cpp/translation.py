@@ -45,7 +45,7 @@ def _argument(position: int, dtype: DType) -> Expr:
 def translate(walker: Walker) -> Translation:
     kernel, function = walker.kernel, Function(walker)
     code, symbol = function.code, f"run_{identifier(kernel.name)}"
-    with function.block(f'extern "C" void {symbol}(ac::Program& program)'):
+    with function.block(f'extern "C" {"AC_GLUE " * function.is_glue}void {symbol}(ac::Program& program)'):
         arguments = [
             function.copy(Tile.scalar(param.dtype, _argument(position, param.dtype)), function.name_of(param))
             for position, param in enumerate(kernel.body.params)

@@ -19,11 +19,13 @@
 #define AC_SHORT_INDEPENDENT _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
 #define AC_RARE __attribute__((cold, noinline, optnone))
 #define AC_APART __attribute__((noinline))
+#define AC_GLUE __attribute__((noinline, minsize))
 #else
 #define AC_INDEPENDENT _Pragma("GCC ivdep")
 #define AC_SHORT_INDEPENDENT AC_INDEPENDENT
 #define AC_RARE __attribute__((cold, noinline, optimize("O0")))
 #define AC_APART __attribute__((noipa))  // compiled once, whatever its callers pass
+#define AC_GLUE __attribute__((noinline, optimize("O1")))
 #endif
 
 using i8 = __INT8_TYPE__;
