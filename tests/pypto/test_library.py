@@ -92,6 +92,13 @@ CASES = {
     "one_hot": (lambda a, b, c: pypto.one_hot(a, 5), F.one_hot(PLACES, 5), PLACES),
     "pad": (lambda a, b, c: pypto.pad(a, [0, 2, 0, 1], value=7.0), F.pad(X, [0, 2, 0, 1], value=7.0), X),
     "paged gather": (lambda a, b, c: pypto.experimental.gather_in_ub(a, b, c, 2, -2), X[[3, 4, 1]], X, TOKENS, PAGES),
+    "paged gather past a view": (
+        lambda a, b, c: pypto.experimental.gather_in_ub(a[1:2, 8:], b, c, 2, -2),
+        X[[4, 5, 2], 8:],
+        X,
+        TOKENS,
+        PAGES,
+    ),
     "valid elements keep their order": (lambda a, b, c: _repacked(a), X + 1, X.view(3, 2, 16)),
     "conv": (
         _convolved,

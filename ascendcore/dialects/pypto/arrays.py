@@ -24,6 +24,8 @@ class Array:
     """The device keeps it in the NZ format. Here its elements are in their logical order all the same."""
     has_gaps: bool = False
     """It is an argument that is not contiguous."""
+    viewed: "tuple[Array, Sizes] | None" = None
+    """For a view that is not written to: its source, and its offsets there."""
 
     def __str__(self) -> str:
         return f"{self.dtype}{list(self.shape)}"

@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from ascendcore.diagnostics import Refusal, require, unknown_name
+from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.pypto import options, sizes
 from ascendcore.dialects.pypto.scope import scope
 from ascendcore.dialects.pypto.symbolic import Size, SymbolicScalar, combine, lowered, size, truth
@@ -17,13 +17,9 @@ from ascendcore.passes.tensors.dependence import PROMISED
 
 __all__ = ["cond", "is_loop_begin", "is_loop_end", "loop", "loop_unroll"]
 
-_KEYWORDS = ("name", "idx_name", "unroll_list", "submit_before_loop", "parallel")
 
-
-def _bounds(args: Sequence[Any], keywords: dict[str, Any]) -> tuple[Size, Size, Size]:
+def _bounds(args: Sequence[Any]) -> tuple[Size, Size, Size]:
     require(1 <= len(args) <= 3, f"a loop takes 1 to 3 bounds, not {len(args)}")
-    for name in keywords.keys() - _KEYWORDS:
-        raise Refusal(unknown_name("keyword", name, _KEYWORDS))
     start, stop, step = map(size, (0, *args, 1) if len(args) == 1 else (*args, 1)[:3])
     sizes.demand(step != 0, "compile", "the step of a loop cannot be 0")
     scope().has_loops = True
@@ -68,8 +64,11 @@ class _Block:
 
 
 def loop(*bounds: Size, **keywords: Any) -> RuntimeRange | Iterable[object]:
-    """A loop of one trip only groups operations for the device, and what it defines is used after it."""
-    start, stop, step = _bounds(bounds, keywords)
+    """Like PyPTO's, it ignores keywords that it does not know.
+
+    A loop of one trip only groups operations for the device, and what it defines is used after it.
+    """
+    start, stop, step = _bounds(bounds)
     if isinstance(start, int) and isinstance(step, int) and sizes.same(stop, start + step):
         only = SymbolicScalar(start)
         only.loop = start, stop, step
@@ -80,7 +79,7 @@ def loop(*bounds: Size, **keywords: Any) -> RuntimeRange | Iterable[object]:
 
 def loop_unroll(*bounds: Size, **keywords: Any) -> RuntimeRange | Iterable[object]:
     """One loop for each factor, the greatest first. Each yields its index and its factor."""
-    whole = start, stop, step = _bounds(bounds, keywords)
+    whole = start, stop, step = _bounds(bounds)
     factors = sorted({*(keywords.get("unroll_list") or ()), 1}, reverse=True)
     require(factors[-1] == 1, f"the factors must be at least 1, not {factors}")
     edges = [start]

@@ -8,10 +8,10 @@ from ascendcore.dialects.pypto import arrays, options, sizes
 from ascendcore.dialects.pypto.arrays import Array, require_array
 from ascendcore.dialects.pypto.elementwise import OPERATIONS as ELEMENTWISE
 from ascendcore.dialects.pypto.elementwise import cast_to, mapped
-from ascendcore.dialects.pypto.indexing import checked, index_select
+from ascendcore.dialects.pypto.indexing import checked
 from ascendcore.dialects.pypto.linalg import matmul
 from ascendcore.dialects.pypto.reduce import reduced
-from ascendcore.dialects.pypto.shape import reshape, transpose, view
+from ascendcore.dialects.pypto.shape import transpose, view
 from ascendcore.dialects.pypto.symbolic import lowered
 from ascendcore.dialects.pypto.tensor import operation
 from ascendcore.ir import Value, dtypes
@@ -19,7 +19,10 @@ from ascendcore.ops import Num
 
 
 def _paged_rows(cache: Array, indices: Array, block_table: Array, block_size: int) -> Array:
-    """Token `t` is row `t % block_size` of the block `block_table[0, t // block_size]`."""
+    """Token `t` is row `t % block_size` of the block `block_table[0, t // block_size]`.
+
+    The device takes only the address and the width of a view, so the rows of its source are all within reach.
+    """
     require(require_array(cache).rank == 2, f"the cache must have rank 2, not {cache.rank}")
     require(isinstance(block_size, int) and block_size > 0, f"block_size must be at least 1, not {block_size!r}")
     for what, each in (("the indices", indices), ("the block table", block_table)):
@@ -30,9 +33,16 @@ def _paged_rows(cache: Array, indices: Array, block_table: Array, block_size: in
         token = Num(index).to(dtypes.int64)
         page, inside = checked((token < 0).where(token, token // block_size).value, block_table.valid[1], 1)
         block = Num(arrays.element(block_table, (lowered(0), page), inside)).to(dtypes.int64)
-        return (block * block_size + token % block_size).value
+        return (block * block_size + token % block_size + lowered(top)).value
 
-    return index_select(cache, 0, reshape(mapped(row, indices), indices.shape[1:]))
+    def picked(number: Value, column: Value) -> Value:
+        at, inside = checked(number, source.valid[0], 0)
+        return arrays.element(source, (at, (Num(column) + lowered(left)).value), inside)
+
+    source, (top, left) = cache.viewed or (cache, (0, 0))
+    shape, valid = (indices.shape[1], cache.shape[1]), (sizes.product(indices.valid), cache.valid[1])
+    rows = arrays.rearranged(mapped(row, indices), shape, valid, [None, 0])
+    return arrays.computed(shape, valid, picked, rows, arrays.positions(shape, 1))
 
 
 def _gather_in_ub(param: Array, indices: Array, block_table: Array, block_size: int, axis: int) -> Array:

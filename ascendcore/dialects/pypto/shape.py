@@ -5,6 +5,8 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import attrs
+
 from ascendcore import ops
 from ascendcore.diagnostics import require
 from ascendcore.dialects.pypto import arrays, device_rules, sizes, types
@@ -49,7 +51,7 @@ def view(
                 fits, "device-differs", text, start + asked[axis], input.shape[axis], hint="limit it with .min()"
             )
     ops.tensor_view(_argument_name(input.value), sizes.in_ir(extents), sizes.in_ir(starts), sizes.in_ir(valid))
-    return rearranged(input, extents, tuple(valid), range(rank), starts)
+    return attrs.evolve(rearranged(input, extents, tuple(valid), range(rank), starts), viewed=(input, starts))
 
 
 def permute(input_tensor: Array, dims: Sequence[int]) -> Array:

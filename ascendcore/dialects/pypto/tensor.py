@@ -199,6 +199,7 @@ class Tensor(Traced):
         if written is not None:
             written._form_of = None  # a copy that is written to has elements of its own
         scope().unrounded.pop(self.array.value, None)
+        self._array = self._array and attrs.evolve(self._array, viewed=None)
         return self.array
 
     def move(self, other: "Tensor") -> None:

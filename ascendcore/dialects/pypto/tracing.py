@@ -1,7 +1,9 @@
 """`with pypto.function(...)`: Python itself runs the block, and each operation adds to the kernel as it is called."""
 
 import contextlib
+import functools
 import inspect
+import itertools
 import traceback
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from types import FrameType, TracebackType
@@ -20,7 +22,7 @@ from ascendcore.frames import at_the_kernels_line
 from ascendcore.frontend import RuntimeRange
 from ascendcore.frontend.cells import Path
 from ascendcore.frontend.structure import Unavailable
-from ascendcore.ir import Kernel, Runs, TileType, Value, Values, region
+from ascendcore.ir import Kernel, Op, Runs, TileType, Value, Values, region
 from ascendcore.ir.builder import Builder, OpenRegion, is_building
 from ascendcore.ir.rewrite import Replay
 from ascendcore.launcher import Arguments, Built
@@ -62,6 +64,15 @@ class _Path:
     region: OpenRegion = attrs.field(factory=OpenRegion)
     cells: Path = attrs.field(factory=Path)
     decisions: list[_Decision] = attrs.field(factory=list)
+
+    def effects_after(self, depth: int) -> Iterator[Op]:
+        """The ops between two decisions. It replays the pure ones itself, since the builder shares those."""
+        edges = [0, *(decision.position for decision in self.decisions), len(self.region.ops)]
+        for op in self.region.ops[edges[depth] : edges[depth + 1]]:
+            if op.is_pure:
+                self.replay.op(op)
+            else:
+                yield op
 
     def next_script(self) -> list[bool]:
         """The paths are taken depth first. Empty after the last."""
@@ -130,28 +141,26 @@ class _Recorder:
             self._builder.open_region.ops += paths[0].region.ops
             self._builder.open_region.defined |= paths[0].region.defined
         else:
-            self._merge(paths, 0, 0)
+            self._merge(paths, 0)
         for cell in dict.fromkeys(cell for path in paths for cell in path.cells.changed):
             ends = [path.cells.held(cell) for path in paths]
             agree = all(repr(end) == repr(ends[0]) for end in ends)
             cell.set(ends[0] if agree else Unavailable(f"{cell} differs between the sides of a pypto.cond"))
 
-    def _merge(self, paths: Sequence[_Path], depth: int, start: int) -> Values:
-        """Builds the ops from `start` on of paths that agree on their first `depth` decisions."""
+    def _merge(self, paths: Sequence[_Path], depth: int) -> Values:
+        """Builds what comes after the first `depth` decisions, on which these paths agree."""
         first, *others = paths
-        decision = first.decisions[depth] if others else None
-        shared = slice(start, decision.position if decision else None)
-        for other in others:
-            is_same = [op.spec for op in other.region.ops[shared]] == [op.spec for op in first.region.ops[shared]]
-            require(is_same and len(other.decisions) > depth, "the body of this loop does something else on each run")
-        for op, *twins in zip(*(path.region.ops[shared] for path in paths), strict=True):
+        text = "the body of this loop does something else on each run"
+        require(not others or all(len(path.decisions) > depth for path in paths), text)
+        for op, *twins in itertools.zip_longest(*(path.effects_after(depth) for path in paths)):
+            require(op and all(twin and twin.spec is op.spec for twin in twins), text)
             first.replay.op(op)
             for other, twin in zip(others, twins, strict=True):
                 other.replay.replace(twin.results, [first.replay[result] for result in op.results])
-        if decision:
+        if others:
             sides = ([path for path in paths if path.decisions[depth].holds is holds] for holds in (True, False))
-            regions = [region(lambda side=side: self._merge(side, depth + 1, decision.position)) for side in sides]
-            ops.branch(first.replay[decision.condition], *regions)
+            regions = [region(functools.partial(self._merge, side, depth + 1)) for side in sides]
+            ops.branch(first.replay[first.decisions[depth].condition], *regions)
         return ()
 
 
