@@ -126,3 +126,14 @@ def test_a_quantised_cache(interpreter):
 
     update(cache := np.zeros((6, 32), np.int8), np.int32([[4, 1]]), np.int8([[-7], [9]]).repeat(32, 1))
     assert (cache == np.int8([[0], [9], [0], [0], [-7], [0]])).all()
+
+
+def test_a_cache_that_is_updated_through_an_alias(interpreter):
+    @pypto.frontend.jit
+    def update(cache: pypto.Tensor([pypto.DYNAMIC, 2, 8]), twin: pypto.Tensor([pypto.DYNAMIC, 2, 8]), index, rows):
+        flat = pypto.reshape(cache, [twin.shape[0] * 2, 8], inplace=True)
+        cache.move(pypto.scatter_update(flat, -2, index, rows))
+
+    cache, twin = np.zeros((2, 3, 2, 8), np.float32)
+    update(cache, twin, np.int32([[3]]), np.ones((1, 8), np.float32))
+    assert cache.sum(2).tolist() == [[0, 0], [0, 8], [0, 0]]

@@ -189,21 +189,22 @@ class Tensor(Traced):
         valid = self._valid.get()
         return self._array if valid is self._first_valid else attrs.evolve(self._array, valid=tuple(valid))
 
+    @property
+    def _owner(self) -> "Tensor":
+        """The tensor whose memory it shares, or itself."""
+        return self._form_of._owner if self._is_alias and self._form_of is not None else self
+
     def array_to_write(self) -> Array:
         if self._may_be_argument:
             text = "which tensor this variable holds is decided at run time, so it cannot be written to"
             raise Refusal(text, code="unsupported", hint="write to each argument under its own name")
-        written: Tensor | None = self
-        while written is not None and written._is_alias:
-            written = written._form_of
-        if written is not None:
-            written._form_of = None  # a copy that is written to has elements of its own
+        self._owner._form_of = None  # a copy that is written to has elements of its own
         scope().unrounded.pop(self.array.value, None)
         self._array = self._array and attrs.evolve(self._array, viewed=None)
         return self.array
 
     def move(self, other: "Tensor") -> None:
-        if require_tensor(other, "what is moved") is self:
+        if require_tensor(other, "what is moved")._owner is self._owner:  # as after scatter_update of an alias
             return
         source = other.array
         if self._array is None and not self._has_declared_shape:
