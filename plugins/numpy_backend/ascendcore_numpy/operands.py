@@ -1,7 +1,6 @@
 """The operands of the ops on whole tensors, as strided views whose first axis is the programs."""
 
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from ascendcore.backend import faults
 from ascendcore.ir import Value
-from ascendcore_numpy.batch import Array, Arrays, Ctx, pick
+from ascendcore_numpy.batch import Array, Arrays, BoundBuffer, Ctx, pick
 
 _WORTH_A_CALL = 1 << 12  # with this many elements, a call for each program costs less than gathering them
 
@@ -26,10 +25,11 @@ class Operand(NamedTuple):
 class View:
     """One operand for some programs. An axis along which it repeats has the extent 1."""
 
-    def __init__(self, storage: Array, bases: list[int], extents: list[int], strides: list[int]) -> None:
+    def __init__(self, memory: BoundBuffer, bases: list[int], extents: list[int], strides: list[int]) -> None:
+        storage = memory.storage
         first, pitch = bases[0], bases[-1] - bases[max(0, len(bases) - 2)]
         count, self._rows = len(bases) if pitch else 1, None
-        if any(base != first + row * pitch for row, base in enumerate(bases)):
+        if bases != (list(range(first, first + pitch * count, pitch)) if pitch else [first] * len(bases)):
             first, pitch = min(bases), 1
             count, self._rows = max(bases) - first + 1, np.array(bases) - first
         shape = count, *(extent if stride else min(extent, 1) for extent, stride in zip(extents, strides, strict=True))
@@ -38,7 +38,7 @@ class View:
         else:
             size = storage.itemsize
             steps = [step * size for step in (pitch, *strides)]
-            self._memory = np.ndarray(shape, storage.dtype, storage.view(np.uint8), first * size, steps)
+            self._memory = np.ndarray(shape, storage.dtype, storage.view(np.uint8), (first - memory.buffer.start) * size, steps)
 
     @property
     def is_costly(self) -> bool:
@@ -90,15 +90,16 @@ def _view(ctx: Ctx, operand: Operand, rows: slice, *, is_written: bool) -> View 
     assert operand.value.dtype.pointee
     memory, extents = ctx.state.run.memory(number, operand.value.dtype.pointee), _at(operand.extents, rows)
     buffer, bases = memory.buffer, pick(operand.layout[0], rows).tolist()
-    reaches = [(extent - 1) * stride for extent, stride in zip(extents, strides, strict=True)]
-    lowest = min(bases) + sum(reach for reach in reaches if reach < 0)
-    highest = max(bases) + sum(reach for reach in reaches if reach > 0)
+    lowest, highest = min(bases), max(bases)
+    for extent, stride in zip(extents, strides, strict=True):
+        reach = (extent - 1) * stride
+        lowest, highest = (lowest + reach, highest) if reach < 0 else (lowest, highest + reach)
     if is_written and not buffer.writable:
         fault = faults.read_only(ctx.op, buffer)
-    elif math.prod(extents) and not buffer.start <= lowest <= highest < buffer.stop:
+    elif all(extents) and not buffer.start <= lowest <= highest < buffer.stop:
         fault = faults.outside_operand(ctx.op, buffer, lowest if lowest < buffer.start else highest, is_written)
     else:
-        return View(memory.storage, [base - buffer.start for base in bases], extents, strides)
+        return View(memory, bases, extents, strides)
     if rows.stop - rows.start == 1:
         ctx.state.report(fault, rows.start)
     return None

@@ -39,10 +39,17 @@ def _shape(block: _Block) -> Shape:
     return tuple(cut.stop - cut.start for cut in block)
 
 
+def _positions(block: _Block, axis: int) -> Array:
+    return np.arange(block[axis].start, block[axis].stop).reshape([-1 if k == axis else 1 for k in range(len(block))])
+
+
 def _elements(ctx: Ctx, element: Block, first_row: int, block: _Block, sources: list[Array]) -> Array:
     """The values of `element` in one block, as an array that broadcasts to it."""
     rows, shape, batch = slice(first_row + block[0].start, first_row + block[0].stop), _shape(block), ctx.state
-    arguments = [*np.ogrid[block][1:], *(_part(source, block) for source in sources)]
+    is_used = ctx.walker.liveness.is_used
+    axes = enumerate(element.region.params[: len(block) - 1], 1)
+    positions = [_positions(block, axis) if is_used(param) else _ONE for axis, param in axes]
+    arguments = [*positions, *(_part(source, block) for source in sources)]
     if ctx.walker.is_watched or not _BROADCASTING.issuperset(op.spec for op in element.region.ops):
         owners = np.arange(rows.start, rows.stop).repeat(np.prod(shape[1:]))  # each element stands in for a program
         (flat,) = on_rows(element, batch, owners)(*(np.broadcast_to(each, shape).ravel() for each in arguments))
