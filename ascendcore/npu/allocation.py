@@ -30,8 +30,3 @@ def mark_unwritten(tensor: Any) -> None:
         if not frame.f_code.co_filename.startswith(_NOT_THE_USERS):
             setattr(storage, unwritten.ALLOCATED_AT, Location(frame.f_code.co_filename, line, frame.f_code.co_name))
             return
-
-
-def random_integers(*size: Any, generator: object = None, **options: Any) -> Any:
-    """`torch.rand` of an integer type, which the CPU refuses. The device converts its numbers, which are below 1."""
-    return torch.zeros(*size, **options)

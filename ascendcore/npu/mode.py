@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils import _device as default_device
 
 from ascendcore.backend.buffers import expose
-from ascendcore.npu import allocation, device
+from ascendcore.npu import allocation, departures, device
 from ascendcore.npu.generator import NpuGenerator
 from ascendcore.npu.marks import PINNED, is_marked, mark, names_npu, storage_of, tensors_in
 
@@ -106,9 +106,8 @@ def _call(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         kwargs["pin_memory"] = False
     if "generator" in kwargs and isinstance(kwargs["generator"], NpuGenerator):
         kwargs["generator"] = kwargs["generator"].next_stream()
-    if on_npu and func is torch.rand and kwargs.get("dtype") in (torch.int8, torch.int16, torch.int32, torch.int64):
-        func = allocation.random_integers
-    result = _dispatched(func, args, kwargs, inputs if on_npu else None)
+    computed = departures.ON_THE_DEVICE.get(func, func) if on_npu else func
+    result = _dispatched(computed, args, kwargs, inputs if on_npu else None)
     if on_npu and func in allocation.EMPTY and kwargs.get("out") is None:
         allocation.mark_unwritten(result)
     if func in _MAY_ALIAS and on_npu != any(map(is_marked, inputs)):

@@ -282,3 +282,10 @@ def test_memory_from_empty_is_unwritten_until_anything_writes_it(dtype):
     assert buffer.allocated_at.source.startswith("x = torch.empty")
     assert buffer.unwritten().tolist() == [True] * 4 + [False] * 4 + [True] * 4
     assert buffer.unwritten([[-1, 0], [3, 7]]).tolist() == [[True, False], [False, True]]
+
+
+def test_topk_sorts_and_rand_takes_integers():
+    x = torch.randperm(200, generator=torch.Generator().manual_seed(0)).npu()
+    assert x.topk(8, sorted=False).values.tolist() == list(range(199, 191, -1))
+    assert torch.topk(x, 8, -1, False, False).values.tolist() == list(range(8))
+    assert torch.rand((2,), dtype=torch.int32, device="npu").tolist() == [0, 0]
