@@ -76,6 +76,17 @@ CASES = {
         (BYTES.int() @ BYTES.int() / 4).half(),
         BYTES,
     ),
+    "a product of another type": (
+        lambda a, b, c: pypto.matmul(a, a, BF16),
+        (BYTES.float() @ BYTES.float()).bfloat16(),
+        BYTES.float(),
+    ),
+    "a product of both float8": (
+        lambda a, b, c: pypto.matmul(a, b, FP32),
+        (BYTES // 32).float() @ (BYTES // 32).float(),
+        (BYTES // 32).to(torch.float8_e4m3fn),
+        (BYTES // 32).to(torch.float8_e5m2),
+    ),
     "integer quotients": (
         lambda a, b, c: pypto.floor_div(a, b) + pypto.ceil_div(a, b) + pypto.gcd(a, b),
         BYTES.int() // 6 - (-BYTES.int() // 6) + BYTES.int().gcd(torch.tensor(6)).int(),

@@ -17,12 +17,8 @@ from ascendcore.ir import DType, Shape, Value, dtypes
 from ascendcore.ops import Num, graph
 
 _FLOATS = (dtypes.float32, dtypes.float16, dtypes.bfloat16)
-_RESULTS = {
-    **{dtype: (dtypes.float32, dtype) for dtype in _FLOATS},
-    dtypes.int8: (dtypes.int32,),
-    dtypes.float8_e4m3fn: _FLOATS,
-    dtypes.float8_e5m2: _FLOATS,
-}
+_FLOAT8 = (dtypes.float8_e4m3fn, dtypes.float8_e5m2)
+_RESULTS = {**dict.fromkeys((*_FLOATS, *_FLOAT8), _FLOATS), dtypes.int8: (dtypes.int32,)}
 """The types that a product with no scale can have."""
 
 _EXTENSIONS = ("bias_tensor", "relu_type", "scale", "scale_tensor", "trans_mode")
@@ -75,11 +71,15 @@ def matmul(
     require(not c_matrix_nz, "the result of matmul cannot have the NZ format")
     is_matrices = require_array(input).rank == require_array(mat2).rank and 2 <= input.rank <= 4
     require(is_matrices, f"matmul takes two tensors of one rank, from 2 to 4, not {input} and {mat2}")
-    require(input.dtype is mat2.dtype, f"matmul takes one type, not {input.dtype} and {mat2.dtype}", "use pypto.cast")
+    is_mixed = {input.dtype, mat2.dtype} == set(_FLOAT8)
+    text = f"matmul takes one type, not {input.dtype} and {mat2.dtype}"
+    require(input.dtype is mat2.dtype or is_mixed, text, "use pypto.cast")
     require(input.dtype in _RESULTS, f"there is no product of {input.dtype}")
     device_rules.check_cube_tiles(input, mat2, a_trans=a_trans, b_trans=b_trans)
     lhs, rhs = (transpose(each, -2, -1) if turned else each for each, turned in ((input, a_trans), (mat2, b_trans)))
     with without_vector_tiles():  # the cube unit does all of this
+        if is_mixed:
+            lhs, rhs = (cast_to(each, dtypes.float32) for each in (lhs, rhs))
         if (mode := extras.get("trans_mode", TransMode.CAST_NONE)) is not TransMode.CAST_NONE:
             require(input.dtype is dtype is dtypes.float32, "trans_mode is for a product of DT_FP32 that gives DT_FP32")
             lhs, rhs = (mapped(functools.partial(_as_tf32, mode), each) for each in (lhs, rhs))
