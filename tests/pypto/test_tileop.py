@@ -117,3 +117,11 @@ def test_the_example_is_compiled_once(tmp_path):
     )
     assert (done.stdout.count("compiling"), done.stdout.count("matches NumPy")) == (1, 3)
     assert "TIndexOutcast<2, 8>(" in (tmp_path / "append_keys.cpp").read_text()
+
+
+def test_a_kernel_with_no_update_gets_no_file(tmp_path):
+    script = "import numpy, pypto\n@pypto.jit\ndef double(x):\n    x[:] = x * 2.0\ndouble(numpy.ones(8))\n"
+    (tmp_path / "script.py").write_text(script)
+    done = command("emit", "--backend", "tileop", "-o", "out", "script.py", cwd=tmp_path)
+    assert "double has nothing for backend 'tileop'" in done.stderr
+    assert not (tmp_path / "out").exists()

@@ -5,7 +5,7 @@ import sys
 
 import attrs
 
-from ascendcore.dialects.modules import ModuleContents, from_package
+from ascendcore.dialects.modules import OPEN, ModuleContents, from_package
 
 _OPERATIONS = "mrgsort quant_mx sort32"
 _FUNCTIONS = """
@@ -48,4 +48,5 @@ MODULES: dict[str, ModuleContents] = {
     "pypto.pypto_impl": attrs.evolve(_ours("internals"), is_open=True),
     "pypto.runtime": _ours("runtime", "verify"),
     "pypto.symbolic_scalar": _ours("symbolic"),
+    "pypto_pro": OPEN,
 }

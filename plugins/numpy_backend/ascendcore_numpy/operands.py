@@ -38,7 +38,9 @@ class View:
         else:
             size = storage.itemsize
             steps = [step * size for step in (pitch, *strides)]
-            self._memory = np.ndarray(shape, storage.dtype, storage.view(np.uint8), (first - memory.buffer.start) * size, steps)
+            self._memory = np.ndarray(
+                shape, storage.dtype, storage.view(np.uint8), (first - memory.buffer.start) * size, steps
+            )
 
     @property
     def is_costly(self) -> bool:
