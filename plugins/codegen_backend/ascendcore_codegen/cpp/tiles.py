@@ -45,10 +45,10 @@ class Tile:
     constant: Number | None = None
     unrounded: "Tile | None" = None
     """The float32 tile that a lazy one of float16 rounds, which a store can do faster."""
-    unwidened: "Tile | None" = None
-    """The bfloat16 tile that a lazy one of float32 widens, which a product can multiply faster."""
     repeats_along: frozenset[int] = frozenset()
     """Axes along which it is known not to vary."""
+    unwidened: "Tile | None" = None
+    """The bfloat16 tile that a lazy one of float32 widens, which a product can multiply faster."""
 
     @classmethod
     def scalar(cls, dtype: DType, expr: Expr) -> "Tile":
