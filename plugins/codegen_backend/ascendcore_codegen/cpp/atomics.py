@@ -39,7 +39,7 @@ def atomic(ctx: Ctx, fn: str, buffer: Tile, offsets: Tile, tile: Tile, mask: Til
     function, element = begin(ctx), type_name(tile.dtype)
     if not moves_in_bulk(function, buffer, offsets):
         return _update(ctx, buffer, offsets, mask, new, tile)
-    values, old = function.packed(tile, "values"), function.allocate("old", tile.dtype, tile.shape)
+    values, old = function.in_rows(tile, "values"), function.allocate("old", tile.dtype, tile.shape)
     if mask and ctx.walker.liveness.is_used(ctx.op.result):
         function.assign(old, Tile(tile.dtype, tile.shape, lambda _: literal(0, tile.dtype)))
     update = f"[]({element} seen, {element} value) AC_INLINED {{ return {new(Expr('seen'), Expr('value'))}; }}"

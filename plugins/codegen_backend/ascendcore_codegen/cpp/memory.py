@@ -34,7 +34,7 @@ def moves_in_bulk(function: Function, buffer: Tile, offsets: Tile) -> bool:
 
 
 def line_by_line(ctx: Ctx, name: str, buffer: Tile, offsets: Tile, mask: Tile | None, *lines: Tile | str) -> None:
-    """Calls the runtime's `name` for each line, with its start in each of the packed `lines`, and its addresses."""
+    """Calls the runtime's `name` for each line, with its start in each of `lines`, and its addresses."""
     function = ctx.state
     memory = function.cheap(buffer, "buffer").expr
     function.work += math.prod(offsets.shape)
@@ -75,7 +75,7 @@ def load(ctx: Ctx, buffer: Tile, offsets: Tile, mask: Tile | None, other: Tile |
 def store(ctx: Ctx, buffer: Tile, offsets: Tile, tile: Tile, mask: Tile | None) -> None:
     function = begin(ctx)
     if moves_in_bulk(function, buffer, offsets):
-        stored = function.packed(tile, "stored")
+        stored = function.in_rows(tile, "stored")
         line_by_line(ctx, f"move_lanes<true, {offsets.shape[-1]}>", buffer, offsets, mask, stored)
         return
     tile = function.cheap(tile, "stored")  # the loop below cannot be vectorised
