@@ -154,7 +154,7 @@ def mixed(x, n):
         asc.cross_core_set_flag(asc.get_sub_block_idx(), 2, asc.PipeID.PIPE_MTE3)
     else:
         asc.cross_core_wait_flag(asc.get_block_num(), 2, asc.PipeID.PIPE_MTE2)
-        kind = asc.adv.MatmulType(asc.TPosition.GM, asc.CubeFormat.ND, asc.half, False, asc.LayoutMode.NORMAL)
+        kind = asc.adv.MatmulType(asc.TPosition.GM, asc.CubeFormat.ND, asc.half)
         matmul = asc.adv.Matmul(kind, kind, kind)
         asc.adv.register_matmul(asc.TPipe(), x, matmul)
         matmul.init(asc.adv.TCubeTiling(m=n))
@@ -168,10 +168,20 @@ def mixed(x, n):
         with matmul.iterate(n > 3) as count:
             matmul.get_tensor_c(gm[count:], 1)
         matmul.iterate_all(gm, sync=False, wait_iterate_all=True)
-        matmul.iterate_batch(gm, 2, n, False)
-        matmul.iterate_n_batch(n, 1, 1, False, sync=False)
-        matmul.get_batch_tensor_c(1, 1, sync=False)
     asc.sync_all(is_aiv_only=False)
+
+
+@asc.jit
+def batched(x, n):
+    kind = asc.adv.MatmulType(asc.TPosition.GM, asc.CubeFormat.ND, asc.half, False, asc.LayoutMode.BSNGD)
+    matmul = asc.adv.Matmul(kind, kind, kind)
+    asc.adv.register_matmul(asc.TPipe(), x, matmul, asc.adv.TCubeTiling(m=n))
+    matmul.set_tensor_a(on_gm(x))
+    matmul.set_tensor_b(on_gm(x))
+    matmul.set_workspace(x, 64)
+    matmul.iterate_batch(on_gm(x), 2, n, False)
+    matmul.iterate_n_batch(n, 1, 1, False, sync=False)
+    matmul.get_batch_tensor_c(1, 1, sync=False)
 
 
 def vector_extras(x, n):
@@ -200,7 +210,7 @@ def vector_extras(x, n):
     asc.adv.digamma(a, a, n, bits[32:])
     asc.data_copy(gm, a, asc.Nz2NdParamsFull(1, n, 16, 1, n, 16, 1))
     asc.data_copy(a, gm, [asc.SliceInfo(0, n)], [asc.SliceInfo(n)], 1)
-    pipe, outer, inner, queue = asc.TPipe(), asc.TBufPool(at.VECIN), asc.TBufPool(at.VECIN, 2), asc.TQue(at.VECIN, 1)
+    pipe, outer, inner, queue = asc.TPipe(), asc.TBufPool(at.VECIN), asc.TBufPool(at.VECIN), asc.TQue(at.VECIN, 1)
     pipe.init_buf_pool(outer, n)
     outer.init_buf_pool(inner, 64, outer)
     inner.init_buffer(queue, 1, n)
@@ -252,7 +262,7 @@ def test_every_op_is_printed_and_its_types_check():
     x = np.zeros(8, np.float16)
     texts, kernels = zip(
         translated(everything, x, [x], 1),
-        *(translated(kernel, x, 1) for kernel in (automatic, mixed, on_vector_cores, on_the_cube)),
+        *(translated(kernel, x, 1) for kernel in (automatic, mixed, batched, on_vector_cores, on_the_cube)),
         strict=True,
     )
     first, second, third, *_ = texts
@@ -304,6 +314,11 @@ def growing(n):
 def test_an_automatic_tensor_cannot_grow_on_the_device():
     with fails("unsupported", "one size for all trips", at="LocalTensorAuto"):
         translated(growing, 3)
+
+
+def test_a_cube_only_kernel_lacks_the_batches_of_a_mixed_one():
+    with fails("unsupported", "no iterate_batch with sizes in a cube-only kernel", at="iterate_batch"):
+        translated(asc.jit(matmul_cube_only=True)(batched.fn), np.zeros(8, np.float16), 1)
 
 
 @pytest.mark.parametrize("example", ["gather", "concatenate", "matmul_relu"])

@@ -1,11 +1,13 @@
 """A Matmul is one object, which stands for all of its state and for the tensors that it keeps."""
 
+from ascendcore.diagnostics import Refusal
 from ascendcore.ir import TileType
 from ascendcore.ops.instructions import TILING_FIELDS, MatmulKind, is_local
 from ascendcore_codegen.ascendc.function import Ctx, begin, declare, hook, statement
 from ascendcore_codegen.ascendc.items import NOTHING, Condition, Item, Items, pointer, type_name, view
 from ascendcore_codegen.cpp.syntax import call
 
+_BYTES = "__gm__ uint8_t*"
 _ATOMICS = {None: 0, "add": 1, "max": 2, "min": 3}
 _CONFIG_ENUMS = {
     "batch_mode": "BatchMode",
@@ -74,7 +76,10 @@ def matmul_init(ctx: Ctx, state: Items, pipe: Items, workspace: Items, tiling: I
         given.append(f"&{name}")
     if pipe:
         function.line("using namespace AscendC;")  # the macro's own names are not qualified
-        statement(ctx, call("REGIST_MATMUL_OBJ", f"&{pipe[0]}", pointer(workspace), state[0], *given))
+        space = pointer(workspace)
+        if workspace[0].type != _BYTES:
+            space = call(f"reinterpret_cast<{_BYTES}>", space)
+        statement(ctx, call("REGIST_MATMUL_OBJ", f"&{pipe[0]}", space, state[0], *given))
     else:
         statement(ctx, call(f"{state[0]}.Init", *given))
     return state
@@ -128,13 +133,24 @@ def matmul_fetch(
         )
 
 
+def _require_mixed(ctx: Ctx, what: str) -> None:
+    """With ASCENDC_CUBE_ONLY the object is of another class, which lacks these methods."""
+    if ctx.state.kernel.options.get("matmul_cube_only"):
+        hint = "drop matmul_cube_only, or call set_batch_num and then iterate_batch with no sizes"
+        raise Refusal(f"Ascend C has no {what} in a cube-only kernel", code="unsupported", hint=hint).at(ctx.location)
+
+
 @hook
 def matmul_batch(
-    ctx: Ctx, state: Items, c: Items, rounds: Item | None, batches: Items, strides: Items, combine: str | None,
-    flags: tuple[bool, ...],
+    ctx: Ctx, kind: MatmulKind, state: Items, c: Items, rounds: Item | None, batches: Items, strides: Items,
+    combine: str | None, flags: tuple[bool, ...],
 ) -> None:  # fmt: skip
     is_packed, atomic = is_local(ctx.op.args["c"]), _ATOMICS[combine]
+    if batches:
+        _require_mixed(ctx, "iterate_n_batch" if rounds else "iterate_batch with sizes")
     if rounds:
+        if "NORMAL" in (kind.a.layout, kind.b.layout, kind.c.layout):
+            raise Refusal("Ascend C has no iterate_n_batch in the layout NORMAL", code="unsupported").at(ctx.location)
         text = call(f"{state[0]}.IterateNBatch<{_flags(*flags)}>", rounds, *batches, "false", *strides)
     elif batches:
         callee = f"{state[0]}.IterateBatch<{_flags(*flags[: 2 - is_packed])}>"
@@ -146,4 +162,5 @@ def matmul_batch(
 
 @hook
 def matmul_fetch_batch(ctx: Ctx, state: Items, c: Items, batches: Items) -> None:
+    _require_mixed(ctx, "get_batch_tensor_c")
     statement(ctx, call(f"{state[0]}.GetBatchTensorC<false>", *map(view, filter(None, [c])), *batches))

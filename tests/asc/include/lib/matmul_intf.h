@@ -3,7 +3,7 @@
 #include "kernel_operator.h"
 
 enum class CubeFormat { ND };
-enum class LayoutMode { NONE, NORMAL };
+enum class LayoutMode { NONE, NORMAL, BSNGD };
 enum class BatchMode {};
 enum class IterateOrder {};
 enum class ScheduleType {};
@@ -44,5 +44,5 @@ template <class A, class B, class C, class Bias, const MatmulConfig&> struct Mat
   template <bool> GlobalTensor<Out> GetBatchTensorC(u32, u32);
 };
 
-template <class T, class M> void REGIST_MATMUL_OBJ(TPipe*, T*, M&, const TCubeTiling* = nullptr);
+template <class M> void REGIST_MATMUL_OBJ(TPipe*, uint8_t*, M&, const TCubeTiling* = nullptr);
 }  // namespace AscendC
