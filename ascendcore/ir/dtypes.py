@@ -11,8 +11,8 @@ import attrs
 import numpy as np
 
 __all__ = [
-    "BY_NAME", "bfloat16", "bool_", "buffer_of", "float8_e4m3fn", "float8_e5m2", "float16", "float32", "float64",
-    "int8", "int16", "int32", "int64", "integer", "uint8", "uint16", "uint32", "uint64",
+    "BY_NAME", "Space", "bfloat16", "bool_", "buffer_of", "float8_e4m3fn", "float8_e5m2", "float16", "float32",
+    "float64", "int8", "int16", "int32", "int64", "integer", "uint8", "uint16", "uint32", "uint64",
 ]  # fmt: skip
 
 Number: TypeAlias = bool | int | float

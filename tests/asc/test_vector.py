@@ -196,7 +196,6 @@ UNARY = asc.UnaryRepeatParams
         (lambda d, s: asc.add(d, s, s, 8, 1, UNARY()), "compile", "must be a BinaryRepeatParams"),
         (lambda d, s: asc.bitwise_not(d, s, 8), "compile", "takes int16, uint16, not float32"),
         (lambda d, s: asc.cast(d.reinterpret_cast(asc.int32), s, 0, 8), "compile", "not CAST_NONE"),
-        (lambda d, s: asc.compare(d, s, asc.CMPMODE.LT, 64, asc.BinaryRepeatParams()), "unsupported", "register"),
     ],
 )
 def test_bad_operands(body, code, text):

@@ -20,7 +20,7 @@ from ascendcore.ops.instructions.fractals import (
     load_sparse,
 )
 from ascendcore.ops.instructions.gather import bilinear_interpolation, brcb, gather, gatherb, scatter
-from ascendcore.ops.instructions.handles import LocalView, element, is_local, memory_of
+from ascendcore.ops.instructions.handles import BLOCK_BYTES, MAX_BYTES, LocalView, element, is_local, memory_of, view_of
 from ascendcore.ops.instructions.lists import (
     Descriptor,
     descriptor_check,
@@ -63,7 +63,7 @@ from ascendcore.ops.instructions.queues import (
     queue_query,
 )
 from ascendcore.ops.instructions.reduce import reduce_all, reduce_groups
-from ascendcore.ops.instructions.repeats import Form
+from ascendcore.ops.instructions.repeats import Form, lanes_in_repeat
 from ascendcore.ops.instructions.scalars import count_bits, scalar_cast
 from ascendcore.ops.instructions.selection import (
     compare_to_register,
@@ -114,23 +114,23 @@ from ascendcore.ops.instructions.transpose import trans_data_to_5hd, transpose
 from ascendcore.ops.instructions.vector import VECTOR, vector
 
 __all__ = [
-    "PIPES", "RMS_NORM_FIELDS", "TILING_FIELDS", "VECTOR", "Descriptor", "Form", "LocalView", "MatmulKind",
-    "alloc_tensor", "array", "array_get", "array_set", "auto_tensor", "await_pipe", "bilinear_interpolation",
-    "block_flag", "block_turn", "brcb", "buffer_tensor", "cache_flush", "cache_hint", "compare_to_register",
-    "copy_accumulator", "copy_nd_to_nz", "copy_nz_to_nd", "copy_slices", "core_fact", "count_bits",
-    "cross_core_set_flag", "cross_core_wait_flag", "data_copy", "data_copy_pad", "data_sync_barrier", "dequantize",
-    "deque", "deque_in_place", "descriptor_check", "directive", "dump_tensor", "element", "enque", "event_id",
-    "fill_blocks", "free_tensor", "gather", "gather_mask", "gatherb", "get_user_tag", "get_value", "global_address",
-    "global_tensor", "init_buffer", "init_pool", "is_local", "list_tensor_desc", "list_tensor_desc_get_data_ptr",
-    "list_tensor_desc_get_desc", "list_tensor_desc_get_size", "list_tensor_desc_init", "load_fractals", "load_patches",
-    "load_sparse", "local_address", "local_tensor", "math_function", "matmul", "matmul_all", "matmul_batch",
-    "matmul_blank", "matmul_block", "matmul_call", "matmul_count_blocks", "matmul_fetch", "matmul_fetch_batch",
-    "matmul_init", "memory_of", "merge_pairs", "mmad", "move_cmp_mask", "pipe", "pipe_barrier", "pipe_reset", "pool",
-    "pool_reset", "printf", "quant", "queue", "queue_query", "reduce_all", "reduce_groups", "reinterpret_tensor",
-    "resize_tensor", "rms_norm", "scalar_cast", "scaled_add", "scatter", "select_by_register", "set_atomic",
-    "set_deq_table", "set_flag", "set_mask_mode", "set_pad_value", "set_user_tag", "set_value", "set_vector_mask",
-    "signal_pipe", "softmax", "sort_pairs", "split_pairs", "sync_all", "tensor_desc", "tensor_desc_get_data_obj",
-    "tensor_desc_get_data_ptr", "tensor_desc_get_dim", "tensor_desc_get_index", "tensor_desc_get_shape",
-    "tensor_desc_set_shape_addr", "trans_data_to_5hd", "transpose", "use_pipe", "vector", "vector_compare",
-    "vector_select", "wait_flag",
+    "BLOCK_BYTES", "MAX_BYTES", "PIPES", "RMS_NORM_FIELDS", "TILING_FIELDS", "VECTOR", "Descriptor", "Form",
+    "LocalView", "MatmulKind", "alloc_tensor", "array", "array_get", "array_set", "auto_tensor", "await_pipe",
+    "bilinear_interpolation", "block_flag", "block_turn", "brcb", "buffer_tensor", "cache_flush", "cache_hint",
+    "compare_to_register", "copy_accumulator", "copy_nd_to_nz", "copy_nz_to_nd", "copy_slices", "core_fact",
+    "count_bits", "cross_core_set_flag", "cross_core_wait_flag", "data_copy", "data_copy_pad", "data_sync_barrier",
+    "dequantize", "deque", "deque_in_place", "descriptor_check", "directive", "dump_tensor", "element", "enque",
+    "event_id", "fill_blocks", "free_tensor", "gather", "gather_mask", "gatherb", "get_user_tag", "get_value",
+    "global_address", "global_tensor", "init_buffer", "init_pool", "is_local", "lanes_in_repeat", "list_tensor_desc",
+    "list_tensor_desc_get_data_ptr", "list_tensor_desc_get_desc", "list_tensor_desc_get_size", "list_tensor_desc_init",
+    "load_fractals", "load_patches", "load_sparse", "local_address", "local_tensor", "math_function", "matmul",
+    "matmul_all", "matmul_batch", "matmul_blank", "matmul_block", "matmul_call", "matmul_count_blocks", "matmul_fetch",
+    "matmul_fetch_batch", "matmul_init", "memory_of", "merge_pairs", "mmad", "move_cmp_mask", "pipe", "pipe_barrier",
+    "pipe_reset", "pool", "pool_reset", "printf", "quant", "queue", "queue_query", "reduce_all", "reduce_groups",
+    "reinterpret_tensor", "resize_tensor", "rms_norm", "scalar_cast", "scaled_add", "scatter", "select_by_register",
+    "set_atomic", "set_deq_table", "set_flag", "set_mask_mode", "set_pad_value", "set_user_tag", "set_value",
+    "set_vector_mask", "signal_pipe", "softmax", "sort_pairs", "split_pairs", "sync_all", "tensor_desc",
+    "tensor_desc_get_data_obj", "tensor_desc_get_data_ptr", "tensor_desc_get_dim", "tensor_desc_get_index",
+    "tensor_desc_get_shape", "tensor_desc_set_shape_addr", "trans_data_to_5hd", "transpose", "use_pipe", "vector",
+    "vector_compare", "vector_select", "view_of", "wait_flag",
 ]  # fmt: skip

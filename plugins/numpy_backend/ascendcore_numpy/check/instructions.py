@@ -12,9 +12,7 @@ from ascendcore.diagnostics import Diagnostic
 from ascendcore.ir import DType, Op, dtypes
 from ascendcore.ir.dtypes import Space
 from ascendcore.ops import instructions
-from ascendcore.ops.instructions import Form
-from ascendcore.ops.instructions.handles import BLOCK_BYTES, MAX_BYTES, LocalView, element, view_of
-from ascendcore.ops.instructions.repeats import BLOCKS, lanes_in_repeat
+from ascendcore.ops.instructions import BLOCK_BYTES, MAX_BYTES, Form, LocalView, element, lanes_in_repeat, view_of
 from ascendcore_numpy.batch import Array, Ctx, Wrapping, expand, per_launch
 from ascendcore_numpy.check import hook, wrapper
 from ascendcore_numpy.check.order import Order
@@ -91,7 +89,7 @@ def vector(
         return
     width, count = lanes_in_repeat(*types), len(given)
     starts = [(view.origin + view.offset) * dtype.size for view, dtype in zip(given.values(), types, strict=True)]
-    dense = (*[1] * count, *(BLOCKS * dtype.size // max(each.size for each in types) for dtype in types))
+    dense = (*[1] * count, *(width * dtype.size // BLOCK_BYTES for dtype in types))
     for row, numbers in _rows([*lanes, *starts, *strides]):
         chosen, places = numbers[: len(lanes)], numbers[len(lanes) :] + dense * (not strides)
         target, *sources = (_Walk(dtype.size, *places[k::count]) for k, dtype in enumerate(types))
