@@ -59,6 +59,12 @@ def test_outcome(seen, outcome, codes):
     assert (verdict.outcome, [each.code for each in verdict.findings]) == (outcome, codes)
 
 
+def test_an_error_with_no_place_says_more_than_the_crash_after_it():
+    output = "<unknown>:0: error: strides must not be zero\nopt: Assertion `succeeded(verify())' failed.\nStack dump:\n"
+    (found,) = read(output, -6, "triton-adapter-opt").findings
+    assert (found.text, found.location.line) == ("triton-adapter-opt refuses this: strides must not be zero", 5)
+
+
 def test_an_error_is_at_the_users_innermost_line():
     place = r'loc(callsite("/site/triton/standard.py":299:60 at callsite("h.py":2:4 at "k \C3\A9.py":7:50)))'
     (found,) = read(f"{FAILED}\n{place}: error: 'hfusion.cumsum' op is \x1b[1mbad\n").findings

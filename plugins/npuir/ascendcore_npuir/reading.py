@@ -24,7 +24,7 @@ _LAST_STEP_SKIPPED = re.compile(r"\[ERROR\] Cannot find hivmc under.*\n(?!.*--ve
 _LAST_STEP_FAILED = "External hivmc run fails"
 _ERROR = re.compile(r"^(?:(.*?): )?error: (.+)$", re.MULTILINE)
 _ECHO = re.compile(r"Failed to run .*pipeline|External hivmc run fails|PassManager::run failed", re.IGNORECASE)
-_IS_PLACE = re.compile(r"^loc\(|:\d+:\d+$")
+_IS_PLACE = re.compile(r"^loc\(|:\d+:\d+$|^<unknown>:0$")
 _PRINTED_REASON = re.compile(
     r"^(?!.*(?:hivmc|Failed to run|PassManager|warning:)).*(?:[Ff]ail|[Ee]rror|[Uu]nsupported).*", re.MULTILINE
 )
@@ -46,6 +46,7 @@ _LACKS = {
 }
 """Exceptions that show a name or a signature of another version. Our own front end has accepted the kernel."""
 
+_NO_LINE = "it names no line: take out parts of the kernel until it compiles"
 _HINTS = {
     "Callable constexpr": "pass a plain value: this version takes no function or tl.constexpr object as an argument",
     "'constexpr' object has no attribute 'to'": "use tl.cast: constants have no `to`, and an argument of 1 becomes one",
@@ -150,8 +151,7 @@ class Reader:
             return verdict
         words = _LAST_WORDS.search(seen.output)
         reason = _one_line(words[0]) if words else signal.strsignal(-seen.status) if seen.status < 0 else "a stack dump"
-        hint = "it names no line: take out parts of the kernel until it compiles"
-        return self._refused(f"{self._tool} crashes on this kernel: {reason}", self._places.kernel, hint)
+        return self._refused(f"{self._tool} crashes on this kernel: {reason}", self._places.kernel, _NO_LINE)
 
     def _errors(self) -> Verdict | None:
         """The first error is the cause, except for those that only say that a pipeline failed."""
@@ -166,7 +166,8 @@ class Reader:
         text, _, quoted_place = text.partition(" loc(")  # that of an op which the message quotes
         location = self._places.of_text(place)
         location = self._places.of_text(quoted_place) if location == self._places.kernel else location
-        return self._refused(f"{self._tool or self._front_end} refuses this: {_one_line(text)}", location)
+        hint = _NO_LINE if location == self._places.kernel else ""
+        return self._refused(f"{self._tool or self._front_end} refuses this: {_one_line(text)}", location, hint)
 
     def _overflow(self, space: str, needed: str, available: str) -> Verdict:
         amount = f"{-(-int(needed) // 8)} bytes of {planner.SPACES.get(space, space)}"
