@@ -7,6 +7,7 @@ not know go to pytest, and must be written as --option=value. Out-of-bounds acce
 import argparse
 import os
 import pathlib
+import shlex
 import site
 import subprocess
 import sys
@@ -79,7 +80,7 @@ def main():
     path += [installed(name, project, args.packages), *filter(None, [os.environ.get("PYTHONPATH")])]
     env["PYTHONPATH"] = os.pathsep.join(map(str, path))
     words = [sys.executable, "-m", "pytest", "-q", "-p", "sampling", "-p", "no:cacheprovider", "-o", "log_cli=false"]
-    words += ["--ascend-warn=out-of-bounds", *project.get("options", "").split()]
+    words += ["--ascend-warn=out-of-bounds", *shlex.split(project.get("options", ""))]
     words += [f"--sample-preload={module}" for module in (*project.get("preload", ()), *IMPORTED_LATE)]
     words += [f"--sample-script={name}" for name in project.get("scripts", ())]
     os.chdir(checkout)

@@ -177,7 +177,7 @@ class FileRun:
             reason = crash.message if crash else getattr(report.longrepr, "errorstring", str(report.longrepr))
             self.write(report.nodeid, TOO_LARGE if any(each in reason for each in OUT_OF_MEMORY) else FAILED, reason)
         elif report.skipped or report.when == "call":
-            self.write(report.nodeid, report.outcome)
+            self.write(report.nodeid, "xfailed" if hasattr(report, "wasxfail") and report.skipped else report.outcome)
 
     def entries(self):
         self.record.seek(0)
