@@ -64,7 +64,9 @@ class _Loader(importlib.abc.Loader):
 
     def exec_module(self, module: types.ModuleType) -> None:
         path, contents = module.__name__, self.contents
-        names: dict[str, Any] = {name: NotBuilt(f"{path}.{name}") for name in contents.not_built.split()}
+        names: dict[str, Any] = {
+            name: NotBuilt(f"{path}.{name}", contents.reason) for name in contents.not_built.split()
+        }
         for source in map(importlib.import_module, contents.sources):
             names |= {name: getattr(source, name) for name in source.__all__}
         vars(module).update(names, __getattr__=functools.partial(self._other_name, module, names.get("__getattr__")))

@@ -37,6 +37,7 @@ def install() -> None:
     os.environ.setdefault("TORCHDYNAMO_DISABLE", "1")  # torch.compile would take our kernels for a GPU's
     _wrap(torch, "get_device_module", lambda original, device=None: original("npu" if device is None else device))
     _wrap(torch, "set_default_device", _set_default_device)
+    _wrap(torch, "range", lambda original, *args, **kwargs: NpuMode().__torch_function__(original, (), args, kwargs))
     _wrap(torch.autocast, "__init__", _autocast_on_cpu)
     for name in ("is_autocast_enabled", "get_autocast_dtype"):
         _wrap(torch, name, lambda original, *side: original(*("cpu" if names_npu(each) else each for each in side)))

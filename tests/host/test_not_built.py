@@ -71,6 +71,18 @@ def test_a_kernel_cannot_compute_with_such_a_name():
         kernel[(1,)](np.zeros(1))
 
 
+def test_a_kernel_in_gluon_is_refused_only_when_it_is_launched():
+    gluon, gl = map(importlib.import_module, ("triton.experimental.gluon", "triton.experimental.gluon.language"))
+
+    @triton.heuristics({"N": lambda _: 4})
+    @gluon.jit
+    def kernel(out, N: gl.constexpr):
+        gl.store(out, N)
+
+    with fails("unsupported", "gluon.language.store", at="gl.store"):
+        kernel[(1,)](np.zeros(1))
+
+
 STUBBED = """
 import torch, ascendcore
 import mine._C, absent.deep.er

@@ -75,6 +75,12 @@ def test_a_number_from_the_device_does_not_move_an_op_there():
     assert [each.device.type for each in results] == ["cpu", "npu", "npu"]
 
 
+def test_a_factory_that_torch_keeps_from_its_modes():
+    with pytest.warns(UserWarning, match="deprecated"):
+        made = torch.range(1, 3, device="npu")
+    assert (made.device.type, made.tolist()) == ("npu", [1, 2, 3])
+
+
 def test_the_default_device():
     with torch.device("npu"):
         assert (torch.ones(1).is_npu, torch.ones(1, device="cpu").is_npu) == (True, False)

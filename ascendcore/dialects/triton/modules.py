@@ -2,6 +2,8 @@
 
 import functools
 
+import attrs
+
 from ascendcore.dialects.modules import OPEN, ModuleContents, from_package
 
 _ours = functools.partial(from_package, __package__)
@@ -100,6 +102,8 @@ MODULES: dict[str, ModuleContents] = {
     "triton.compiler.compiler": _COMPILER,
     "triton.compiler.errors": _ours("errors"),
     "triton.errors": _ours("errors"),
+    # Gluon's kernels are decorated at import, also where they never run. Its language is not built.
+    "triton.experimental.gluon": attrs.evolve(_ours("jit"), is_open=True),
     "triton.extension": _ours(),
     "triton.extension.buffer": _ours(),
     "triton.extension.buffer.language": _BUFFERS,
@@ -114,7 +118,9 @@ MODULES: dict[str, ModuleContents] = {
     **{f"triton.language.extra.cann.extension.{name}": _CANN for name in _CANN_FILES.split()},
     "triton.language.extra.cann.libdevice": _LIBDEVICE,
     "triton.language.extra.kernels": _ours("", "gather_2d_simd"),
-    "triton.language.extra.libdevice": _ours(_LIBDEVICE_SOURCES, _GENERIC_LIBDEVICE),
+    "triton.language.extra.libdevice": attrs.evolve(
+        _ours(_LIBDEVICE_SOURCES, _GENERIC_LIBDEVICE), reason="is not in the device's own libdevice"
+    ),
     "triton.language.math": _LIBDEVICE,
     "triton.language.random": _ours("random"),
     "triton.language.standard": _CORE,
