@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
+from triton.language.extra.cann import libdevice
 
 import ascendcore
 from ascendcore.backend import implements
 from ascendcore.ir import op
 from ascendcore_codegen.cpp import launcher, tiers
 from authoring import giving, installed, run
-from support import same
+from support import mapped, same
 
 
 @pytest.fixture
@@ -122,3 +123,32 @@ def test_both_builds_round_a_product_alike(dtype):
             kernel[(1,)](a, b, out)
     np.testing.assert_allclose(outs[0], a @ b + np.e, atol=1e-4)
     same(*outs)
+
+
+def test_both_builds_call_the_c_library_alike():
+    @triton.jit
+    def powers(x):
+        return libdevice.pow(x, 2.0), libdevice.pow(x, -1.0)
+
+    x, results = np.random.default_rng(0).uniform(1, 9, 16384).astype("f4"), []
+    for optimized in (False, True):
+        with ascendcore.use("cpp", always_optimize=optimized):
+            results.append(mapped(powers, [x], ["f4", "f4"]))
+    np.testing.assert_allclose(results[0], [x * x, 1 / x], rtol=1e-6)
+    same(*results)
+
+
+def test_counting_work_wraps_integers_as_the_kernel_does():
+    @triton.jit
+    def kernel(out, power):
+        for _ in tl.static_range(64):
+            power = power * power + 1
+        if power != 0:
+            tl.store(out, power)
+
+    expected, out = 3, np.zeros(1, np.int32)
+    for _ in range(64):
+        expected = (expected * expected + 1) % 2**32
+    with ascendcore.use("auto"):
+        kernel[(1,)](out, 3)
+    assert out.view(np.uint32)[0] == expected

@@ -59,3 +59,18 @@ os.wait()
 """
     (tmp_path / "fork.py").write_text(PRELUDE + script)
     assert command("run", "--backend", "cpp", "fork.py", cwd=tmp_path).stdout == "128000\n"
+
+
+def test_a_line_that_ignores_its_fault_stops_nothing_and_hides_no_other():
+    @triton.jit
+    def shifted(x, out):
+        lane = tl.program_id(0) * 4 + tl.arange(0, 4)
+        before = tl.load(x + lane - 1)  # ascendcore: ignore[out-of-bounds]
+        tl.store(out + lane, before)
+
+    x, out = np.arange(1, 13), np.zeros(12, int)
+    with ascendcore.use("cpp"):
+        shifted[(3,)](x, out)
+        same(out, np.arange(12))
+        with fails("out-of-bounds", "store to 'out'"):
+            shifted[(3,)](x, np.zeros(11, int))

@@ -99,7 +99,8 @@ class _Run:
                     self.visit(inner, times * trips, together * min(trips, op.args.get("slots", 1)))
             else:
                 with contextlib.suppress(KeyError):  # it depends on data
-                    self._known[op.results[0]] = self._value(op)
+                    value, dtype = self._value(op), op.results[0].dtype
+                    self._known[op.results[0]] = dtype.wrap(value) if dtype.is_int else value
 
     def _sweep(self, op: Op, times: int, together: int) -> None:
         axes = zip(op.args["extents"], op.args["expected"], strict=True)
@@ -131,7 +132,7 @@ class _Run:
             return int({**terms.ARITHMETIC, **terms.COMPARISONS}[args["fn"]](known[args["lhs"]], known[args["rhs"]]))
         if op.spec is ops.select:
             return known[args["if_true" if known[args["condition"]] else "if_false"]]
-        if op.spec is ops.cast:
+        if op.spec is ops.cast and not op.result.dtype.is_float:
             return known[args["tile"]]
         raise KeyError(op)
 

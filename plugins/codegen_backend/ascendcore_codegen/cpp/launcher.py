@@ -61,6 +61,9 @@ class Library:
         self._symbol = _address(library[manifest.symbol])
         self._layout = _LAUNCH + "".join(_ARGUMENTS.get(param.dtype.kind, "q") for param in walker.source.body.params)
         self._codes = tuple(set(manifest.codes))
+        lines = {op.location for op in walker.source.body.walk()}
+        self._ignoring = [[line for line in lines if line.ignores(code)][:1] for code in self._codes]
+        """If one line ignores a code, no site of that code stops the kernel. An error is then raised at the end."""
         self._blank_faults: dict[tuple[bool, ...], ctypes.Array[ctypes.c_int64]] = {}
 
     @functools.cached_property
@@ -101,7 +104,8 @@ class Library:
         for number, buffer in enumerate(buffers):
             use = self._manifest.unused[number] if number < launch.passed else (True, True)
             fields += (buffer.address, buffer.start, buffer.stop, number, buffer.dtype.size, buffer.writable, *use)
-        faults = self._no_faults(tuple(map(launch.is_error, self._codes)))
+        codes = zip(self._codes, self._ignoring, strict=True)
+        faults = self._no_faults(tuple(launch.is_error(code, *lines) for code, lines in codes))
         outcome = _launcher()(struct.pack(self._layout + _BUFFER * len(buffers), *fields), faults, host)
         if outcome == _OUT_OF_MEMORY:
             raise AscendcoreError(f"out of memory for {size} bytes of tiles in each thread; set `threads` lower")

@@ -12,6 +12,12 @@ template <class T> AC_INLINE T multiply_add(T a, T b, T c) {
   return a * b + c;
 }
 
+// Hides a value from the optimiser, which would fold or rewrite a call of the C library and so round it otherwise.
+template <class T> AC_INLINE T opaque(T x) {
+  asm("" : "+m"(x));
+  return x;
+}
+
 // Coefficients go from the constant one up.
 AC_INLINE f32 polynomial(f32, f32 last) { return last; }
 template <class... Rest> AC_INLINE f32 polynomial(f32 x, f32 first, Rest... rest) {
@@ -131,30 +137,33 @@ __attribute__((noinline)) void sines(const f32* __restrict angles, f32* __restri
     out[k] = near_sine<Cosine>(angles[k]), largest = greater(largest, bits(abs(angles[k])));
   if (AC_LIKELY(largest < bits(max_reduced_angle))) return;
   for (i64 k = 0; k < count; ++k)
-    if (!(abs(angles[k]) < max_reduced_angle)) out[k] = Cosine ? __builtin_cosf(angles[k]) : __builtin_sinf(angles[k]);
+    if (!(abs(angles[k]) < max_reduced_angle))
+      out[k] = Cosine ? __builtin_cosf(opaque(angles[k])) : __builtin_sinf(opaque(angles[k]));
 }
 
-AC_INLINE f32 sin(f32 x) { return abs(x) < max_reduced_angle ? near_sine<false>(x) : __builtin_sinf(x); }
-AC_INLINE f32 cos(f32 x) { return abs(x) < max_reduced_angle ? near_sine<true>(x) : __builtin_cosf(x); }
+AC_INLINE f32 sin(f32 x) { return abs(x) < max_reduced_angle ? near_sine<false>(x) : __builtin_sinf(opaque(x)); }
+AC_INLINE f32 cos(f32 x) { return abs(x) < max_reduced_angle ? near_sine<true>(x) : __builtin_cosf(opaque(x)); }
 
-#define AC_FROM_LIBM(name) AC_INLINE f64 name(f64 x) { return __builtin_##name(x); }
+#define AC_FROM_LIBM(name) AC_INLINE f64 name(f64 x) { return __builtin_##name(opaque(x)); }
 AC_FROM_LIBM(exp) AC_FROM_LIBM(exp2) AC_FROM_LIBM(expm1) AC_FROM_LIBM(log) AC_FROM_LIBM(log2) AC_FROM_LIBM(log1p)
 AC_FROM_LIBM(tanh) AC_FROM_LIBM(erf) AC_FROM_LIBM(sin) AC_FROM_LIBM(cos)
 #undef AC_FROM_LIBM
 
-#define AC_FROM_LIBM(name) \
-  AC_INLINE f32 name(f32 x) { return __builtin_##name##f(x); } \
-  AC_INLINE f64 name(f64 x) { return __builtin_##name(x); }
-AC_FROM_LIBM(sqrt) AC_FROM_LIBM(cbrt) AC_FROM_LIBM(floor) AC_FROM_LIBM(ceil) AC_FROM_LIBM(trunc) AC_FROM_LIBM(rint)
-AC_FROM_LIBM(log10) AC_FROM_LIBM(tan) AC_FROM_LIBM(asin) AC_FROM_LIBM(acos) AC_FROM_LIBM(atan)
-AC_FROM_LIBM(sinh) AC_FROM_LIBM(cosh) AC_FROM_LIBM(asinh) AC_FROM_LIBM(acosh) AC_FROM_LIBM(atanh)
+// Those with one right answer need no `opaque`, which would keep them from vectors.
+#define AC_FROM_LIBM(name, hide) \
+  AC_INLINE f32 name(f32 x) { return __builtin_##name##f(hide(x)); } \
+  AC_INLINE f64 name(f64 x) { return __builtin_##name(hide(x)); }
+AC_FROM_LIBM(sqrt, ) AC_FROM_LIBM(floor, ) AC_FROM_LIBM(ceil, ) AC_FROM_LIBM(trunc, ) AC_FROM_LIBM(rint, )
+AC_FROM_LIBM(cbrt, opaque) AC_FROM_LIBM(log10, opaque) AC_FROM_LIBM(tan, opaque) AC_FROM_LIBM(asin, opaque)
+AC_FROM_LIBM(acos, opaque) AC_FROM_LIBM(atan, opaque) AC_FROM_LIBM(sinh, opaque) AC_FROM_LIBM(cosh, opaque)
+AC_FROM_LIBM(asinh, opaque) AC_FROM_LIBM(acosh, opaque) AC_FROM_LIBM(atanh, opaque)
 #undef AC_FROM_LIBM
 
-#define AC_FROM_LIBM(name, function) \
-  AC_INLINE f32 name(f32 a, f32 b) { return __builtin_##function##f(a, b); } \
-  AC_INLINE f64 name(f64 a, f64 b) { return __builtin_##function(a, b); }
-AC_FROM_LIBM(rem, fmod) AC_FROM_LIBM(atan2, atan2) AC_FROM_LIBM(pow, pow) AC_FROM_LIBM(hypot, hypot)
-AC_FROM_LIBM(copysign, copysign)
+#define AC_FROM_LIBM(name, function, hide) \
+  AC_INLINE f32 name(f32 a, f32 b) { return __builtin_##function##f(hide(a), hide(b)); } \
+  AC_INLINE f64 name(f64 a, f64 b) { return __builtin_##function(hide(a), hide(b)); }
+AC_FROM_LIBM(rem, fmod, ) AC_FROM_LIBM(copysign, copysign, )
+AC_FROM_LIBM(atan2, atan2, opaque) AC_FROM_LIBM(pow, pow, opaque) AC_FROM_LIBM(hypot, hypot, opaque)
 #undef AC_FROM_LIBM
 
 template <class T> AC_INLINE T rsqrt(T x) { return 1 / sqrt(x); }
