@@ -35,8 +35,8 @@ def tiles_by_settings(kernel: Kernel, plan: Plan) -> list[Tile]:
 
 
 def _cut(tiling: Shape, extents: Shape) -> Shape:
-    """A tile is no larger than its tensor, whose dynamic extents are 0. The axes are matched from the last."""
-    sizes = itertools.chain(reversed(tiling), itertools.repeat(1))
+    """A tile is no larger than its tensor, whose dynamic extents are 0. Surplus extents at its end are unused."""
+    sizes = itertools.chain(reversed(tiling[: len(extents)]), itertools.repeat(1))
     return tuple(min(size, extent or size) for extent, size in zip(reversed(extents), sizes, strict=False))[::-1]
 
 

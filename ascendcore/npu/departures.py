@@ -17,8 +17,12 @@ def _rand(*size: Any, **options: Any) -> Any:
 
 
 def _topk(input: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = True, **options: Any) -> Any:
-    """The device sorts the result even when it need not."""
-    return torch.topk(input, k, dim, largest, **options)
+    """The device sorts the result even when it need not, and keeps equal elements in order."""
+    result = torch.topk(input, k, dim, largest, **options)
+    if options or not input.dim():
+        return result
+    order = torch.argsort(input, dim=dim, descending=largest, stable=True).narrow(dim, 0, k).contiguous()
+    return type(result)((input.gather(dim, order), order))
 
 
 ON_THE_DEVICE: dict[object, Callable[..., Any]] = {torch.rand: _rand, torch.topk: _topk, torch.Tensor.topk: _topk}

@@ -32,6 +32,7 @@ def launch(folder, setting, formula, b=(512, 512), out=(512, 512), dtype=np.floa
         ((128, 256), "a + b", {"b": (1, 512)}, "ub-at-risk"),
         ((128, 192), "a * 2", {}, None),
         ((8, 1 << 20), "a + b", {}, None),
+        ((8, 512, 512), "a + b", {}, None),
         ((32, 512), "pypto.sum(a, 1, True)", {"out": (512, 1)}, None),
         ((128, 512), "pypto.sum(a, 1, True)", {"out": (512, 1)}, "ub-overflow"),
     ],

@@ -294,4 +294,5 @@ def test_topk_sorts_and_rand_takes_integers():
     x = torch.randperm(200, generator=torch.Generator().manual_seed(0)).npu()
     assert x.topk(8, sorted=False).values.tolist() == list(range(199, 191, -1))
     assert torch.topk(x, 8, -1, False, False).values.tolist() == list(range(8))
+    assert torch.ones(200).npu().topk(3).indices.tolist() == [0, 1, 2]
     assert torch.rand((2,), dtype=torch.int32, device="npu").tolist() == [0, 0]
