@@ -3,6 +3,7 @@
 The rules are those of Triton-Ascend 3.2 and AscendNPU-IR 1.2, and of the former's performance guide.
 """
 
+import math
 from collections.abc import Iterator, Mapping
 
 from ascendcore import ops
@@ -16,6 +17,7 @@ from ascendcore.passes.spacing import Spacing, wide_axes
 _CODE = "scalar-fallback"
 _FAMILIES = ("A2", "A3")
 _FEW_LANES = 8
+_BLOCK_BYTES = 32
 
 _LACKING_WIDTHS: dict[object, Mapping[str, tuple[int, ...]]] = {
     ops.unary: {"abs": (64,)},
@@ -43,10 +45,16 @@ def scalar_fallbacks(kernel: Kernel, chip: Chip) -> list[Diagnostic]:
 
 def _access(op: Op, spacing: Spacing) -> Iterator[Diagnostic]:
     offsets = op.args["offsets"]
-    if wide_axes(offsets)[-1] in spacing[offsets].uneven:
+    if not (uneven := spacing[offsets].uneven):
+        return
+    lanes = math.prod(offsets.shape[max(uneven) + 1 :])
+    if lanes == 1:
         text = "the device does this access one lane at a time, since it sees no even spacing along the last axis"
         hint = "build the last axis from tl.arange with + and * alone, or load a range and pick from it with tl.gather"
         yield Diagnostic(_CODE, text, op.location, hint)
+    elif (size := lanes * op.args["buffer"].dtype.pointee.size) % _BLOCK_BYTES:
+        text = f"the device does this access one lane at a time, since its rows are picked and have {size} bytes"
+        yield Diagnostic(_CODE, text, op.location, f"widen the rows to a multiple of {_BLOCK_BYTES} bytes, with a mask")
 
 
 def _arithmetic(op: Op, spacing: Spacing, data: set[Value]) -> Iterator[Diagnostic]:

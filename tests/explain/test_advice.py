@@ -23,6 +23,7 @@ SCALAR = [
     ("f4", "tl.store(q + (i << 1), a)"),
     ("f4", "tl.store(q + r * 32 + c, tl.load(p + r * 32 + c % n))"),
     ("f4", "tl.store(q + r * 32 + c, tl.load(p + r * c))"),
+    ("f4", "tl.store(q + r % n * 32 + tl.arange(0, 4)[None, :], 1.0)"),
     ("f4", "tl.store(q + i, tl.cumsum(a))"),
     ("i8", "tl.store(q + i, a + b)"),
     ("i8", "tl.store(q, tl.sum(a))"),

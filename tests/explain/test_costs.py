@@ -80,7 +80,7 @@ def test_the_table(explain, capsys):
     x = np.zeros(4096, np.float32)
     explain(lambda: [scale[(programs,)](x, x.copy(), 16 * programs) for programs in (24, 96)], format="text")
     printed = capsys.readouterr().err
-    assert "2 launches of 24 to 96 programs; 0.5 to 2 programs per core, on 48 cores of Ascend910B1" in printed
+    assert "2 launches of 24 to 96 programs; 0.5 to 2 per core, on 48 cores of Ascend910B1" in printed
     assert ["all", "7,680", "7,680", f"{32 * (sum(range(24)) + sum(range(96))):,}"] in map(
         str.split, printed.split("\n")
     )

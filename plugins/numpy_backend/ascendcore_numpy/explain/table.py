@@ -25,7 +25,7 @@ def _grid(kernel: Json) -> str:
     programs = " to ".join(f"{each:,}" for each in ends)
     shares = " to ".join(dict.fromkeys(f"{round(each / kernel['cores'], 2):,g}" for each in ends))
     cores = f"{kernel['cores']} cores of {kernel['chip']}"
-    return f" of {programs} program{'s' * (programs != '1')}; {shares} programs per core, on {cores}"
+    return f" of {programs} program{'s' * (programs != '1')}; {shares} per core, on {cores}"
 
 
 def _costs(kernel: Json) -> Iterator[str]:
