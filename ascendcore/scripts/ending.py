@@ -28,19 +28,20 @@ _SECONDS_BETWEEN_POLLS = 0.02
 def finisher(*, ends_process: bool) -> Iterator[Callable[[], bool]]:
     """Wraps the script. Gives a function to call at its end, which says whether all of its work has ended.
 
-    Exit handlers and other children are the script's only if the process ends with it.
+    Nothing is finished unless the process ends with the script, since a process cannot start a pool after that.
     """
     # Forked children inherit the writing end, so the pipe ends when the last of them does.
     reading, writing = os.pipe()
     with open(reading, "rb") as forks, open(writing, "wb") as ours, _recording_dropped_errors():
 
         def finish() -> bool:
+            if not ends_process:
+                return True
             threading._shutdown()  # type: ignore[attr-defined]
-            if ends_process:
-                atexit._run_exitfuncs()
+            atexit._run_exitfuncs()
             multiprocessing.util._exit_function()  # type: ignore[attr-defined]
             ours.close()
-            return not ends_process or _wait_for_children(lambda: bool(select.select([forks], [], [], 0)[0]))
+            return _wait_for_children(lambda: bool(select.select([forks], [], [], 0)[0]))
 
         yield finish
 
