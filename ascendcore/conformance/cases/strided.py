@@ -43,7 +43,7 @@ def _map(columns: int, base: int, source: Value, out: Value) -> None:
 def map_tensors() -> Cases:
     for dtype, columns in (dtypes.float32, _COLUMNS), (dtypes.bfloat16, 5), (dtypes.int64, 0):
         x, at = small_values(dtype, _SHAPE), np.arange(_COLUMNS)
-        expected = np.where(at < columns, x + at.astype(x.dtype), 1).astype(x.dtype)
+        expected = np.where(at < columns, x + at.astype(x.dtype), np.ones_like(x))
         yield Case(f"{columns} columns of {dtype}", partial(_map, columns, 1), (_stored(x), _result(expected)))
     x = small_values(dtypes.int32, _SHAPE)
     yield Case("a source outside its storage", partial(_map, 1, -9), (_stored(x), Memory(x[:0])), fault="out-of-bounds")
