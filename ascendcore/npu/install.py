@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from ascendcore.npu import device, library, products
+from ascendcore.npu import device, library
 from ascendcore.npu.generator import Generator
 from ascendcore.npu.marks import NPU, names_npu
 from ascendcore.npu.mode import NpuMode, called_back
@@ -46,7 +46,7 @@ def install() -> None:
         _wrap(torch.autograd.function.BackwardCFunction, name, called_back)
     _wrap(torch.autograd.graph.saved_tensors_hooks, "__init__", _pack_in_mode)
     library.reserve_key()
-    products.register()
+    library.register_our_kernels()
     _wrap(torch._ops._OpNamespace, "__getattr__", library.find_op)
     _wrap(torch._ops._Ops, "load_library", library.load_library)
     _wrap(torch.library.Library, "impl", library.register)

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from ascendcore.dialects.modules import STUB, NotBuilt, stubs
-from ascendcore.npu import products
+from ascendcore.npu import losses, products
 from ascendcore.npu.mode import NPU_KEY, called_back, npu_call
 
 __tracebackhide__ = True
@@ -18,6 +18,16 @@ _NPU_KEYS = ("PrivateUse1", "NPU")
 _AUTOGRAD_KEYS = ("AutogradPrivateUse1", "AutogradNPU")
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 _HOST_KEYS = ("CPU", "", "CompositeExplicitAutograd", "CompositeImplicitAutograd")
+_OUR_KERNELS = products.KERNELS | losses.KERNELS
+
+
+@functools.cache
+def register_our_kernels() -> Any:
+    """They hold for as long as the result lives."""
+    library = torch.library.Library("aten", "IMPL")
+    for op, kernel in _OUR_KERNELS.items():  # past `Library.impl`, which would then refuse a user's own for the op
+        library.m.impl(op.name().removeprefix("aten::"), NPU_KEY, kernel, False)
+    return library
 
 
 @functools.cache
@@ -43,7 +53,7 @@ def _register_for_npu(impl: Any, op: Any, fn: Any, key: str, options: dict[str, 
     kernel = functools.partial(_on_npu, fn)
     if key in _NPU_KEYS:
         with warnings.catch_warnings():
-            if op in products.OPS:  # torch would say that the kernel replaces ours
+            if op in _OUR_KERNELS:  # torch would say that the kernel replaces ours
                 warnings.simplefilter("ignore")
             impl(kernel, NPU_KEY, **options)
     if key in _AUTOGRAD_KEYS and op is not None:

@@ -1,8 +1,9 @@
 """The torch function mode that turns "npu" into the CPU on the way in, and marks the results on the way out."""
 
+import contextlib
 import contextvars
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -23,6 +24,7 @@ NPU_KEY = "Fake"
 _include_key = functools.partial(
     torch._C._dispatch_tls_set_dispatch_key_included, torch._C._dispatch_key_parse(NPU_KEY)
 )
+_ONLY_NPU_KEY = torch._C.DispatchKeySet(torch._C._dispatch_key_parse(NPU_KEY))
 
 npu_call: contextvars.ContextVar[list[Any] | None] = contextvars.ContextVar("npu_call", default=None)
 """The inputs of the call of torch that is under way, if it is on the NPU. What torch calls back needs to know."""
@@ -135,3 +137,10 @@ def by_the_vendor(operator: Callable[..., Any], /, *args: Any, **kwargs: Any) ->
     """Runs what is one operator on the device. The ops inside it are the CPU's, so no override changes its result."""
     with torch._C.DisableTorchFunction(), torch.autocast("cpu", enabled=False):
         return marked(_dispatched(operator, args, kwargs, None), list(tensors_in((*args, *kwargs.values()))))
+
+
+@contextlib.contextmanager
+def on_the_cpu() -> Iterator[None]:
+    """Inside one of our own kernels for `NPU_KEY`, ops go straight to the CPU's."""
+    with torch._C._ExcludeDispatchKeyGuard(_ONLY_NPU_KEY), torch._C.DisableTorchFunction():
+        yield

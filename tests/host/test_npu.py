@@ -243,6 +243,15 @@ def test_one_rule_for_every_spelling_of_a_product(product, in_float64):
     assert torch.equal(got.cpu(), torch.ones_like(got).cpu() if in_float64 else (a.float() @ b.float()).bfloat16())
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("shape", [(4096, 8), (4, 8, 32, 32)])
+def test_a_loss_in_half_precision_is_summed_in_float32(shape, dtype):
+    scores = torch.full(shape, -7.75, dtype=dtype, device="npu", requires_grad=True)
+    target = torch.zeros_like(scores[:, 0], dtype=torch.int64)
+    (loss := torch.nn.functional.nll_loss(scores, target)).backward()
+    assert (loss.item(), loss.dtype, scores.grad[:, 0].unique().tolist()) == (7.75, dtype, [-1 / 4096])
+
+
 def test_an_override_of_a_composite_op_runs_on_the_device_only():
     with torch.library._scoped_library("aten", "IMPL") as library:
         library.impl("hstack", lambda parts: scaled(torch.cat(parts), 7.0), "PrivateUse1")
