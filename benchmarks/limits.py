@@ -42,6 +42,7 @@ BYTES = {
     "expert_combine": 512 * 5 * 2048 * 2,
     "pyasc_gather": 1024 * 2048 * 12,
     "pypto_scatter_update": 8192 * 256 * 8,
+    "sinkhorn": 20000 * 16 * 8,
 }
 """What each reads and writes."""
 MULTIPLY_ADDS = {
@@ -51,6 +52,8 @@ MULTIPLY_ADDS = {
     "linear_bfloat16": 512 * 1024 * 768,
     "int8_linear": 256 * 1024 * 1024,
     "pyasc_matmul": 1024**3,
+    "paged_attention": 2 * 16 * 16 * 2048 * 128,
+    "mlp": 3 * 500 * 512 * 1024,
 }
 
 PEAK = """

@@ -21,7 +21,7 @@ from chart import chart
 
 HERE = pathlib.Path(__file__).absolute().parent
 DOCS = HERE.parent / "docs"
-SUITES = ("speed", "idioms", "serving", "dialects")
+SUITES = ("speed", "idioms", "serving", "dialects", "layers")
 SHRINK = 64
 TIMED_IMPORT = "import time; start = time.perf_counter(); {}; print((time.perf_counter() - start) * 1e3)"
 
