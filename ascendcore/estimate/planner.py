@@ -160,8 +160,10 @@ class Planner:
             born = self._first[source]
             is_free = self._times[born // 2] in around[-1] and not self._is_read(carried, born, now + 1)
         else:
-            is_nested = source in self._pinned and around and not self._is_read(source, now, self._end_of(around[-1]))
-            is_free = bool(is_nested) or self._last[source] == now
+            loops = [span for span in around if span.repeats and self._times[self._first[source] // 2] not in span]
+            is_outer_carried = len(loops) == 1 and source in self._pinned  # its loop gives it a value for each trip
+            until = self._end_of(loops[0]) if is_outer_carried else self._last[source]
+            is_free = (is_outer_carried or not loops) and not self._is_read(source, now, until)
         if is_free:
             self._places.join(source, carried)
             self._pinned.add(source)

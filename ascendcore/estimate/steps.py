@@ -13,7 +13,7 @@ from ascendcore.ir import DType, Shape, Value, dtypes
 
 BROADCASTING = frozenset("add sub mul div max min and or".split())
 """The instructions that broadcast an operand as they read it."""
-IN_PLACE = BROADCASTING | frozenset("not abs exp ln sqrt rsqrt rec relu shl shr cast cmp sel mod pow copy".split())
+IN_PLACE = BROADCASTING | {*"not abs exp ln sqrt rsqrt rec relu shl shr cast cmp sel mod pow mulext copy".split()}
 """Those whose result may overwrite an operand."""
 _NOT_IN_PLACE_WITH_SCRATCH = ("sel", "cast", "pow")
 
@@ -45,6 +45,8 @@ class Step:
     """Whether it depends on nothing but `reads`."""
     array: Value | None = None
     """The argument that it copies from or to."""
+    is_indivisible: bool = False
+    """Whether it keeps the compiler from halving the kernel between two vector cores."""
 
     @property
     def may_overwrite(self) -> bool:

@@ -72,12 +72,20 @@ class Forms:
             return Form.COUNTING if any(form in _FLAT for form in forms) else Form.OTHER
         if op.spec is ops.binary and fn == "and" and op.result.dtype.kind is Kind.BOOL:
             return Form.RANGE if all(map(self.is_range, op.operands)) else Form.OTHER
+        if op.spec is ops.cast and op.result.dtype.kind is Kind.BOOL and self._is_range_as_numbers(op.args["tile"]):
+            return Form.RANGE
         return Form.RANGE if op.spec is ops.compare and self._is_bound(op, *forms) else Form.OTHER
 
+    def _is_range_as_numbers(self, value: Value) -> bool:
+        """As `where(mask, 1, 0)` is."""
+        choice = self._definitions.get(value)
+        forms = [self[operand] for operand in choice.operands] if choice and choice.spec is ops.select else []
+        return forms == [Form.RANGE, Form.CONSTANT, Form.CONSTANT]
+
     def _is_bound(self, op: Op, lhs: Form, rhs: Form) -> bool:
-        fn, choice = op.args["fn"], self._definitions.get(op.args["lhs"])
-        if fn == "ne" and rhs is Form.CONSTANT and choice and choice.spec is ops.select:  # where(mask, 1, 0) != 0
-            return [self[operand] for operand in choice.operands] == [Form.RANGE, Form.CONSTANT, Form.CONSTANT]
+        fn = op.args["fn"]
+        if fn == "ne" and rhs is Form.CONSTANT and self._is_range_as_numbers(op.args["lhs"]):
+            return True
         if op.args["lhs"].dtype.kind is not Kind.SIGNED:
             return False
         if lhs is Form.CONSTANT:

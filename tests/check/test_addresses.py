@@ -66,6 +66,7 @@ def kernel(x, ids, out, n):
         ("tl.store(x + lane - 1, 1, mask=(lane >= 1) & (lane < n + 1))", False),
         ("tl.store(x + lane - 1, 1, mask=(lane >= 1) & (lane - 1 < n))", True),
         ("tl.store(x + lane[:, None] * 2 + lane, 1, mask=(lane[:, None] < 3) & (lane < 2))", False),
+        ("tl.store(x + lane, 1, mask=tl.where(lane < n, 1, 0).to(tl.int1))", False),
         ("for _ in range(n): tl.store(x + lane, 1, mask=lane < n); lane += 8", False),
     ],
 )

@@ -28,5 +28,6 @@ def is_refused(call):
 def test_the_table_of_refusals_is_the_toolchains(chip):
     known = labels.read(chip)
     with ascendcore.use(chip=chip, toolchain="3.2"):
-        wrong = [name for name, call in refusal_cases.calls() if is_refused(call) == (known[name] == "compiled")]
+        calls = {name: call for name, call in refusal_cases.calls() if name in known}
+        wrong = [name for name in known if is_refused(calls[name]) == (known[name] == "compiled")]
     assert wrong == []

@@ -33,6 +33,14 @@ def memory_labels(name, block):
     return found
 
 
+def refusal_calls(chip):
+    """The other chips get what the first refuses, and a sample of the rest."""
+    if chip == labels.CHIPS[0]:
+        return refusal_cases.calls()
+    known, numbered = labels.read(labels.CHIPS[0]), enumerate(refusal_cases.calls())
+    return ((name, call) for k, (name, call) in numbered if known[name] != "compiled" or k % 10 == 0)
+
+
 def main(python, *wanted):
     with ascendcore.use(toolchain_python=python, toolchain_timeout=600):
         for what in wanted or ("memory", *labels.CHIPS):
@@ -42,7 +50,7 @@ def main(python, *wanted):
                 labels.write("memory", {name: memory_labels(name, block) for name, block in starts.items()})
             else:
                 with ascendcore.use(chip=what):
-                    verdicts = {name: oracle.verdict(call) for name, call in refusal_cases.calls()}
+                    verdicts = {name: oracle.verdict(call) for name, call in refusal_calls(what)}
                 labels.write(what, {name: verdict.outcome for name, verdict in verdicts.items()})
 
 

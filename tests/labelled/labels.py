@@ -3,8 +3,8 @@
 import json
 import pathlib
 
-CHIPS = ("Ascend910B1",)
-"""One of each family that the toolchain has a target for."""
+CHIPS = ("Ascend910B1", "Ascend910_9391", "Ascend910_9589")
+"""One of each family that the toolchain has a target for. The first gets every case of refusal."""
 
 
 def _path(name):

@@ -119,7 +119,7 @@ def instructions(ir):
         elif match := re.match(r"hivm.hir.v?(\w+)", line):
             ins, outs = operands(line, "ins"), list(filter(is_tile, operands(line, "outs")))
             if outs or match[1] == "store":
-                extra = (sizes[name] for name in (*operands(line, "temp_buffer"), *outs[:-1]))
+                extra = (sizes[name] for name in operands(line, "temp_buffer"))
                 reads = [writers[name] for name in ins if name in writers]
                 scalars = tuple(constants.get(name) for name in ins if name not in writers)
                 scratch = sum(lanes * bits // 8 for lanes, bits in extra)

@@ -24,6 +24,8 @@ class _Layout:
     is_transposed: bool = False
     stride: int | None = 1
     """Along the last axis."""
+    is_by_columns: bool = False
+    """Whether the copy itself transposes, as it can in a kernel with `dot`."""
     is_dense: bool = True
     """Whether each row starts where the one before it ends."""
 
@@ -37,6 +39,7 @@ class Accesses:
     def __init__(self, kernel: Kernel, holdings: Holdings, target: Target) -> None:
         self._holdings, self._program, self._target = holdings, holdings.program, target
         self._spacing, self._forms = Spacing(kernel), Forms(kernel)
+        self._has_dot = any(op.spec is ops.dot for op in kernel.body.walk())
 
     def is_one_copy(self, op: Op) -> bool:
         """Whether the cube can do this access with no help from a vector core."""
@@ -64,10 +67,12 @@ class Accesses:
             return _Layout(op.args["offsets"].shape, is_looped=bool(wide))
         if not self._target.is_measured or (strides[-1] is None and self._target.ones is None):
             return _Layout(offsets.shape)
+        if strides[-1] is None and self._has_dot and op.spec is ops.load:
+            return _Layout(offsets.shape, is_by_columns=1 in strides and not reordered)
         if strides[-1] != 1 and 1 in strides and self._target.toolchain == "latest":
             return _Layout(offsets.shape, is_transposed=True)
         is_dense = len(wide) == 1 or strides[-2] == offsets.shape[wide[-1]]
-        return _Layout(offsets.shape, False, bool(reordered), strides[-1], is_dense)
+        return _Layout(offsets.shape, is_transposed=bool(reordered), stride=strides[-1], is_dense=is_dense)
 
     def _load(self, op: Op, layout: _Layout) -> None:
         holdings, result, mask = self._holdings, op.result, op.args["mask"]
@@ -85,6 +90,7 @@ class Accesses:
             reads, tile := program.tile(like.dtype, shape), Role.COMPUTE if layout.is_looped else Role.LOAD
         )
         step.array = op.args["buffer"]
+        step.is_indivisible = len(wide_axes(like)) > 1 and (layout.is_looped or layout.is_by_columns)
         if layout.stride not in (1, None) and self._is_packed_after(op):  # it copies more, and picks the lanes out
             is_pairs = layout.stride == 2 and not self._is_row_masked(op)
             tile.shape, tile.is_scratch = (*shape, 2 if is_pairs else BLOCK_BYTES // like.dtype.size), True
@@ -100,7 +106,7 @@ class Accesses:
 
     def _is_row_masked(self, op: Op) -> bool:
         mask = op.args["mask"]
-        return mask is not None and wide_axes(mask)[-1] in self._spacing[mask].varying
+        return mask is not None and self._has_plain_mask(op) and wide_axes(mask)[-1] in self._spacing[mask].varying
 
     def _transposed(self, tiles: tuple[Tile, ...], like: Value, shape: Shape, layout: _Layout) -> Tile:
         return self._program.compute("transpose", tiles, like.dtype, shape, padding=layout.padding)

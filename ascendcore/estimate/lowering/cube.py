@@ -90,4 +90,4 @@ def may_split(kernel: Kernel, steps: list[Step], target: Target) -> bool:
     if any(op.spec is ops.sub_vec_id or (op.spec is ops.dot and op.result.rank > 2) for op in every_op):
         return False
     loaded, stored = ({step.array for step in steps if step.role is role} - {None} for role in (Role.LOAD, Role.STORE))
-    return loaded.isdisjoint(stored) or not target.is_measured
+    return not target.is_measured or (loaded.isdisjoint(stored) and not any(step.is_indivisible for step in steps))

@@ -9,7 +9,7 @@ import attrs
 
 from ascendcore import ops
 from ascendcore.estimate.steps import Program
-from ascendcore.estimate.tiles import BLOCK_BYTES, Padding, Tile, row_of
+from ascendcore.estimate.tiles import BLOCK_BYTES, Tile, row_of
 from ascendcore.ir import DType, Kernel, Op, Shape, Trait, Value, dtypes
 
 _LANE_BY_LANE = frozenset("add sub mul div rem and or max min fmax fmin floor ceil".split())
@@ -84,7 +84,7 @@ class Holdings:
             halves = compute("cast", held.tiles, dtypes.float16, held.shape)
             return compute("cmp", [self.spread(Held((halves,), held.shape), dtypes.float16, shape)], dtype, shape)
         scratch = self.row_scratch(held, shape) if held.tiles and dtype.bits < 64 else ()
-        return compute("broadcast", held.tiles, dtype, shape, scratch, Padding.ROW if held.tiles else Padding.TILE)
+        return compute("broadcast", held.tiles, dtype, shape, scratch)
 
     def row_scratch(self, held: Held, shape: Shape) -> tuple[Tile, ...]:
         """A broadcast along the last axis first fills one block for each row."""

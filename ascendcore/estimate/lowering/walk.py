@@ -165,12 +165,16 @@ class _Lowering:
         self._advance(op, *op.results)
 
     def _branch(self, op: Op) -> None:
-        """Each arm's result keeps its own place."""
+        """Each arm's result keeps its own place. Branches on one condition are merged, which drops placeholders."""
         holdings, span = self._holdings, self._open(op)
         for region in op.regions:
             self.visit(region)
         self._close(op, span)
+        is_merged = (
+            op.spec is ops.branch and sum(user.spec is ops.branch for user in holdings.users[op.operands[0]]) > 1
+        )
         for result, *arms in zip(op.results, *(region.results for region in op.regions), strict=True):
+            arms = [arm for arm in arms if not (is_merged and holdings.constant(arm))] or arms
             products = [self._cube.product(arm) for arm in arms]
             if products[0] and all(products):
                 self._cube.hold(result, products[0])
