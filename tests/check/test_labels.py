@@ -8,9 +8,9 @@ from ascendcore.passes.device import device_faults
 from labelled import labels, launches, memory_cases, refusal_cases, scores
 
 
-@pytest.mark.parametrize("is_held_out", [False, True])
-def test_the_estimate_finds_overflows_and_no_false_one(is_held_out):
-    found = scores.outcomes(name for name in memory_cases.CASES if (name in memory_cases.HELD_OUT) is is_held_out)
+@pytest.mark.parametrize("names", [memory_cases.FITTED, memory_cases.HELD_OUT], ids=["fitted", "held out"])
+def test_the_estimate_finds_overflows_and_no_false_one(names):
+    found = scores.outcomes(names)
     assert found["fits", "ub-overflow"] + found["ub-at-risk", "ub-overflow"] + found["fits", "ub-at-risk"] == []
     missed = found["ub-overflow", "fits"] + found["ub-overflow", "ub-at-risk"]
     assert len(found["ub-overflow", "ub-overflow"]) >= 9 * len(missed), missed

@@ -9,7 +9,8 @@ import sys
 import ascendcore
 from labelled import labels, memory_cases, oracle, refusal_cases
 
-FIRST_BLOCK = 128
+FIRST_BLOCK = 1024
+"""Where the search starts for a case that has no label yet."""
 
 
 def memory_verdict(name, block):

@@ -23,8 +23,8 @@ LANES = 1024
 FLOATS, SIGNED = ["float32", "float16", "bfloat16"], ["int8", "int32", "int64"]
 OTHERS = ["int16", "uint8", "uint32"]
 MATH = "exp exp2 log log2 sqrt rsqrt erf floor ceil sin cos".split()
-LIBDEVICE = "expm1 log1p log10 trunc rint tan asin acos atan sinh cosh tanh asinh acosh atanh erfinv lgamma".split()
-RENAMED = {"round_half_away": "round", "logb": "ilogb", "bessel_i0": "cyl_bessel_i0"}
+LIBDEVICE = "expm1 log1p log10 trunc tan asin acos atan sinh cosh tanh asinh acosh atanh erfinv lgamma".split()
+RENAMED = {"rint": "nearbyint", "round_half_away": "round", "logb": "ilogb", "bessel_i0": "cyl_bessel_i0"}
 BY_SYMBOL = {"add": "+", "sub": "-", "mul": "*", "rem": "%"}
 ON_BITS = {"and": "&", "or": "|", "xor": "^", "shl": "<<", "shr": ">>", "div": "//"}
 COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}

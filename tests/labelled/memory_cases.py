@@ -1,7 +1,6 @@
 """Kernels whose need for on-chip memory grows with the block size `B`."""
 
 import textwrap
-import zlib
 
 from labelled.launches import call_of
 
@@ -70,7 +69,7 @@ def _block(base, shape, strides="(s, 1)", order="(1, 0)", at="(0, 0)"):
 
 F32, F16, BF16, I32, I64 = "float32", "float16", "bfloat16", "int32", "int64"
 
-CASES = {  # name: (the element types of p, q and r, or one for all; the body)
+FITTED = {  # name: (the element types of p, q and r, or one for all; the body)
     # Lane by lane.
     "copy": (F16, _map(_ONE, "a")),
     "add": (F32, _map(_TWO, "a + b")),
@@ -305,9 +304,113 @@ for k in range(0, n, 64):
     h += tl.dot(tl.load(p + x * s + (k + t)[None, :]), tl.load(q + (k + t)[:, None] * s + y))"""),
 }  # fmt: skip
 
-_BY_CHANCE = sorted(CASES, key=lambda name: zlib.crc32(name.encode()))
-HELD_OUT = frozenset(_BY_CHANCE[::2])
-"""The estimate is not fitted to these."""
+HELD_OUT = {  # written after the fit. Before you change the estimate for one of these, move it to FITTED
+    "mish": (F32, _map(_ONE, "a * libdevice.tanh(tl.log(1 + tl.exp(a)))")),
+    "hard swish": (F16, _map(_ONE, "a * tl.minimum(tl.maximum(a + 3, 0), 6) / 6")),
+    "gelu backward": (BF16, _map(
+        _TWO + "f = a.to(tl.float32)\n", "b * (0.5 * (1 + tl.erf(f * 0.7071)) + f * tl.exp(-0.5 * f * f) * 0.3989)"
+    )),
+    "squared relu backward": (F16, _map(_TWO, "tl.where(a > 0, 2 * a * b, 0.0)")),
+    "soft cap": (F32, _map(_ONE, "30 * (2 * tl.sigmoid(a / 15) - 1)")),
+    "lerp": (BF16, _map(_TWO, "a + tl.load(r + i, m, 0) * (b - a)")),
+    "log add exp": (F32, _map(_TWO, "tl.maximum(a, b) + tl.log(1 + tl.exp(-tl.abs(a - b)))")),
+    "binary cross entropy": (F32, _map(_TWO, "-b * tl.log(a) - (1 - b) * tl.log(1 - a)")),
+    "sign": (F16, _map(_ONE, "(a > 0).to(tl.float16) - (a < 0).to(tl.float16)")),
+    "is close": ((F32, F32, "bool"), _map(_TWO, "(a == b) | (tl.abs(a - b) <= 1e-8 + 1e-5 * tl.abs(b))")),
+    "polar": (F32, _TWO + "tl.store(r + i, a * tl.cos(b), m)\ntl.store(r + n + i, a * tl.sin(b), m)"),
+    "timestep embedding": (F32, _map(_LANES, "tl.sin(tl.load(p) * tl.exp(i.to(tl.float32) * -0.01))")),
+    "floor division": (I32, _map(_TWO + "d = a // b\n", "tl.where((a % b != 0) & ((a < 0) ^ (b < 0)), d - 1, d)")),
+    "clamp of int64": (I64, _map(_ONE, "tl.minimum(tl.maximum(a, 0), n)")),
+    "pack bytes": (I32, _map(_TWO, "(a & 255) | (b << 8)")),
+    "round to int8": ((F32, F32, "int8"), _map(_TWO, "tl.floor(a / b + 0.5)")),
+    "gumbel noise": (F32, _ONE + "tl.store(r, tl.argmax(a - tl.log(-tl.log(tl.rand(s, i))), 0))"),
+    "random integers": (I32, _map(_LANES, "tl.randint(s, i).to(tl.int32) & 1023")),
+    "momentum": (F32, _map(_TWO + "w = 0.9 * tl.load(r + n + i, m) + b\ntl.store(r + n + i, w, m)\n", "a - 0.1 * w")),
+    "variance": (F16, _ONE + "f = a.to(tl.float32)\nz = f - tl.sum(f) / n\ntl.store(r, tl.sum(z * z) / n)"),
+    "entropy": (F32, _ONE + "e = tl.exp(a - tl.max(a))\nw = e / tl.sum(e)\ntl.store(r, -tl.sum(w * tl.log(w)))"),
+    "min max scaling": (BF16, _map(_ONE, "(a - tl.min(a)) / (tl.max(a) - tl.min(a))")),
+    "any": ((F16, F16, I32), _TWO + "tl.store(r, tl.max((a != b).to(tl.int32)))"),
+    "first match": (I32, _ONE + "tl.store(r, tl.min(tl.where(a == s, i, n)))"),
+    "top two": (F32, _ONE + "best = tl.max(a)\ntl.store(r, best + tl.max(tl.where(a == best, -1e30, a)))"),
+    "compact": (F32, _ONE + "tl.store(r + tl.cumsum((a > 0).to(tl.int32), 0) - 1, a, a > 0)"),
+    "suffix sums": (BF16, _map(_TWO, "tl.cumsum(a.to(tl.float32), 0, reverse=True) * b")),
+    "sorted halves": (F16, _map(_ONE, "tl.sort(a) - a")),
+    "stencil": (F32, _map(_ONE, "tl.load(p + i + 1, m, 0) - 2 * a + tl.load(p + i + 2, m, 0)")),
+    "welford": (F32, _ROW + "mean, m2 = tl.zeros((B,), tl.float32), tl.zeros((B,), tl.float32)\n" + _LOOP + """\
+    a = tl.load(p + j, m, 0)
+    d = a - mean
+    mean += d / (k + 1)
+    m2 += d * (a - mean)
+tl.store(r, tl.sum(m2) + tl.sum(mean))"""),
+    "two pass norm": (BF16, _ROW + "total = 0.0\n" + _LOOP + """\
+    f = tl.load(p + row + j, m, 0).to(tl.float32)
+    total += tl.sum(f * f)
+""" + _LOOP + """\
+    f = tl.load(p + row + j, m, 0).to(tl.float32)
+    tl.store(r + row + j, f * tl.rsqrt(total / n) * tl.load(q + j, m, 0), m)"""),
+    "argmax in a loop": ((F32, F32, I32), _ROW + 'best, place = float("-inf"), 0\n' + _LOOP + """\
+    v, at = tl.max(tl.load(p + j, m, float("-inf")), 0, return_indices=True)
+    place = tl.where(v > best, k + at, place)
+    best = tl.maximum(best, v)
+tl.store(r, place)"""),
+    "relu in a loop": (F16, _ROW + _LOOP + "    a = tl.load(p + j, m)\n    tl.store(r + j, tl.where(a > 0, a, 0), m)"),
+    "three inputs in a loop": (F32, _ROW + _LOOP + """\
+    tl.store(r + j, tl.load(p + j, m) * tl.load(q + j, m) + tl.load(r + j, m), m)"""),
+    "bag of embeddings": ((F16, I32, F16), _ROW + """acc = tl.zeros((B,), tl.float32)
+for k in range(n):
+    row = tl.load(q + k)
+    if row >= 0:
+        acc += tl.load(p + row * s + i, m, 0)
+tl.store(r + i, acc / n, m)"""),
+    "merge of two softmaxes": (F32, _map(
+        _TWO + "u, v = tl.exp(tl.load(p + n + i, m, 0)), tl.exp(tl.load(q + n + i, m, 0))\n",
+        "(a * u + b * v) / (u + v)",
+    )),
+    "strided softmax": (F32, _LANES + """e = tl.exp(tl.load(p + i * s, m, -1e30))
+tl.store(r + i * s, e / tl.sum(e), m)"""),
+    "diagonal": (BF16, _map(_LANES, "tl.load(p + i * (s + 1), m)")),
+    "roll": (F16, _map(_LANES, "tl.load(p + (i + s) % n, m)")),
+    "penalty by token": ((F32, I32, F32), _LANES + """t = tl.load(q + i, m, 0)
+a = tl.load(p + t, m & (t >= 0), 0)
+tl.store(p + t, tl.where(a > 0, a / 1.1, a * 1.1), m)"""),
+    "matrix by vector": (F16, _loaded("B", 256) + "tl.store(r + u, tl.sum(a.to(tl.float32) * tl.load(q + y), 1))"),
+    "batch norm": (F32, _map_tile(
+        _loaded(128, "B") + "z = a - (tl.sum(a, 0) / n)[None, :]\n", "z * tl.rsqrt(tl.sum(z * z, 0) / n)[None, :]"
+    )),
+    "row quantisation": ((BF16, F32, "int8"), _map_tile(
+        _loaded("B", 128) + "top = tl.max(tl.abs(a), 1) / 127\ntl.store(q + u, top)\n", "a / top[:, None]"
+    )),
+    "gradient of a bias": (F16, _tile(32, "B") + """acc = tl.zeros((32, B), tl.float32)
+for k in range(0, n, 32):
+    acc += tl.load(p + (k + x) * s + y, m, 0)
+tl.store(r + v, tl.sum(acc, 0), v < n)"""),
+    "masked softmax of rows": (F16, _map_tile(
+        _loaded("B", 128) + 'f = tl.where(y <= x, a.to(tl.float32), float("-inf"))\n'
+        "e = tl.exp(f - tl.max(f, 1)[:, None])\n", "e / tl.sum(e, 1)[:, None]",
+    )),
+    "identity matrix": (F32, _map_tile(_tile("B", "B"), "(x == y).to(tl.float32)")),
+    "symmetric part": (F32, _map_tile(_loaded("B", "B"), "(a + tl.trans(a)) * 0.5")),
+    "boxes": (F32, _loaded("B", 4) + "tl.store(r + u, tl.max(a * tl.load(q + y), 1), u < n)"),
+    "router of eight": ((F32, F32, I32), _loaded("B", 8) + "tl.store(r + u, tl.argmax(tl.sigmoid(a), 1), u < n)"),
+    "load by columns": (F16, _map_tile(_tile("B", 64), "tl.load(p + x + y * s, m, 0) + 1")),
+    "paged keys": ((F16, I32, F32), _tile("B", 64) + """keys = tl.load(p + tl.load(q + u)[:, None] * s + y, x < n, 0)
+tl.store(r + u, tl.sum(keys.to(tl.float32) * tl.load(p + y), 1), u < n)"""),
+    "advancing block pointer": (F32, f"""block, acc = {_block("p", "(B, 64)")}, tl.zeros((B, 64), tl.float32)
+for k in range(n):
+    acc = tl.maximum(acc, tl.load(block, boundary_check=(0,)), tl.PropagateNan.ALL)
+    block = tl.advance(block, (0, 64))
+tl.store({_block("r", "(B, 64)")}, acc)"""),
+    "wide matmul": (BF16, _product(128, "B", 128, "acc")),
+    "scaled matmul": (F16, _product("B", 128, 64, "acc * tl.load(p + x) * tl.load(q + y)")),
+    "matmul with silu": (BF16, _product("B", 64, 64, "acc * tl.sigmoid(acc)")),
+    "matmul with leaky relu": (F16, _product("B", "B", 32, "tl.where(acc > 0, acc, 0.01 * acc)")),
+    "windowed attention": (BF16, _attention(128, "B", 64, "score = tl.where(x - k - t[None, :] < s, score, -1e6)")),
+    "product of scaled rows": (F16, _loaded("B", 64) + """f = a.to(tl.float32)
+unit = (f * tl.rsqrt(tl.sum(f * f, 1))[:, None]).to(a.dtype)
+tl.store(r + x * s + y, tl.exp(tl.dot(unit, tl.load(q + v[:, None] * s + y))), m)"""),
+}  # fmt: skip
+
+CASES = FITTED | HELD_OUT
 
 
 def types_of(name):

@@ -1,4 +1,4 @@
-"""Holds the memory estimate against the planner's verdicts, on each half of the cases.
+"""Holds the memory estimate against the planner's verdicts, on the fitted cases and on the held-out ones.
 
 PYTHONPATH=tests ascendcore run tests/labelled/scores.py
 """
@@ -28,9 +28,8 @@ def outcomes(names):
 
 
 if __name__ == "__main__":
-    held_out = memory_cases.HELD_OUT
-    for half, names in {"fitted": memory_cases.CASES.keys() - held_out, "held out": held_out}.items():
-        print(f"{half}: {len(names)} kernels")
+    for part, names in {"fitted": memory_cases.FITTED, "held out": memory_cases.HELD_OUT}.items():
+        print(f"{part}: {len(names)} kernels")
         for (planner, estimate), cases in sorted(outcomes(names).items()):
             which = f": {', '.join(cases)}" * (planner != estimate)
             print(f"  planner {planner:12} estimate {estimate:12} {len(cases):3}{which}")

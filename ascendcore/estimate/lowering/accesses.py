@@ -101,8 +101,11 @@ class Accesses:
 
     def _is_packed_after(self, op: Op) -> bool:
         """Not if the lanes only go out again with a stride."""
-        users = self._holdings.users[op.result] if op.spec is ops.load else ()
-        return any(user.spec is not ops.store or self._layout(user).stride == 1 for user in users)
+        users = self._holdings.users[op.result] if op.spec in (ops.load, ops.reshape) else ()
+        return any(self._layout(user).stride == 1 if user.spec is ops.store else self._computes(user) for user in users)
+
+    def _computes(self, op: Op) -> bool:
+        return op.spec is not ops.reshape or self._is_packed_after(op)
 
     def _is_row_masked(self, op: Op) -> bool:
         mask = op.args["mask"]
