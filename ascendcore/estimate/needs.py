@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import attrs
 
 from ascendcore import ops
-from ascendcore.estimate.lowering import lower, may_split
+from ascendcore.estimate.lowering import lower, may_split, tile_pipelined_loops
 from ascendcore.estimate.planner import Planner, live_steps, pad
 from ascendcore.estimate.simplify import simplified
 from ascendcore.estimate.target import Target
@@ -91,6 +91,8 @@ def _planned(kernel: Kernel, target: Target) -> tuple[dict[Plan, list[Tile]], in
         pad(steps)
     is_mixed = any(op.spec is ops.dot for op in kernel.body.walk())
     doubles = kernel.options.get("multibuffer", target.chip.family != "A5")
+    if doubles and is_mixed:
+        tile_pipelined_loops(kernel, program, steps)
     doubled_in = () if not doubles else ("L1",) if is_mixed else ("UB",)
     plans = {
         Plan.TIGHT: Planner(steps, program.spans, moves_code=False, doubled_in=()).tiles(),

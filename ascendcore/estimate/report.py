@@ -88,6 +88,7 @@ def _explain(need: Need, chip: Chip) -> Diagnostic:
 def _listing(alive: list[Tile]) -> Iterator[str]:
     for tile in alive[:_TILES_LISTED]:
         what = f"scratch of {tile.name}" if tile.is_scratch else f"{tile.name}, {TileType(tile.dtype, tile.shape)}"
+        what += f" in {1 / tile.share} parts" * (tile.share < 1 and not tile.is_scratch)
         is_padded = tile.bytes() > attrs.evolve(tile, padding=Padding.TILE).bytes()
         what += f" with each {tile.padding.name.lower()} padded to 32 bytes" * is_padded
         yield f"{tile.bytes()} bytes: {what}{' in two buffers' * (tile.copies > 1)}, from line {tile.location.line}"

@@ -46,7 +46,7 @@ class Tile:
     copies: int = 1
     is_scratch: bool = False
     share: Fraction = Fraction(1)
-    """Scratch has the shape of the tile that it grows with, and this many lanes for each of that one's."""
+    """Lanes in memory for each lane of `shape`. Scratch has the shape of the tile that it grows with."""
 
     def bytes(self, resized: Mapping[int, int] | None = None) -> int:
         """Its size, or what that would be if some extents were others."""

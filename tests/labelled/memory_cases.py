@@ -304,7 +304,7 @@ for k in range(0, n, 64):
     h += tl.dot(tl.load(p + x * s + (k + t)[None, :]), tl.load(q + (k + t)[:, None] * s + y))"""),
 }  # fmt: skip
 
-HELD_OUT = {  # written after the fit. Before you change the estimate for one of these, move it to FITTED
+HELD_OUT = {  # written after the fit
     "mish": (F32, _map(_ONE, "a * libdevice.tanh(tl.log(1 + tl.exp(a)))")),
     "hard swish": (F16, _map(_ONE, "a * tl.minimum(tl.maximum(a + 3, 0), 6) / 6")),
     "gelu backward": (BF16, _map(

@@ -1,6 +1,6 @@
 """Lowers a kernel to the steps that the device's compiler would hand to its memory planner."""
 
-from ascendcore.estimate.lowering.cube import may_split
+from ascendcore.estimate.lowering.cube import may_split, tile_pipelined_loops
 from ascendcore.estimate.lowering.walk import lower
 
-__all__ = ["lower", "may_split"]
+__all__ = ["lower", "may_split", "tile_pipelined_loops"]

@@ -40,6 +40,8 @@ class AcrossLanes:
         if is_widened(op.spec, source):
             dtype, source = dtypes.float32, source._replace(dtype=dtypes.float32)
             reads = self._elementwise.apply("to_float32", (tile,), dtype).tiles
+        if op.spec is ops.sort and not any(user.spec is ops.flip for user in holdings.users[result]):
+            source = source._replace(fn="rising")
         scratch = program.scratch(self._scratch[op.spec](source), source.dtype, tile.shape)
         if self._reduces_all_axes(op):
             whole = program.scratch(tile.size, source.dtype, tile.shape)

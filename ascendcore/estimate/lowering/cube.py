@@ -3,11 +3,12 @@
 from ascendcore import ops
 from ascendcore.estimate.lowering.accesses import Accesses
 from ascendcore.estimate.lowering.holdings import Holdings
-from ascendcore.estimate.steps import Role, Step
+from ascendcore.estimate.steps import Program, Role, Step
 from ascendcore.estimate.target import Target
 from ascendcore.estimate.tiles import Tile
 from ascendcore.ir import Kernel, Op, Trait, Value
 
+_PARTS_BY_DEFAULT = 2
 _ON_THE_WAY_IN = (ops.permute, ops.reshape)
 _ON_THE_WAY_OUT = (ops.cast, ops.cast_toward_zero, ops.cast_saturating, ops.permute, ops.reshape)
 
@@ -91,3 +92,18 @@ def may_split(kernel: Kernel, steps: list[Step], target: Target) -> bool:
         return False
     loaded, stored = ({step.array for step in steps if step.role is role} - {None} for role in (Role.LOAD, Role.STORE))
     return not target.is_measured or (loaded.isdisjoint(stored) and not any(step.is_indivisible for step in steps))
+
+
+def tile_pipelined_loops(kernel: Kernel, program: Program, steps: list[Step]) -> None:
+    """In a loop with a product, the compiler may do the vector work that ends in a store in several parts."""
+    parts = kernel.options.get("tile_mix_vector_loop")
+    parts = max(parts, 1) if isinstance(parts, int) else _PARTS_BY_DEFAULT
+    tiled = set[Tile]()
+    for loop in (span for span in program.spans if span.is_counted):
+        inside = [step for step in steps if step.time in loop]
+        if any(tile.space == "L0C" for step in inside for tile in step.reads):
+            end = max((step.time for step in inside if step.role is Role.STORE), default=loop.start)
+            made = (step for step in inside if step.time <= end and step.role is not Role.YIELD)
+            tiled.update(tile for step in made for tile in (step.result, *step.scratch) if tile and tile.space == "UB")
+    for tile in tiled:
+        tile.share /= parts

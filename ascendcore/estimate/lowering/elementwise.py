@@ -1,7 +1,9 @@
 """Lowers an elementwise op to the steps of its recipe."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+
+import attrs
 
 from ascendcore import ops
 from ascendcore.estimate.lowering import recipes
@@ -22,6 +24,26 @@ def _of_width(bits: int) -> DType:
     return dtypes.bool_ if bits == 1 else dtypes.integer(bits, signed=False)
 
 
+def _covering(parts: Iterable[Held]) -> Shape:
+    return tuple(map(max, zip(*(part.shape for part in parts), strict=True)))
+
+
+@attrs.frozen
+class _Call:
+    """An op that is being lowered. The names are those of its recipe."""
+
+    operands: Mapping[str, Value]
+    held: dict[str, Held]
+
+    @property
+    def dtype(self) -> DType:
+        return [*self.operands.values()][-1].dtype
+
+    @property
+    def shape(self) -> Shape:
+        return _covering(self.held[name] for name in self.operands)
+
+
 class Elementwise:
     def __init__(self, holdings: Holdings, table: Mapping[recipes.Key, recipes.Recipe]) -> None:
         self._holdings, self._program, self._table = holdings, holdings.program, table
@@ -40,34 +62,38 @@ class Elementwise:
         holdings[op.result] = self.apply(fn, operands, op.result.dtype)
 
     def apply(self, fn: str, operands: tuple[Value, ...], dtype: DType) -> Held:
-        holdings, is_bfloat = self._holdings, operands[-1].dtype is dtypes.bfloat16
-        kinds, named = "".join(map(self._kind, operands)), dict(zip("abcdefgh", operands, strict=False))
+        holdings = self._holdings
+        held = [holdings[operand] for operand in operands]
+        if fn == "mul" and (side := next((k for k in (1, 0) if held[k] in self._divisors), None)) is not None:
+            fn, operands = "div", (operands[1 - side], operands[side])
+            held = [held[1 - side], self._divisors[held[side]]]
+        kinds = "".join(map(self._kind, operands))
         recipe = recipes.recipe_for(self._table, fn, operands[-1].dtype.name, kinds, dtype.bits)
-        shape = tuple(map(max, zip(*(holdings[operand].shape for operand in operands), strict=True)))
-        known = {name: holdings[operand] for name, operand in named.items()}
-        if fn == "mul" and (name := next((name for name in known if known[name] in self._divisors), None)):
-            known[name] = self._divisors[known[name]]
+        call = _Call(
+            dict(zip(recipes.OPERANDS, operands, strict=False)), dict(zip(recipes.OPERANDS, held, strict=False))
+        )
         for number, step in enumerate(recipe):
-            reads, is_last = [known[name] for name in step.reads], number == len(recipe) - 1
-            widens = is_bfloat and step.name == "cast" and step.bits == 32 and step.reads[0] in named
-            if step.name == "splat":
-                held = Held(holdings.whole(named[step.reads[0]], shape), shape)
-            elif not (widens and (held := self._widened.get(reads[0]))):  # type: ignore[assignment]
-                own = tuple(map(max, zip(*(read.shape for read in reads), strict=True))) if reads else shape
-                own = own if step.name in BROADCASTING or len(reads) == 1 else shape
-                held = self._step(step, known, named, dtype if is_last else _of_width(step.bits), own)
-                if not is_last:
-                    held.tiles[0].name, held.tiles[0].is_scratch = self._program.operation, True
-                self._program.steps[-1].is_movable = "s" not in kinds
-            if widens:
-                self._widened[reads[0]] = held
-            known[str(number)] = held
-        if is_bfloat and dtype is dtypes.bfloat16 and step.name == "cast" and len(recipe) > 1:
-            self._widened[held] = reads[0]
+            is_last = number == len(recipe) - 1
+            call.held[str(number)] = result = self._shared(step, call) or self._step(
+                step, call, dtype if is_last else None
+            )
+        source = call.held[step.reads[-1]] if step.reads else result
+        if dtype is call.dtype is dtypes.bfloat16 and step.name == "cast" and len(recipe) > 1:
+            self._widened[result] = source
         numerator = holdings.constant(operands[0]) if fn == "div" else None
         if step.name == "div" and (fn == "rsqrt" or (numerator and numerator.args["value"] == 1)):
-            self._divisors[held] = reads[-1]
-        return held
+            self._divisors[result] = source
+        return result
+
+    def _shared(self, step: Instruction, call: _Call) -> Held | None:
+        """The result of a step that another op may have taken already."""
+        if step.name == "splat":
+            return Held(self._holdings.whole(call.operands[step.reads[0]], call.shape), call.shape)
+        if call.dtype is dtypes.bfloat16 and (step.name, step.bits) == ("cast", 32) and step.reads[0] in call.operands:
+            if (narrow := call.held[step.reads[0]]) not in self._widened:
+                self._widened[narrow] = self._step(step, call, dtypes.float32)
+            return self._widened[narrow]
+        return None
 
     def _kind(self, operand: Value) -> str:
         if self._holdings[operand].tiles:
@@ -75,23 +101,28 @@ class Elementwise:
         constant = self._holdings.constant(operand)
         return "s" if constant is None else "c" if constant.args["value"] else "z"
 
-    def _step(
-        self, step: Instruction, known: Mapping[str, Held], named: Mapping[str, Value], dtype: DType, shape: Shape
-    ) -> Held:
+    def _step(self, step: Instruction, call: _Call, dtype: DType | None) -> Held:
+        """With no `dtype`, its result is scratch of the op."""
+        program, reads = self._program, list[Tile]()
+        is_compact = len(step.reads) == 1 or (step.reads and step.name in BROADCASTING)
+        shape = _covering(call.held[name] for name in step.reads) if is_compact else call.shape
         per_lane, fixed = divmod(step.scratch, recipes.LANES)
-        scratch = self._program.scratch(per_lane * math.prod(shape), like=shape) + self._program.scratch(fixed)
-        padding = Padding.TILE
-        reads: list[Tile] = []
+        scratch, padding = (
+            program.scratch(per_lane * math.prod(shape), like=shape) + program.scratch(fixed),
+            Padding.TILE,
+        )
         for name in step.reads:
-            held = known[name]
-            axes = sum(have < want for have, want in zip(held.shape, shape, strict=True))
-            if not axes:
+            if (held := call.held[name]).shape == shape:
                 reads += held.tiles
             elif step.name in BROADCASTING and step.bits not in (1, 64):
                 reads += held.tiles
                 scratch, padding = scratch + self._holdings.row_scratch(held, shape), Padding.ROW
-            elif name in named:
-                reads += self._holdings.whole(named[name], shape)
+            elif name in call.operands:
+                reads += self._holdings.whole(call.operands[name], shape)
             else:
                 reads.append(self._holdings.spread(held, held.tiles[0].dtype, shape))
-        return Held((self._program.compute(step.name, reads, dtype, shape, scratch, padding),), shape)
+        tile = program.compute(step.name, reads, dtype or _of_width(step.bits), shape, scratch, padding)
+        program.steps[-1].is_movable = "s" not in map(self._kind, call.operands.values())
+        if dtype is None:
+            tile.name, tile.is_scratch = program.operation, True
+        return Held((tile,), shape)

@@ -4,12 +4,14 @@ import functools
 import itertools
 import pathlib
 import re
+import string
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeAlias
 
 import attrs
 
 TABLE = pathlib.Path(__file__).with_name("recipes.txt")
+OPERANDS = string.ascii_lowercase
 LANES = 1024
 """The size of the tiles that the table was measured on."""
 
@@ -53,6 +55,6 @@ def _nearest(op: str, dtype: str, kinds: str) -> Iterator[Key]:
 
 def recipe_for(table: Mapping[Key, Recipe], op: str, dtype: str, kinds: str, result_bits: int) -> Recipe:
     """An op that the table lacks is taken to cost the least: one step, in place."""
-    tiles = tuple(name for name, kind in zip("abcdefgh", kinds, strict=False) if kind == "t")
+    tiles = tuple(name for name, kind in zip(OPERANDS, kinds, strict=False) if kind == "t")
     found = (table[key] for key in _nearest(op, dtype, kinds) if key in table)
     return next(found, (Instruction("add", result_bits, tiles),))

@@ -56,7 +56,7 @@ SCRATCH: Mapping[OpSpec[..., Any], Callable[[Source], int]] = {
     ops.reduce: _of_reduction,
     ops.arg_reduce: _of_arg_reduction,
     ops.scan: lambda source: 0,
-    ops.sort: lambda source: source.shape[-1] * (20 // source.dtype.size),
+    ops.sort: lambda source: source.shape[-1] * (20 // source.dtype.size + (source.fn == "rising")),
     ops.concatenate: lambda source: source.lanes * (2 + BLOCK_BYTES // source.dtype.size),
     ops.take_along: lambda source: source.lanes,
 }
