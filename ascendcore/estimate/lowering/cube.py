@@ -67,20 +67,19 @@ class Cube:
             holdings[op.result] = self._program.compute("add", reads, op.result.dtype, op.result.shape)
 
     def _operand(self, value: Value) -> Tile:
-        holdings, source = self._holdings, self._before(value, _ON_THE_WAY_IN)
-        if source not in self._in_l1:
-            load = holdings.made_by(source, ops.load)
-            is_direct = load is not None and self._accesses.is_one_copy(load)
-            if not is_direct and not self.product(source):
-                with holdings.at(holdings.times.get(source, 0)):
-                    self._program.add(holdings.whole(source), role=Role.STORE)
-            tile = self._program.tile(value.dtype, value.shape[-2:], "L1")
-            with holdings.at(holdings.times[source] if is_direct else self._program.time):
-                self._program.add((), tile, Role.LOAD)
-            if not is_direct:
-                return tile
+        holdings, program, source = self._holdings, self._program, self._before(value, _ON_THE_WAY_IN)
+        if source in self._in_l1:
+            return self._in_l1[source]
+        tile, load = program.tile(value.dtype, value.shape[-2:], "L1"), holdings.made_by(source, ops.load)
+        if load and source.rank and self._accesses.is_one_copy(load):
+            tile.name, tile.location = holdings[source].tiles[0].name, load.location
             self._in_l1[source] = tile
-        return self._in_l1[source]
+        elif not self.product(source):
+            with holdings.at(holdings.times.get(source, 0)):
+                program.add(holdings.whole(source), role=Role.STORE)
+        with holdings.at(holdings.times[source] if source in self._in_l1 else program.time):
+            program.add((), tile, Role.LOAD)
+        return tile
 
 
 def may_split(kernel: Kernel, steps: list[Step], target: Target) -> bool:
