@@ -56,3 +56,7 @@ def test_the_environment_may_allow_plain_globals(tmp_path, monkeypatch):
 
 def test_one_refusal_does_not_hide_another_on_its_line(tmp_path):
     assert sorted(levels(tmp_path, "tl.store(q, (n == 1 or n == 2 or n == 3) * PLAIN)")) == ["error", "warning"]
+
+
+def test_no_chip_computes_in_float64(tmp_path):
+    assert levels(tmp_path, "tl.store(q + i, (i + n).to(tl.float64) * 8)") == ["error"]

@@ -32,12 +32,13 @@ class Rule:
     toolchain: str | None = None
     """None stands for both."""
     needs_chip: bool = False
-    """A5 offers this, so a kernel that has it is taken to be meant for A5 until the user names another chip."""
+    """Whether it counts only once the user names a chip, since the kernel may be meant for A5 or be a reference."""
 
 
 _BEFORE_A5 = ("A2", "A3", "310B")
 _WIDE_UNSIGNED = "uint16 uint32 uint64"
-_ONLY_ON_A5 = "float64 float8_e4m3fn float8_e5m2"
+_NUMBERS = f"int8 int16 int32 int64 uint8 {_WIDE_UNSIGNED} float16 bfloat16 float32"
+_FLOAT8 = "float8_e4m3fn float8_e5m2"
 _SIGNED = "convert to a signed type first"
 _INT32 = "convert with .to(tl.int32) first"
 _FLOAT32 = "convert with .to(tl.float32) first"
@@ -45,18 +46,30 @@ _CONSTEXPR = "write NAME = tl.constexpr(...), or pass it as an argument"
 _BRANCH = "load from each under a mask or an `if`, and choose between the values"
 
 RULES: dict[str, tuple[Rule, ...]] = {
-    "a value": (Rule(_ONLY_ON_A5, "compute in float32, or name an A5 chip", _BEFORE_A5),),
-    "an array": (Rule(_ONLY_ON_A5, "pass float32, or name an A5 chip", _BEFORE_A5, needs_chip=True),),
+    "a value": (
+        Rule("float64", "compute in float32"),
+        Rule(_FLOAT8, "compute in float32, or name an A5 chip", _BEFORE_A5),
+        Rule(_FLOAT8, "use a later Triton-Ascend", ("A5",), "3.2"),
+    ),
+    "an array": (
+        Rule("float64", "pass float32", needs_chip=True),
+        Rule(_FLOAT8, "pass float32, or name an A5 chip", _BEFORE_A5, needs_chip=True),
+        Rule(_FLOAT8, "use a later Triton-Ascend", ("A5",), "3.2"),
+    ),
     # Ops on tiles. The same on scalars is taken.
     "a division or remainder": (Rule(_WIDE_UNSIGNED, _SIGNED, _BEFORE_A5),),
     "an ordering comparison": (Rule(f"bool {_WIDE_UNSIGNED}", _SIGNED, _BEFORE_A5),),
-    "a sum, difference or shift": (Rule("bool", _INT32, _BEFORE_A5),),
+    "a sum": (Rule("bool", _INT32, _BEFORE_A5),),
+    "a difference or shift": (Rule("bool", _INT32),),
     "a reduction by max or min": (Rule(_WIDE_UNSIGNED, _SIGNED, _BEFORE_A5),),
-    "argmax or argmin": (Rule(f"bool {_WIDE_UNSIGNED}", _SIGNED, _BEFORE_A5),),
+    "argmax or argmin": (
+        Rule(f"bool {_WIDE_UNSIGNED}", _SIGNED, _BEFORE_A5),
+        Rule(f"bool {_NUMBERS}", "use a later Triton-Ascend", ("A5",), "3.2"),
+    ),
     "cumsum": (Rule("bool", _INT32, _BEFORE_A5, "3.2"),),
     "cumprod": (Rule("bool", _INT32, _BEFORE_A5),),
     "associative_scan": (Rule("bool bfloat16", _FLOAT32, _BEFORE_A5),),
-    "flip": (Rule("bool", _INT32, _BEFORE_A5),),
+    "flip": (Rule("bool", _INT32),),
     "gather": (Rule(f"bool int16 int32 int64 uint8 {_WIDE_UNSIGNED}", "bitcast to a float type and back"),),
     "sort": (
         Rule(f"bool uint8 {_WIDE_UNSIGNED}", _FLOAT32),
@@ -71,7 +84,10 @@ RULES: dict[str, tuple[Rule, ...]] = {
     "a conversion to uint32": (Rule("float16 bfloat16 float32", _SIGNED, _BEFORE_A5),),
     "a conversion to uint64": (Rule("float16 bfloat16 float32", _SIGNED, _BEFORE_A5),),
     # The front end's own checks of types, which hold for scalars too.
-    "atomic_cas": (Rule(_WIDE_UNSIGNED, "use an array of a signed type", _BEFORE_A5),),
+    "atomic_cas": (
+        Rule(_WIDE_UNSIGNED, "use an array of a signed type", _BEFORE_A5),
+        Rule(_WIDE_UNSIGNED, "use an array of a signed type", ("A5",), "3.2"),
+    ),
     "maximum or minimum": (Rule("bool", _INT32, toolchain="3.2"),),
     "umulhi": (Rule("int64 uint64", "work on 32-bit halves", toolchain="3.2"),),
     "an offset of random numbers": (Rule("int64 uint64", _INT32, toolchain="3.2"),),

@@ -234,7 +234,7 @@ def arithmetic(fn: str, lhs: Any, rhs: Any) -> tensor:
         working = dtypes.integer(common.bits, signed=lhs.value.dtype.kind is Kind.SIGNED)
     if common is dtypes.bool_ and fn not in ("and", "or", "xor"):  # int1 is an integer of one bit
         if fn in ("add", "sub", "shl", "shr") and max(a.size, b.size) > 1 and not (ops.uniform(a) and ops.uniform(b)):
-            refusals.note("a sum, difference or shift", common)
+            refusals.note("a sum" if fn == "add" else "a difference or shift", common)
         wide = ops.apply(fn, ops.cast(a, dtypes.uint8), ops.cast(b, dtypes.uint8))
         return tensor.of(ops.cast(ops.apply("and", wide, 1), common))
     return tensor.of(ops.cast(ops.apply(fn, ops.cast(a, working), ops.cast(b, working)), common))

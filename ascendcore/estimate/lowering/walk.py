@@ -33,7 +33,7 @@ class _Lowering:
         self._across = AcrossLanes(holdings, self._elementwise, target)
         self._cube = Cube(holdings, self._accesses)
         self._by_spec = {
-            ops.iota: self._iota, ops.dot: self._cube.lower, ops.compile_hint: self._hint,
+            ops.iota: self._iota, ops.cast: self._cast, ops.dot: self._cube.lower, ops.compile_hint: self._hint,
             ops.broadcast: self._broadcast, ops.reshape: self._reshape, ops.permute: self._permute,
             ops.bitcast: self._alias, ops.retype: self._alias, ops.to_tensor: self._read_buffer,
             ops.extract_slice: self._extract, ops.extract_scalar: self._extract, ops.insert_slice: self._insert,
@@ -63,6 +63,14 @@ class _Lowering:
 
     def _iota(self, op: Op) -> None:
         self._holdings[op.result] = self.program.compute("arange", (), op.result.dtype, op.result.shape)
+
+    def _cast(self, op: Op) -> None:
+        """The cube narrows a product as it copies it out."""
+        product = self._cube.product(tile := op.args["tile"])
+        if product and op.result.dtype.is_narrow_float and self._holdings.users[tile] == [op]:
+            self._cube.hold(op.result, product)
+        else:
+            self._elementwise.lower(op)
 
     def _access(self, op: Op) -> None:
         is_product = op.spec.effects.writes and "tile" in op.args and self._cube.product(op.args["tile"])
