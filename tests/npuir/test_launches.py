@@ -67,6 +67,10 @@ def test_a_faulty_compiler_stops_nothing_and_leaves_nothing(fake, run, mode, cod
     fake.until(fake.is_idle)
 
 
+def test_a_race_between_the_compilers_threads_is_not_blamed_on_the_kernel(run):
+    assert run("fill[(1,)](out, 3, 'races', 4)").summary.startswith("ascendcore: 1 compiled, 0 refused")
+
+
 def test_an_overflow_names_the_largest_block_that_compiles(fake, run):
     found = run("fill[(1,)](out, 3, 'works', 300)").first
     assert (found.code, found.location.function) == ("ub-overflow", "fill")

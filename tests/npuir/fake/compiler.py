@@ -8,7 +8,7 @@ import sys
 import time
 
 if sys.argv[1].startswith("--"):
-    print("bishengir-compile 9.9.9")
+    print("bishengir-compile 9.9.9\n  --mlir-disable-threading")
     sys.exit()
 
 mode, block, place = json.loads(pathlib.Path(sys.argv[1]).read_text())
@@ -24,7 +24,7 @@ if mode == "hangs":
 if mode == "waits":
     while not os.path.exists(os.environ["FAKE_LOG"] + ".go"):
         time.sleep(0.01)
-if mode == "crashes":
+if mode == "crashes" or (mode == "races" and "--mlir-disable-threading" not in sys.argv):
     print("LLVM ERROR: out of luck\nStack dump:\n0. Program arguments", flush=True)
     os.abort()
 if mode == "babbles":

@@ -25,7 +25,9 @@ _A5_OPTIONS = {
 }  # fmt: skip
 """The defaults on that family. The 3.2.0 wheel has them, but does not look for the device."""
 
-_MEMORY_MAP = "--enable-memory-display"
+_OWN_FLAGS = ("--enable-memory-display", "--mlir-disable-threading")
+"""For the compilers that have them. With threads, 1.2.0 has a data race, and sometimes crashes on a good kernel."""
+
 _run = subprocess.run
 
 
@@ -116,7 +118,7 @@ def _listen_to_tools(compiler: pathlib.Path) -> None:
         if tool == COMPILER and arguments == ["--help"]:
             return subprocess.CompletedProcess(command, 0, help_text(), "")
         if tool == COMPILER and "-o" in arguments:
-            raise _Finished(_compile(compiler, arguments + [_MEMORY_MAP] * (_MEMORY_MAP in help_text())))
+            raise _Finished(_compile(compiler, arguments + [flag for flag in _OWN_FLAGS if flag in help_text()]))
         try:
             return _run(command, **options)
         except subprocess.CalledProcessError as error:
