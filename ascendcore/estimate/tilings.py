@@ -113,14 +113,15 @@ def _reduction_steps(op: Op, _: Plan, definitions: _Definitions) -> Iterator[_St
     yield op, [_tensor_tile("the operand of the reduction", op.args["source"], whole, definitions)]
 
 
-def _cube_steps(op: Op, _: Plan, definitions: _Definitions) -> Iterator[_Step]:
+def _cube_steps(op: Op, plan: Plan, definitions: _Definitions) -> Iterator[_Step]:
     lhs, rhs, product = map(pointee, (op.args["lhs"], op.args["rhs"], op.args.get("buffer") or op.result))
     unit = 32 if lhs.size == 1 else 16
     in_l0, in_l1 = (_cut(op.args["tiling"][level::2], _expected(op, definitions)[-3:]) for level in (0, 1))
-    (m, k, n), (rows, depth, columns) = ([-(-size // unit) * unit for size in tile] for tile in (in_l0, in_l1))
+    (m, k, n), (_, depth, _) = ([-(-size // unit) * unit for size in tile] for tile in (in_l0, in_l1))
     left, right = "the left matrix", "the right matrix"
     yield op, [(left, lhs, (m, k), "L0A"), (right, rhs, (k, n), "L0B"), ("the product", product, (m, n), "L0C")]
-    yield op, [(left, lhs, (rows, depth), "L1"), (right, rhs, (depth, columns), "L1")]
+    # PyPTO's compiler takes only k from the tiles for L1, though its manual counts m and n too.
+    yield op, [(left, lhs, (m, depth), "L1"), (right, rhs, (depth, n), "L1")]
 
 
 def _cache_steps(op: Op, *_: object) -> Iterator[_Step]:

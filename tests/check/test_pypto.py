@@ -55,7 +55,8 @@ def test_the_advice_names_the_setting(found, tmp_path):
         ("[256, 256], [128, 128], [64, 64]", "L0A"),
         ("[64, 64], [128, 128], [256, 256]", "L0B"),
         ("[256, 256], [16, 16], [256, 256]", "L0C"),
-        ("[128, 256], [128, 512], [128, 128]", "L1"),
+        ("[128, 256], [128, 512], [128, 128]", None),
+        ("[128, 128], [64, 512], [256, 256]", "L1"),
     ],
 )
 def test_cube_tiles(found, tmp_path, tiles, space):
@@ -87,6 +88,8 @@ TRIPS = f"{TILE}for i in pypto.loop(4, parallel=True):\n    "
         (f"pypto.set_cube_tile_shapes([1, 2], [16, 32, 16], [16, 16]){PRODUCT}", None, ""),
         ("pypto.set_pass_options(sg_set_scop=1)\nout[:] = x", "device-differs", "sg_set_scope"),
         (f"{TILE}out[:] = x + pypto.tensor([32, 32], x.dtype)", "undefined-value", "nothing writes"),
+        (f"{TILE}out[:] = pypto.tensor([32, 32], x.dtype)", "undefined-value", "nothing writes"),
+        (f"{TILE}t = x + 1.0\nt[:] = pypto.tensor([32, 32], x.dtype)\nt[:] = x\nout[:] = t", None, ""),
         (f"{TILE}out = x + 1.0", "no-output", "writes none of its arguments"),
         (f"{TRIPS}out[0:1] = x[i : i + 1]", "race", "index 1 stores to 'out' at offset 0, and the trip with index 0"),
         (f"{TRIPS}out[i : i + 1] = out[i + 1 : i + 2]", "race", "index 0 loads it"),

@@ -90,6 +90,8 @@ def dataflow_faults(kernel: Kernel) -> Iterator[Diagnostic]:
         elif declared and op.spec in (graph.tensor_slice, graph.tensor_reshape):
             if aliases.root(op.result) not in aliases.written:
                 unwritten[op.result] = declared
+        elif op.spec is graph.tensor_write and aliases.root(op.args["target"]) not in aliases.arguments:
+            continue  # models start a local tensor with `t[:] = pypto.tensor(...)`
         elif declared and not op.has(Trait.CONTROL):  # a loop may well replace it before it reads it
             details = (f"line {declared.line} declares it: {declared.source}",)
             hint = "pypto.tensor gives no values; use pypto.zeros or pypto.full, or write to it first"
