@@ -45,6 +45,11 @@ class SymbolicBuffer:
     def dtype(self) -> DType:
         return self.buffer.dtype
 
+    @property
+    def is_readable(self) -> bool:
+        """Whether a proof may use its actual elements."""
+        return self.is_stable and Contents.are_available(self.buffer)
+
     def extent(self, element: DType) -> tuple[Term, Term]:
         """The `start` and `stop` of `Buffer.retyped`."""
         lead = self.buffer.address % element.size
@@ -83,11 +88,9 @@ class Scene:
         return cls(grid, arguments, memories, (*ranges(sizes), *facts, *tensors_fit(launch)), sizes)
 
     def with_contents(self, names: Container[str]) -> Self:
-        """This scene, with the actual elements of those of the named buffers that can be read and do not change."""
+        """This scene, with the actual elements of those of the named buffers that are readable."""
         memories = tuple(
-            attrs.evolve(each, contents=Contents(each.buffer))
-            if each.name in names and each.is_stable and Contents.are_available(each.buffer)
-            else each
+            attrs.evolve(each, contents=Contents(each.buffer)) if each.name in names and each.is_readable else each
             for each in self.memories
         )
         return attrs.evolve(self, memories=memories)

@@ -35,14 +35,15 @@ def refused(kernel: Kernel, error: KernelError) -> Verdict:
 
 
 def judge(
-    walker: Walker, launch: Launch, scene: Scene, *, will_run: bool, only: Container[Location] | None = None
-) -> Iterator[Verdict]:
-    """With `only`, the steps at other lines are skipped."""
+    walker: Walker, launch: Launch, scene: Scene, *, will_run: bool, only: Container[Location] | None = None,
+    readable: Container[str] = (),
+) -> Iterator[Verdict]:  # fmt: skip
+    """With `only`, the steps at other lines are skipped. `readable` is as for `Search`."""
     levels = launch.settings.levels
     raised = {code for code in WARNINGS_OF_A_RUN if levels.get(code) is Level.ERROR}
     wanted = CODES if will_run else CODES | CODES_OF_A_RUN | raised
     wanted = frozenset(code for code in wanted if levels.get(code) is not Level.IGNORED)
-    search = Search(walk(walker, scene, Clock()))
+    search = Search(walk(walker, scene, Clock()), readable)
     racing, wrapping = [], set()
     for step in search.tracer.steps:
         location = step.op.location

@@ -76,7 +76,8 @@ def _verdicts(kernel: Kernel, launch: Launch) -> tuple[Verdict, ...]:
     will_run, reads_data = computes and launch.has_memory, computes and not is_on(settings, "prove_any_data")
 
     def for_any_data() -> _Shape:
-        general = merged(judge(walker, launch, scene, will_run=will_run))
+        readable = {each.name for each in scene.memories if reads_data and each.is_readable}
+        general = merged(judge(walker, launch, scene, will_run=will_run, readable=readable))
         return _Shape(general, index_tensors(walker, scene, general) if reads_data else frozenset())
 
     key = _shape_of(scene, known.uses_addresses), will_run, reads_data, tuple(settings.levels.items())

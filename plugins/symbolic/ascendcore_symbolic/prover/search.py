@@ -23,6 +23,7 @@ from ascendcore_symbolic.algebra import (
     equal,
     is_lane,
     lane,
+    lineage,
     negation,
     operands,
     postorder,
@@ -43,6 +44,7 @@ from ascendcore_symbolic.tracer import Access, Step, Tracer
 _ROUNDS = 4
 _MAX_LOADS_SHOWN = 6
 _SECONDS_FOR_DATA = 3.0
+_SECONDS_BEFORE_READING = 0.1
 _SECONDS_TO_FIT = 1.0
 _SECONDS_TO_SHRINK = 4.0
 
@@ -95,7 +97,9 @@ class Counterexample:
 class Search:
     """Its methods raise `OutOfTime` rather than guess."""
 
-    def __init__(self, tracer: Tracer) -> None:
+    def __init__(self, tracer: Tracer, readable: Container[str] = ()) -> None:
+        """What depends on the `readable` tensors can be asked again with their values, so it gets little time."""
+        self._readable = readable
         self.tracer, self.scene, self.clock = tracer, tracer.scene, tracer.clock
         self._fitting: dict[Access, set[Term]] = {}
 
@@ -103,7 +107,9 @@ class Search:
     def about(self, *terms: Term) -> Iterator[None]:
         """Limits the time for queries about loaded values, so that they leave time for the others."""
         outer = self.clock
-        if any(source.contents or (source.is_data and not source.is_exact) for source in sources(*terms)):
+        if any(source.name in self._readable for source in lineage(*terms)):
+            self.clock = outer.part(_SECONDS_BEFORE_READING)
+        elif any(source.contents or (source.is_data and not source.is_exact) for source in sources(*terms)):
             self.clock = outer.part(_SECONDS_FOR_DATA)
         try:
             yield
