@@ -36,7 +36,7 @@ def outcomes(found, kernel):
         out = (storage, storage, x, storage[:150], storage.reshape(-1, 16)[:, :12])[rng.integers(5)]
         layouts = (64, 16, 1), (32, 8, 1), (8, 48, 1), (4, 48, 1), (0, 8, 1), (64, 1, 4), (64, 16, 2), (100, 16, 1)
         pitch, stride, step = layouts[rng.integers(len(layouts))]
-        options = (4, 4, 3, 0), (20, 20, 8, 3), (0, 0, 0, 1, 32), (1,) * 7 + (2**26,), (0, 1), range(9)
+        options = (4, 4, 3, 0), (20, 20, 8, 3), (0, 0, 8, 1, 32), (1,) * 7 + (2**26,), (0, 1), range(9)
         numbers = [int(rng.choice(each)) for each in options]
         how = ("plain", "gathered", "irregular", "no other")[case % 4]
         codes = found(kernel[(5,)], x, out, rng.permutation(4), pitch, stride, step, *numbers, how)
@@ -121,6 +121,24 @@ def in_place(x, n, BLOCK: tl.constexpr):
         at = start + tl.arange(0, BLOCK)
         tl.store(row + at, tl.load(row + at, mask=at < n) + 1, mask=at < n)
     tl.store(row + 5, tl.load(row + 5) - 1)
+
+
+def test_the_trips_of_a_loop_along_rows_are_all_remembered(found):
+    @triton.jit
+    def rows(x, stray):
+        for start in range(0, 256, 64):
+            tl.store(x + tl.program_id(0) * 256 + start + tl.arange(0, 64), 1.0)
+        if tl.program_id(0) == 3:
+            tl.load(x + stray)
+
+    x = np.zeros(100_000, np.float32)
+    for stray, other in ((0, 0), (511, 1), (640, 2), (800, None), (1024, None)):
+        assert len(found(rows[(4,)], x, stray)) == (other is not None)
+        assert other is None or f"program ({other}, 0, 0) stores to it" in found.text
+    last = writers.of(as_buffer("x", x))
+    for index, program in ((0, 0), (255, 0), (256, 1), (1023, 3)):
+        assert f"program ({program}, 0, 0)" in last.describe((index,))
+    assert not last.describe((1024,))
 
 
 def test_programs_with_rows_of_their_own_need_no_state_for_each_element():

@@ -32,6 +32,12 @@ class Spans:
         firsts = np.append(0, lasts + 1)
         return cls(starts[firsts], stops[np.append(lasts, -1)], programs[firsts])
 
+    def extended(self, later: "Spans") -> "Spans | None":
+        """Both as one, if each of `later` continues the span at its position here, as in a loop along rows."""
+        continues = np.array_equal(self.stops, later.starts) and np.array_equal(self.programs, later.programs)
+        stays_apart = continues and (self.starts[1:] >= later.stops[:-1]).all()  # or the order of lanes would matter
+        return Spans(self.starts, later.stops, self.programs) if stays_apart else None
+
     def __len__(self) -> int:
         return len(self.starts)
 

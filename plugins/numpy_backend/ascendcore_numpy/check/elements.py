@@ -1,5 +1,6 @@
 """State for each element of a storage, which takes memory only where it is touched."""
 
+import functools
 from collections.abc import Callable, Hashable, Iterator
 
 import numpy as np
@@ -23,10 +24,13 @@ class Elements:
         self._first, self._width = span.start - span.start % _WIDEST, _WIDEST
         self._dtype = dtype
         self._arrays: dict[Hashable, Array] = {}
-        pages = -((self._first - span.stop) // _PAGE_BYTES)
-        self._places = np.zeros(pages, np.int64) if len(span) > _UNPAGED_BYTES else None
+        self._pages, self._is_paged = -((self._first - span.stop) // _PAGE_BYTES), len(span) > _UNPAGED_BYTES
+        self._used = self._room = 1 if self._is_paged else self._pages
+
+    @functools.cached_property
+    def _places(self) -> Array:
         """Where each page is in the arrays. No page is at 0."""
-        self._used = self._room = pages if self._places is None else 1
+        return np.zeros(self._pages, np.int64)
 
     def __contains__(self, name: Hashable) -> bool:
         return name in self._arrays
@@ -47,7 +51,7 @@ class Elements:
         return (self._paged(scaled + (origin + part) if origin + part else scaled) for part in range(parts))
 
     def _paged(self, cells: Array) -> Array:
-        if self._places is None:
+        if not self._is_paged:
             return cells
         bits = (_PAGE_BYTES // self._width).bit_length() - 1
         pages = cells >> bits

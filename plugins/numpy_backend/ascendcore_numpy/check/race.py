@@ -12,6 +12,7 @@ Most kernels give each program elements of its own. While ranges show that, stam
 
 import collections
 import functools
+import itertools
 from typing import TypeVar
 
 import attrs
@@ -96,30 +97,35 @@ class _Backlog:
     """The accesses to one storage that are not stamped yet. No two actors have shared an element in them."""
 
     def __init__(self, memory: Elements, size: int) -> None:
-        self._memory, self._territories, self._budget = memory, Territories(), Budget(size)
-        self._accesses: list[_Unstamped] = []
-        self._has_stores = False
+        self._memory, self._budget = memory, Budget(size)
+        self._touched, self._stored = Territories(), Territories()
+        self._accesses: dict[AccessKind, list[_Unstamped]] = collections.defaultdict(list)
 
     def takes(self, access: Access, now: int) -> bool:
-        spans, buffer, is_store = access.spans, access.buffer, access.kind is AccessKind.STORE
+        spans, buffer, changes = access.spans, access.buffer, None
         if not spans:
             return True
-        if not self._budget.spend(spans):
-            return False
         starts, stops = (each * buffer.dtype.size + buffer.address for each in (spans.starts, spans.stops))
-        claim, changes = self._territories.claim(starts, stops, spans.programs), None
-        if not claim.is_granted:
+        if not (self._budget.spend(spans) and self._touched.claim(starts, stops, spans.programs).is_granted):
             return False
-        if is_store and claim.is_repeated and self._has_stores:
+        if access.kind is AccessKind.STORE and self._stored.claim(starts, stops, spans.programs).is_repeated:
             brought = _bits_brought(access)
             differs = access.held().view(brought.dtype) != brought
             changes = None if differs.all() else np.packbits(differs)
-        self._has_stores |= is_store
-        self._accesses.append(_Unstamped(access.kind, buffer, spans, now, changes))
+        self._add(self._accesses[access.kind], _Unstamped(access.kind, buffer, spans, now, changes))
         return True
 
+    def _add(self, earlier: list[_Unstamped], new: _Unstamped) -> None:
+        last = earlier[-1] if earlier else None
+        is_alike = last and (last.now, last.buffer) == (new.now, new.buffer) and last.changes is new.changes is None
+        if last and is_alike and (both := last.spans.extended(new.spans)):
+            self._budget.refund(new.spans)
+            earlier[-1] = attrs.evolve(last, spans=both)
+        else:
+            earlier.append(new)
+
     def stamp(self) -> None:
-        for access in self._accesses:
+        for access in itertools.chain(*self._accesses.values()):
             access.stamp(self._memory)
 
 

@@ -48,10 +48,18 @@ class _Log:
             self._catch_up()
             self._stamp(buffer, spans, self._firsts[store])
             return
+        self._keep(buffer, spans, self._firsts[store])
+
+    def _keep(self, buffer: Buffer, spans: Spans, first: int) -> None:
+        for last, earlier, its_first in itertools.islice(reversed(self._unstamped.values()), 1):
+            is_alike = (last.address, last.dtype, its_first) == (buffer.address, buffer.dtype, first)
+            if is_alike and (both := earlier.extended(spans)):
+                self._unstamped.popitem()
+                self._budget.refund(spans := both)
         key = buffer.address, buffer.dtype, hashlib.blake2b(spans.starts.tobytes() + spans.stops.tobytes()).digest()
         if self._unstamped.pop(key, None):
             self._budget.refund(spans)
-        self._unstamped[key] = buffer, spans, self._firsts[store]
+        self._unstamped[key] = buffer, spans, first
 
     def _stamp(self, buffer: Buffer, spans: Spans, first: int) -> None:
         stamps = spans.spread((spans.programs + first).astype(np.uint32))
