@@ -39,9 +39,7 @@ class Interpreter:
         self._walker = walker
         self._batch_size = _batch_size(walker)
         self._private = frozenset(_private_values(walker))
-        every_op = list(_usual_ops(walker.kernel.body))
-        is_windowed = any(op.spec is ops.load_window for op in every_op)
-        self._is_straight = is_windowed and not any(op.has(Trait.LOOP) for op in every_op)
+        self._may_end_ragged = _may_end_ragged(walker)
 
     def __call__(self, launch: Launch) -> None:
         walker, params = self._walker, self._walker.kernel.body.params
@@ -70,7 +68,7 @@ class Interpreter:
         """Where each batch starts, and where the last ends."""
         yield from range(0, programs, self._batch_size)
         # Often only the last program has lanes masked off. Alone, it spares the others a padded copy of each tile.
-        if self._is_straight and max(programs - 1, 0) % self._batch_size > self._batch_size // _PEELED_FROM:
+        if self._may_end_ragged and max(programs - 1, 0) % self._batch_size > self._batch_size // _PEELED_FROM:
             yield programs - 1
         yield programs
 
@@ -117,6 +115,14 @@ def _batch_size(walker: Walker) -> int:
         has_lanes = any(op.has(Trait.ACCESS) and op.args["offsets"].size > 1 for op in _usual_ops(body))
         by_cache, by_memory = by_cache // (_WATCHED_SHARE if has_lanes else 1), by_memory // _WATCHED_SHARE
     return max(1, min(by_cache, by_memory))
+
+
+def _may_end_ragged(walker: Walker) -> bool:
+    """Whether a load has a bound that is not a constant, in a kernel that is cheap to walk once more."""
+    every_op = list(_usual_ops(walker.kernel.body))
+    stops = (stop for op in every_op if op.spec is ops.load_window for stop in op.args["stops"])
+    varies = any(not op or op.spec is not ops.constant for op in map(walker.liveness.definition, stops))
+    return varies and not any(op.has(Trait.LOOP) for op in every_op)
 
 
 def _usual_ops(region: Region) -> Iterator[Op]:
