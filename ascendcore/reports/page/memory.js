@@ -89,7 +89,7 @@ function memoryCard(plan, choice) {
         "h3",
         {},
         `${memory.space} `,
-        html("meter", { value: memory.peak, max: memory.capacity, "aria-hidden": true }), " ",
+        html("meter", { value: memory.peak, max: memory.capacity, high: memory.capacity - 1, optimum: 0, "aria-hidden": true }), " ",
         dim(`peak ${fullness(memory)} (${Math.round((100 * memory.peak) / memory.capacity)}%) `),
         memory.peak > memory.capacity && html("span", { class: "over" }, "✖ over capacity"),
       ),

@@ -1,5 +1,7 @@
 """Sets of elements as rectangles in a matrix. Tiles stay exact at any size, and what is too irregular is summarised."""
 
+import bisect
+import functools
 import math
 
 import attrs
@@ -15,7 +17,8 @@ _STARTS, _ENDS = [FIRST_PROGRAM, TOP, LEFT], [END_PROGRAM, BOTTOM, RIGHT]
 _MOST_HELD = 1 << 16
 _MOST_SHORT_RUNS = 1 << 13
 _SHORT_RUN = 4
-_FINEST_SUMMARY = 1 << 12
+_PARTS = [1 << bits for bits in range(13)]
+"""Into how many steps a summary may cut each axis."""
 _SHORTEST_ROW = 32
 
 
@@ -93,10 +96,12 @@ class Cover:
     def table(self, most: int) -> Array:
         """About `most` rectangles at most."""
         table = _joined(_joined(np.concatenate([*self._tables, self._from_runs()]), LEFT), TOP)
-        self._tables, parts = [table], _FINEST_SUMMARY
-        while len(table) > most and parts:
-            table, parts = _summarised(table, -(-self._extents // parts)), parts // 2
-        return table
+        self._tables = [table]
+        if len(table) <= most:
+            return table
+        cells = functools.cache(lambda parts: _cells(table, -(-self._extents // parts)))
+        finest = bisect.bisect(_PARTS, most, 1, key=lambda parts: np.count_nonzero(np.diff(np.sort(cells(parts)))) + 1)
+        return _summarised(table, cells(_PARTS[finest - 1]))
 
     def _bounds(self, positions: Array, site: int, programs: Array, firsts: Array) -> Array:
         rows = positions // self._columns
@@ -155,10 +160,14 @@ def _joined(table: Array, start: int) -> Array:
     return joined
 
 
-def _summarised(table: Array, steps: Array) -> Array:
-    """One rectangle bounds those of a site that start in the same step of programs, rows and columns."""
-    cells = np.column_stack([table[:, SITE], table[:, _STARTS] // steps])
-    keys = np.ravel_multi_index(tuple(cells.T), tuple(cells.max(0) + 1))
+def _cells(table: Array, steps: Array) -> Array:
+    """Numbers that are equal for the rectangles of a site that start in the same step of programs, rows and columns."""
+    cells = [table[:, SITE], *(table[:, start] // step for start, step in zip(_STARTS, steps, strict=True))]
+    return np.asarray(np.ravel_multi_index(cells, [each.max() + 1 for each in cells]))
+
+
+def _summarised(table: Array, keys: Array) -> Array:
+    """One rectangle bounds all that have the same key."""
     order = np.argsort(keys)
     table, firsts = table[order], np.flatnonzero(np.append(True, np.diff(keys[order])))
     bounds: Array = table[firsts]
