@@ -144,6 +144,7 @@ class Launcher(JitFunction, abc.ABC):
                 found = self._specialise(call, arguments, settings)
                 if found.built.programs_per_block > 1:
                     extents = extents[0] * found.built.programs_per_block, *extents[1:]
+                    call = attrs.evolve(call, programs_per_block=found.built.programs_per_block)
                 if found.built.temporaries:
                     arguments.passed += found.built.temporaries(arguments.passed)
             except Refusal as refusal:

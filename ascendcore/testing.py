@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ascendcore.backend import Store, Writers
+from ascendcore.backend import Writers
 from ascendcore.backend.buffers import as_buffer
 from ascendcore.diagnostics import Refusal
 from ascendcore.plugins import registry
@@ -65,12 +65,13 @@ def _as_array(given: Any) -> _Array:
 
 def _compare(got: _Array, wanted: _Array, rtol: float, atol: float, equal_nan: bool) -> tuple[_Array, _Array]:
     """The elements that are wrong, and how far off each is."""
-    ours, theirs = got.astype(np.float64), wanted.astype(np.float64)
     with np.errstate(all="ignore"):
-        distance = np.abs(ours - theirs)
-        if got.dtype.kind in "iu" and wanted.dtype.kind in "iu" and not (rtol or atol):  # float64 would round them
-            return np.asarray(got != wanted), distance
-        return np.asarray(~np.isclose(ours, theirs, rtol, atol, equal_nan)), distance
+        ours, theirs = got.astype(np.float64), wanted.astype(np.float64)
+        if got.dtype.kind in "iu" and wanted.dtype.kind in "iu":  # float64 would round them
+            left, right = got.astype(np.uint64), wanted.astype(np.uint64)
+            distance = np.where(got > wanted, left - right, right - left).astype(np.float64)
+            return np.asarray(distance > atol + rtol * np.abs(theirs)), distance
+        return np.asarray(~np.isclose(ours, theirs, rtol, atol, equal_nan)), np.abs(ours - theirs)
 
 
 def _first(scores: _Array) -> tuple[int, ...]:
@@ -110,8 +111,7 @@ def _blame(wrong: _Array, writers: Writers | None) -> Iterator[str]:
         return
     if writers.is_copy:
         yield f"it is taken to be a copy of the argument {writers.stores[-1].argument!r}, which has the same values"
-    stores = [writers.stores[number] for number in np.unique(writers.store).tolist() if number >= 0]
-    yield from _last_tile(wrong, stores or list(writers.stores))
+    yield from _last_tile(wrong, writers)
     written, count = wrong & (writers.store >= 0), int(wrong.sum())
     if unwritten := count - int(written.sum()):
         yield f"{_these(unwritten, count)} never written by a kernel"
@@ -131,9 +131,18 @@ def _these(count: int, among: int) -> str:
     return whole if count == among else f"{count} of them {'was' if count == 1 else 'were'}"
 
 
-def _last_tile(wrong: _Array, stores: list[Store]) -> Iterator[str]:
-    """A tile's axes are matched with the tensor's from the last. A tile of one axis may also run over all elements."""
-    for tile in dict.fromkeys(tuple(size for size in store.tile if size > 1) for store in stores):
+def _last_tile(wrong_here: _Array, writers: Writers) -> Iterator[str]:
+    """Of the last launch's argument, whose axes are matched with a tile's from the last.
+
+    A tile of one axis may also run over all elements.
+    """
+    if writers.position is None or (positions := writers.position[wrong_here]).min() < 0:
+        return
+    wrong, last = np.zeros(writers.shape, bool), max(store.launch for store in writers.stores)
+    wrong.flat[positions] = True
+    for tile in dict.fromkeys(
+        tuple(n for n in store.tile if n > 1) for store in writers.stores if store.launch == last
+    ):
         spans = _spans(wrong)
         axes = zip(reversed(range(wrong.ndim)), reversed(tile), strict=False)
         ways = [(f" along axis {axis}", spans[axis].start, wrong.shape[axis], size) for axis, size in axes]
@@ -141,7 +150,8 @@ def _last_tile(wrong: _Array, stores: list[Store]) -> Iterator[str]:
         for along, first, extent, size in [("", int(wrong.argmax()), wrong.size, tile[0])] if is_flat else ways:
             if 0 < (start := (extent - 1) // size * size) <= first:
                 filled = f", and has only {extent - start} of its {size} lanes inside" * (extent - start < size)
-                yield f"all of them are in the last tile{along}, which starts at {start}{filled}"
+                of = "" if np.array_equal(wrong, wrong_here) else f" of the argument {writers.stores[-1].argument!r}"
+                yield f"all of them are in the last tile{along}{of}, which starts at {start}{filled}"
                 return
 
 

@@ -29,6 +29,8 @@ class Call:
     """By parameter name, with the defaults filled in."""
     options: Mapping[str, object]
     """The other keywords, which are for the device's compiler."""
+    programs_per_block: int = 1
+    """How many programs run for each that was asked for. The vector cores that share a cube may each be one."""
 
     @property
     def ones(self) -> frozenset[str]:

@@ -36,6 +36,10 @@ class Writers:
     program: NDArray[Any]
     is_copy: bool = False
     """Whether the stores went to another tensor, which has the same values."""
+    shape: tuple[int, ...] = ()
+    """Of the argument of the last launch. The tensor may be another view of its storage."""
+    position: NDArray[Any] | None = None
+    """Where each element is in that argument, in row-major order, or -1 if it is not."""
 
     def describe(self, index: tuple[int, ...]) -> str | None:
         if self.store[index] < 0:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 import attrs
 
 from ascendcore.backend import journal
-from ascendcore.backend.findings import outcome_of, record, warned
+from ascendcore.backend.findings import outcome_of, record, warned, write_report
 from ascendcore.diagnostics import Finding, KernelError, Level
 from ascendcore.plugins import registry
 from ascendcore.reports import files
@@ -39,6 +39,8 @@ def run_and_report(args: argparse.Namespace, run: Callable[[argparse.Namespace],
         _stdout_to_stderr() if takes_stdout else contextlib.nullcontext(),
         finisher(ends_process=getattr(args, "ends_process", False)) as finish,
     ):
+        if output and files.is_replaceable(output):
+            write_report(kept)  # or after a crash, an earlier run's report could pass for this one's
         status = _status_of(functools.partial(run, args))
         if os.getpid() != kept.owner:  # a forked child has come to the script's end
             return status

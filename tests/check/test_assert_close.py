@@ -40,6 +40,15 @@ def test_one_program_and_its_store_are_named():
     assert "[2] was written by program (1, 0, 0)" in message(out[30:40], np.arange(31, 41))
 
 
+def test_the_last_tile_is_that_of_the_argument_and_not_of_a_view():
+    out, right = np.zeros(100, np.float32), np.arange(1, 101)
+    number[(4,)](out, 100, 1, 32)
+    assert "last tile" not in message(out[:48], right[:48])
+    number[(4,)](out, 100, 3, 32)
+    for view in slice(10, None), slice(None, None, -1):
+        assert "last tile of the argument 'out', which starts at 96" in message(out[view], right[view])
+
+
 def test_a_tail_that_the_grid_misses_was_never_written():
     out = torch.zeros(100)
     number[(3,)](out, 100, -1, 32)
@@ -116,6 +125,7 @@ def test_it_passes_and_fails_as_torch_does(dtype):
 
 def test_options_and_bad_input():
     assert_close([np.nan, 1.0], [np.nan, 1.05], equal_nan=True, atol=0.1)
+    assert "1 of 2" in message(np.int64([2**60, -1]), np.int64([2**60 + 50, 0]), atol=1, rtol=0)
     assert_close(torch.zeros(0, 3), np.zeros((0, 3)))
     assert "the shape is [2], and [2, 1] is expected" in message(np.zeros(2), np.zeros((2, 1)))
     with pytest.raises(TypeError, match="real numbers"):

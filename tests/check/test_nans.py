@@ -84,8 +84,37 @@ def test_a_dropped_nan_does_not_take_the_blame_for_a_later_one(run):
 def test_a_nan_from_an_argument_is_traced_to_its_load(run, found):
     assert run("y = x + 1", [1, NAN, 1, 1]) == [("nan-origin", "x = tl.load(p + i)")]
     assert "this loads a NaN from p[5]" in found.text
-    assert run("y = x * scale", [1, 1, 1, 1], scale=NAN) == [("nan-origin", "y = x * scale")]
-    assert "the argument 'scale'" in found.text
+
+
+@pytest.mark.parametrize("lines", ["y = x * scale", "y = scale", "y = tl.load(p + i, mask=i < 3, other=scale)"])
+def test_a_scalar_argument_is_named(run, found, lines):
+    assert run(lines, [1, 1, 1, 1], scale=NAN) == [("nan-origin", "def kernel(p, out, scale):")]
+    assert "the argument 'scale' is a NaN" in found.text
+
+
+def test_a_scalar_argument_that_is_not_used_takes_no_blame(run):
+    assert run("y = x + float('nan')", [1, 1, 1, 1], scale=NAN) == []
+
+
+@triton.jit
+def accumulate(x, out):
+    part = tl.load(x + tl.program_id(0))
+    tl.atomic_add(out + 1, part)
+    tl.atomic_add(out + 1, 1.0)
+
+
+@pytest.mark.parametrize(
+    ("parts", "before", "said"),
+    [
+        ([INF, -INF], [0, 0], "makes a NaN in out[1]"),
+        ([1, 2], [0, NAN], "finds a NaN in out[1]"),
+        ([1, NAN], [0, 0], "loads a NaN from x[1]"),
+        ([1, INF], [NAN, 0], ""),
+    ],
+)
+def test_an_atomic_is_judged_by_what_it_leaves(found, parts, before, said):
+    assert len(found(accumulate[(2,)], np.float32(parts), np.float32(before))) == bool(said)
+    assert said in found.text
 
 
 def test_past_its_memory_limit_it_still_names_the_line_and_lane(run, found, monkeypatch):

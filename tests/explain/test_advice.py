@@ -1,3 +1,6 @@
+import pathlib
+import runpy
+
 import numpy as np
 import pypto
 import pytest
@@ -117,3 +120,10 @@ def test_recompiled_for_a_static_shape_of_pypto(explain, is_dynamic):
 
     report = explain(lambda: [double(np.ones((k, 8), np.float32)) for k in range(2, 11)])
     assert codes(report) == ["recompiled"] * (not is_dynamic)
+
+
+def test_the_vector_cores_that_share_a_cube_are_counted_as_cores(explain):
+    example = pathlib.Path(__file__).parents[2] / "examples" / "pyasc_matmul_relu.py"
+    (kernel,) = explain(runpy.run_path, str(example), run_name="__main__")["kernels"]
+    assert (kernel["most_programs"], kernel["cores"]) == (8, 48)
+    assert sum(line["arithmetic"] for line in kernel["lines"]) == 500 * 328  # of the ReLU

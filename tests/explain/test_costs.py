@@ -59,6 +59,18 @@ def test_pyasc_counts_its_instructions_and_lays_out_its_own_memory(explain):
     assert (plan["is_estimate"], plan["memories"][0]["peak"]) == (False, 2 * 2 * 4096 * 4)
 
 
+@triton.jit
+def shuffle(x, out):
+    i = tl.arange(0, 16)
+    tile = tl.gather(tl.load(x + i), 15 - i, 0)
+    tl.store(out + tl.arange(0, 32), tl.interleave(tile, tile))
+
+
+def test_moving_lanes_is_no_arithmetic(explain):
+    report = explain(shuffle[(1,)], np.zeros(16, np.float32), np.zeros(32, np.float32))
+    assert not any(line["arithmetic"] for line in report["kernels"][0]["lines"])
+
+
 def test_pypto_counts_the_tensors_elements_and_not_our_tiles(explain):
     @pypto.frontend.jit
     def kernel(

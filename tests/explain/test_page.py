@@ -31,6 +31,13 @@ def test_a_script_that_crashes_still_gets_its_page(tmp_path):
     assert not re.search(r"\b(src|href)=|url\(|@import", page)
 
 
+def test_an_earlier_page_is_gone_before_the_script_starts(explain, tmp_path):
+    (page := tmp_path / "report.html").write_text("earlier")
+    seen = []
+    explain(lambda: seen.append(data_of(page.read_text(encoding="utf-8"))), format="html")
+    assert seen[0]["script_status"] is None
+
+
 def test_source_cannot_end_the_element_that_holds_it(explain, tmp_path):
     line = "tl.store(out, 1)  # </script><!-- $data <script>"
     kernel = load_module(tmp_path, f"@triton.jit\ndef kernel(out):\n    {line}").kernel

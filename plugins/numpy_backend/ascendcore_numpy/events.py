@@ -120,6 +120,10 @@ def access(access: Access) -> None:
     """Called before each load, store and atomic, and before its bounds are checked. Other ops lower to those."""
 
 
+def start(ctx: Ctx, arguments: list[Array]) -> None:
+    """Called before a launch, with the values of the kernel's parameters. A listener may put shadowed ones there."""
+
+
 def decide(ctx: Ctx, scalars: Arrays) -> None:
     """Called before control flow follows the condition of an `if` or a `while`, or the range of a `for`."""
 

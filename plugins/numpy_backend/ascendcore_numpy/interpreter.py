@@ -48,6 +48,8 @@ class Interpreter:
                 np.array([value], param.dtype.numpy) for value, param in zip(launch.arguments, params, strict=True)
             ]
         shared = Run(launch, launch.stable(walker.written_params), {}, self._private, {}, {})
+        if walker.kernel.body.ops and (start := walker.listeners.get("start")):
+            start(ctx=Context(walker.kernel.body.ops[0], Batch(shared, np.arange(1)), walker), arguments=arguments)
 
         def run(first: int, end: int, core: Core | None = None) -> None:
             shared.batch_notes.clear()

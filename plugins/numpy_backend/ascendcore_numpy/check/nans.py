@@ -54,7 +54,7 @@ class _Cause:
     operands: Arrays = ()
     """Of an elementwise op. For a load, the handles and the offsets."""
     argument: str | None = None
-    """The scalar argument that brought the NaN, if the op only passed it on."""
+    """The scalar argument that is the NaN. The op then means nothing."""
 
 
 class _Causes:
@@ -62,7 +62,9 @@ class _Causes:
         self._causes: list[_Cause] = []
         self._starts = [0]
         self._bytes = 0
-        self.told: set[Op] = set()
+        self.told: set[Op | str] = set()
+        self.stored_to: set[int] = set()
+        """The handles of the buffers that have been given a NaN."""
 
     def marks(self, cause: _Cause, fresh: Array) -> Array:
         operands = tuple(_shrunk(operand, fresh) for operand in cause.operands)
@@ -112,10 +114,13 @@ def _earliest(marks: Iterable[Array | None]) -> Array | None:
     return functools.reduce(np.maximum, found) if found else None
 
 
-def _nan_argument(ctx: Ctx) -> str | None:
-    source, numbers = ctx.walker.source, ctx.state.run.launch.arguments
-    given = zip(source.body.params, numbers, strict=False)
-    return next((source.names.get(param, "") for param, number in given if math.isnan(number)), None)
+@hook
+def start(ctx: Ctx, arguments: list[Array]) -> None:
+    source = ctx.walker.source
+    for k, param in enumerate(source.body.params):
+        if param.dtype.is_float and (nans := _nans(arguments[k])) is not None:
+            cause = _Cause(ctx.op, nans.shape, argument=source.names.get(param, ""))
+            arguments[k] = shadowed(arguments[k], {_NAME: per_launch(ctx, _Causes).marks(cause, nans)})
 
 
 def _traced(ctx: Ctx, result: Array, inputs: Iterable[tuple[Array, _Spread]], shown: Arrays = ()) -> Array:
@@ -130,8 +135,6 @@ def _traced(ctx: Ctx, result: Array, inputs: Iterable[tuple[Array, _Spread]], sh
     marks, causes = _earliest(inherited), per_launch(ctx, _Causes)
     if (made := nans & ~passed_on).any():
         marks = _earliest([marks, causes.marks(_Cause(ctx.op, made.shape, shown), made)])
-    if (name := _nan_argument(ctx)) is not None and (rest := nans if marks is None else nans & (marks == 0)).any():
-        marks = _earliest([marks, causes.marks(_Cause(ctx.op, rest.shape, argument=name), rest)])
     return shadowed(result, {_NAME: None if marks is None else marks * nans})
 
 
@@ -212,7 +215,7 @@ def _is_inside_the_kernel(access: Access) -> bool:
     return access.is_on_chip or access.buffer.is_temporary
 
 
-def _loads(ctx: Ctx, handles: Array, offsets: Array, lanes: Array) -> Iterator[Access]:
+def _accesses(ctx: Ctx, handles: Array, offsets: Array, lanes: Array) -> Iterator[Access]:
     for handle in np.unique(handles).tolist():
         buffer = accessed(ctx, handle).buffer
         yield Access(ctx, AccessKind.LOAD, buffer, handle, offsets, lanes & (handles == handle), None)
@@ -227,7 +230,7 @@ def load(ctx: Ctx, buffer: Array, offsets: Array, mask: Array | None, other: Arr
     marks = np.zeros((programs, *shape), np.int64)
     if mask is not None and (padding := _marks(other)) is not None:
         marks += padding * ~mask
-    for access in _loads(ctx, handles, offsets, expand(nans if mask is None else nans & mask, shape, programs)):
+    for access in _accesses(ctx, handles, offsets, expand(nans if mask is None else nans & mask, shape, programs)):
         lanes = np.ones(marks.shape, bool) if access.reaching is None else access.reaching
         if not lanes.any():
             continue
@@ -249,30 +252,71 @@ def access(access: Access) -> None:
         memory = _elements(access)
         if marks is not None or _NAME in memory:
             for cells in memory.cells(access.buffer, access.lanes(access.offsets)):
-                memory[_NAME][cells] = 0 if marks is None else access.lanes(marks)
+                kept = memory[_NAME][cells] if access.kind is AccessKind.ATOMIC else 0
+                memory[_NAME][cells] = kept if marks is None else np.maximum(kept, access.lanes(marks))
         return
     is_flagging = "flagged" in access.ctx.walker.listeners
     if (marks is None and not is_flagging) or (nans := _nans(access.values)) is None:
         return
     access.flag("nan", access.lanes(access.offsets)[access.lanes(nans)])
     if marks is not None and (stored := access.lanes(marks * nans)).any():
+        per_launch(access.ctx, _Causes).stored_to.add(access.handle)
         _report(access, stored)
+
+
+@wrapper
+def atomic(ctx: Ctx, buffer: Array, offsets: Array, tile: Array, mask: Array | None) -> Wrapping[Array]:
+    """Its result is in memory, where no mark follows it."""
+    if not ctx.op.result.dtype.is_float:
+        return (yield)
+    handles = buffer.reshape(*buffer.shape, *(1,) * (offsets.ndim - buffer.ndim))
+    live = np.ones((1,) * offsets.ndim, bool) if mask is None else np.asarray(mask)
+    updates = [
+        (each, each.held()) for each in _accesses(ctx, handles, offsets, live) if not _is_inside_the_kernel(each)
+    ]
+    result = yield
+    for access, old in updates:
+        if len(old) and (nans := _nans(access.held())) is not None:
+            _judge_update(access, nans, np.isnan(old), np.isnan(access.lanes(tile)))
+    return result
+
+
+def _judge_update(access: Access, nans: Array, was_nan: Array, brings_nan: Array) -> None:
+    """The arrays are flat, over the lanes that reach memory. A NaN that a lane brings has been reported."""
+    ctx, causes, places = access.ctx, per_launch(access.ctx, _Causes), access.lanes(access.offsets)
+    access.flag("nan", places[nans])
+    is_echo = was_nan if access.handle in causes.stored_to else False
+    unexplained = np.flatnonzero(nans & ~(np.isin(places, places[brings_nan]) | is_echo))
+    causes.stored_to.add(access.handle)
+    if len(unexplained) and ctx.op not in causes.told:
+        causes.told.add(ctx.op)
+        first = unexplained[0]
+        element = _element(ctx, access.handle, access.buffer, places.item(first))
+        text, hint = f"this atomic makes a NaN in {element}, from infinities of both signs", _OVERFLOWED
+        if was_nan[first]:
+            text, hint = f"this atomic finds a NaN in {element}, and keeps it", "fill that tensor before the launch"
+        ctx.state.run.launch.report(Diagnostic(_NAME, text, access.location, hint), _program(access, int(first)))
+
+
+def _program(access: Access, lane: int) -> int:
+    """Of one of the lanes that reach memory."""
+    return int(access.lanes(access.programs.reshape(-1, *(1,) * (access.offsets.ndim - 1))).item(lane))
 
 
 def _report(access: Access, stored: Array) -> None:
     """`stored` has the mark of each lane that reaches memory."""
     causes, first = per_launch(access.ctx, _Causes), int(stored.argmax())
     cause, lane = causes.find(stored.item(first))
-    if cause.op in causes.told:
+    if (key := cause.argument or cause.op) in causes.told:
         return
-    causes.told.add(cause.op)
-    rows = access.programs.reshape(-1, *(1,) * (access.offsets.ndim - 1))
-    where = _line(access.location, cause.op.location)
+    causes.told.add(key)
+    location = access.ctx.walker.source.location if cause.argument else cause.op.location
+    where = _line(access.location, location)
     element = _element(access.ctx, access.handle, access.buffer, access.lanes(access.offsets).item(first))
     text, hint, *details = _describe(access.ctx, cause, lane)
     details.append(f"{where} stores it to {element}: {access.location.source}")
-    finding = Diagnostic(_NAME, text, cause.op.location, hint, None, tuple(details), (access.location,))
-    access.ctx.state.run.launch.report(finding, access.lanes(rows).item(first))
+    finding = Diagnostic(_NAME, text, location, hint, None, tuple(details), (access.location,))
+    access.ctx.state.run.launch.report(finding, _program(access, first))
 
 
 def _element(ctx: Ctx, handle: int, seen_as: Buffer, offset: int) -> str:
@@ -288,7 +332,7 @@ def _describe(ctx: Ctx, cause: _Cause, lane: tuple[int, ...]) -> tuple[str, ...]
     op, values = cause.op, [at(operand, lane) for operand in cause.operands]
     place = f" in lane {list(lane[1:])}" if len(lane) > 1 else ""
     if cause.argument is not None:
-        return f"this takes a NaN from the argument {cause.argument!r}", "look at how the host computes that argument"
+        return f"the argument {cause.argument!r} is a NaN", "look at how the host computes it"
     if op.spec is ops.load:
         hint = "look at what filled that tensor, or mask those elements off"
         if not values:

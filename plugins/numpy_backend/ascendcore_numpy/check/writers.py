@@ -77,7 +77,10 @@ class _Log:
         stamps = self._elements[_STAMPS][cells].reshape(offsets.shape).astype(np.int64)
         firsts = np.array([0, *self._firsts.values()])
         numbers = np.searchsorted(firsts, stamps, "right") - 1
-        return Writers(tuple(self._firsts), numbers - 1, stamps - firsts[numbers], is_copy)
+        assert self.view
+        found = self.view.positions(self.view.own_offsets(offsets, buffer))
+        position = np.where((found >= 0) & (found < self.view.size), found, -1)
+        return Writers(tuple(self._firsts), numbers - 1, stamps - firsts[numbers], is_copy, self.view.shape, position)
 
 
 _logs: dict[int, _Log] = {}

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 
 from ascendcore import ops
-from ascendcore.backend import Call, Chip, Launch
+from ascendcore.backend import Call, Launch
 from ascendcore.diagnostics import Diagnostic
 from ascendcore.ir import Kernel, Op, Trait
 from ascendcore_numpy.explain.arithmetic import is_authors_tile
@@ -21,10 +21,11 @@ _LARGE_TILE = 256
 _MOSTLY_EMPTY = 0.4
 
 
-def cores_for(kernel: Kernel, chip: Chip) -> int:
-    """A program that multiplies matrices takes a cube core, with that core's vector cores."""
+def cores_for(kernel: Kernel, launch: Launch) -> int:
+    """How many programs run at once. A block that multiplies matrices takes a cube core, with its vector cores."""
+    chip, sharers = launch.settings.chip, launch.call.programs_per_block if launch.call else 1
     multiplies = any(op.spec is ops.dot for op in kernel.body.walk())
-    return chip.cube_cores if multiplies else chip.vector_cores
+    return chip.cube_cores * sharers if multiplies else chip.vector_cores
 
 
 class Compilations:

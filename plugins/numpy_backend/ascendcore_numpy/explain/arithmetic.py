@@ -31,7 +31,8 @@ def is_authors_tile(access: Op) -> bool:
 
 def steps(kernel: Kernel) -> dict[Op, Step]:
     definitions = {result: op for op in kernel.body.walk() for result in op.results}
-    data, found = _stored_data(kernel), {}
+    data, found = _stored_data(kernel, definitions), {}
+    products = {op.origin for op in kernel.body.walk() if op.spec is ops.dot}  # each starts from its bias, for free
     for region in (kernel.body, *(region for op in kernel.body.walk() for region in op.regions)):
         by_origin: dict[Op, list[Op]] = collections.defaultdict(list)
         for op in region.ops:
@@ -39,7 +40,7 @@ def steps(kernel: Kernel) -> dict[Op, Step]:
                 lhs, rhs = op.args["lhs"], op.args["rhs"]
                 factors = _load_behind(lhs, definitions), _load_behind(rhs, definitions)
                 found[op] = Step(lhs.size * rhs.shape[-1], factors)
-            elif op.spec in _COUNTED and op.result in data and _is_arithmetic(op):
+            elif op.spec in _COUNTED and op.result in data and op.origin not in products and _is_arithmetic(op):
                 by_origin[op.origin].append(op)
         for group in by_origin.values():
             op = max(group, key=lambda op: op.operands[0].size)
@@ -65,11 +66,11 @@ def _load_behind(value: Value, definitions: Mapping[Value, Op]) -> Op | None:
     return None
 
 
-def _stored_data(kernel: Kernel) -> set[Value]:
+def _stored_data(kernel: Kernel, definitions: Mapping[Value, Op]) -> set[Value]:
     sources: dict[Value, list[Value]] = collections.defaultdict(list)
     pending: list[Value] = []
     for op in kernel.body.walk():
-        for target, source in _flows(op):
+        for target, source in _flows(op, definitions):
             sources[target].append(source)
         pending += _payload(op) if op.spec.effects.writes else ()
     found = set()
@@ -84,14 +85,18 @@ def _payload(op: Op) -> list[Value]:
     return [arg for name, arg in op.args.items() if isinstance(arg, Value) and name not in _ADDRESSING]
 
 
-def _flows(op: Op) -> Iterator[tuple[Value, Value]]:
-    """Each value that the op defines, with each value that it is made from."""
+def _flows(op: Op, definitions: Mapping[Value, Op]) -> Iterator[tuple[Value, Value]]:
+    """Each value that the op defines, with each that it is made from, but for those that only say which lanes move."""
     if op.has(Trait.LOOP):
         body: Region = op.args["body"]
         for targets in (ops.carried_params(body), op.results):
             yield from zip(targets * 2, (*op.carried, *body.results), strict=True)
     elif op.has(Trait.BRANCH):
         yield from (pair for region in op.regions for pair in zip(op.results, region.results, strict=True))
+    elif op.spec is ops.take:
+        yield op.result, op.args["vector"]
+    elif op.spec is ops.select and not (_is_arithmetic(op) or _load_behind(op.args["condition"], definitions)):
+        yield from ((op.result, op.args[side]) for side in ("if_true", "if_false"))
     elif not op.has(Trait.ACCESS) and op.spec not in _WINDOWS:
         inputs = (*op.operands, *(result for region in op.regions for result in region.results))
         yield from ((result, source) for result in op.results for source in inputs)

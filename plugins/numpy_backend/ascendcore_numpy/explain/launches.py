@@ -142,7 +142,7 @@ class Explainer:
 
     def __call__(self, launch: Launch) -> None:
         kernel = self._walker.source
-        cores = self._cores = self._cores or advice.cores_for(self._walker.kernel, launch.settings.chip)
+        cores = self._cores = self._cores or advice.cores_for(self._walker.kernel, launch)
         _histories[kernel.location].launches += 1
         outputs = {int(launch.arguments[param]) for param in self._walker.written_params}
         maps = Maps(launch, outputs) if has_sections() else None

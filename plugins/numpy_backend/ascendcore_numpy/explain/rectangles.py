@@ -100,7 +100,7 @@ class Cover:
         if len(table) <= most:
             return table
         cells = functools.cache(lambda parts: _cells(table, -(-self._extents // parts)))
-        finest = bisect.bisect(_PARTS, most, 1, key=lambda parts: np.count_nonzero(np.diff(np.sort(cells(parts)))) + 1)
+        finest = bisect.bisect(_PARTS, most, 1, key=lambda parts: len(np.diff(np.sort(cells(parts))).nonzero()[0]) + 1)
         return _summarised(table, cells(_PARTS[finest - 1]))
 
     def _bounds(self, positions: Array, site: int, programs: Array, firsts: Array) -> Array:
