@@ -44,6 +44,7 @@ def read(output="", status=1, tool="bishengir-compile", **others):
         ({"output": NO_HIVMC}, "not compiled", ["not-compiled"]),
         ({"output": NO_VERSION + NO_HIVMC, "status": 0}, "compiled", []),  # ascendnpu-ir 1.1.0
         ({"output": NO_VERSION, "status": 0}, "not compiled", ["not-compiled"]),
+        ({"output": NO_HIVMC, "status": 0}, "not compiled", ["not-compiled"]),
         ({"status": 0}, "not compiled", ["not-compiled"]),
         (
             {"output": "for the --target option: Cannot find option named 'Ascend310B4'!"},

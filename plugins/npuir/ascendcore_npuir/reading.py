@@ -19,8 +19,8 @@ _COMPILER = "bishengir-compile"
 _CRASHES = {each for each in signal.Signals if each.name in "SIGABRT SIGSEGV SIGILL SIGFPE SIGBUS SIGTRAP".split()}
 
 _NO_LAST_STEP = re.compile(r"Cannot find hivmc(-a5)? under")
-_LAST_STEP_SKIPPED = re.compile(r"\[ERROR\] Cannot find hivmc under.*\n(?!.*--version)")
-"""ascendnpu-ir 1.1.0 ends with status 0 after this. Before the passes, it says the same as it asks for the version."""
+_LAST_STEP_SKIPPED = re.compile(r"Failed to run `hivmc --version`.*\[ERROR\] Cannot find hivmc under", re.DOTALL)
+"""ascendnpu-ir 1.1.0 looks for it before the passes and after them, and then ends with status 0."""
 _LAST_STEP_FAILED = "External hivmc run fails"
 _ERROR = re.compile(r"^(?:(.*?): )?error: (.+)$", re.MULTILINE)
 _ECHO = re.compile(r"Failed to run .*pipeline|External hivmc run fails|PassManager::run failed", re.IGNORECASE)
