@@ -78,10 +78,14 @@ def pad(steps: list[Step]) -> None:
 
 
 class Planner:
-    """Step number `k` reads at the time `2k`. A result that overwrites an operand is born at `2k + 1`."""
+    """Step number `k` runs at the time `2k`. Loops and branches end at odd times."""
 
     def __init__(self, steps: list[Step], spans: list[Span], *, moves_code: bool, doubled_in: tuple[str, ...]) -> None:
-        self._spans, self._around = spans, dict[int, list[Span]]()
+        self._around: dict[int, list[Span]] = collections.defaultdict(list)
+        """The loops and branches that each time of an op lies in, the outermost first."""
+        for span in spans:
+            for time in range(span.start + 1, span.stop + 1):
+                self._around[time].append(span)
         self._time = {step: step.time for step in steps}
         if moves_code:
             self._hoist(sorted(steps, key=self._time.__getitem__))
@@ -92,6 +96,8 @@ class Planner:
         self._reads: dict[Tile, list[int]] = collections.defaultdict(list)
         self._doubled: set[Tile] = set()
         self._places, self._pinned = _Groups(), set[Tile]()
+        self._room: dict[Tile, int] = {}
+        """The bytes in the place of each tile that overwrote another."""
         for number, step in enumerate(self._steps):
             self._note_uses(2 * number, step)
             if step.role in (Role.LOAD, Role.STORE):
@@ -113,10 +119,9 @@ class Planner:
                 found[-1].last = end = max(end, self._last[tile])
         return found
 
-    def _spans_around(self, time: int) -> list[Span]:
-        if time not in self._around:
-            self._around[time] = [span for span in self._spans if time in span]
-        return self._around[time]
+    def _birth(self, tile: Tile) -> int:
+        """The time of the op that first touches it."""
+        return self._times[self._first[tile] // 2]
 
     def _end_of(self, span: Span) -> int:
         return 2 * bisect.bisect(self._times, span.stop) - 1
@@ -125,7 +130,7 @@ class Planner:
         """Loop-invariant code motion."""
         written: dict[Tile | None, int] = {step.result: step.time for step in steps}
         for step in (step for step in steps if step.is_movable):
-            for span in itertools.takewhile(lambda span: span.repeats, reversed(self._spans_around(step.time))):
+            for span in itertools.takewhile(lambda span: span.repeats, reversed(self._around[step.time])):
                 if any(written.get(tile, step.time) > span.start for tile in step.reads):
                     break
                 written[step.result] = self._time[step] = span.start - 1
@@ -134,14 +139,14 @@ class Planner:
         """A tile from outside a loop or a branch lives to the end of it."""
         for tile in (*_touched(step), *step.scratch):
             born = self._times[self._first.setdefault(tile, now) // 2]
-            entered = (span for span in self._spans_around(self._time[step]) if born not in span)
+            entered = (span for span in self._around[self._time[step]] if born not in span)
             self._last[tile] = max(self._last.get(tile, now), next(map(self._end_of, entered), now))
         for tile in step.reads:
             self._reads[tile].append(now)
 
     def _double(self, step: Step, spaces: tuple[str, ...]) -> None:
         for tile in (step.result,) if step.result else step.reads:
-            loops = [span for span in self._spans_around(self._times[self._first[tile] // 2]) if span.repeats]
+            loops = [span for span in self._around[self._birth(tile)] if span.repeats]
             if tile.space in spaces and loops and all(loop.is_counted for loop in loops):
                 self._doubled.add(tile)
 
@@ -152,15 +157,14 @@ class Planner:
         """A carried tile's first and next values are computed in its place, unless something still needs it there."""
         if step.role not in (Role.ENTER, Role.YIELD) or step.result is None:
             return
-        carried, around = step.result, self._spans_around(step.time)
+        carried, around = step.result, self._around[step.time]
         self._pinned.add(carried)
         if len(step.reads) != 1 or (source := step.reads[0]).shape != carried.shape:
             return
         if step.role is Role.YIELD:
-            born = self._first[source]
-            is_free = self._times[born // 2] in around[-1] and not self._is_read(carried, born, now + 1)
+            is_free = self._birth(source) in around[-1] and not self._is_read(carried, self._first[source], now + 1)
         else:
-            loops = [span for span in around if span.repeats and self._times[self._first[source] // 2] not in span]
+            loops = [span for span in around if span.repeats and self._birth(source) not in span]
             is_outer_carried = len(loops) == 1 and source in self._pinned  # its loop gives it a value for each trip
             until = self._end_of(loops[0]) if is_outer_carried else self._last[source]
             is_free = (is_outer_carried or not loops) and not self._is_read(source, now, until)
@@ -180,5 +184,7 @@ class Planner:
             is_dead = self._last[tile] == now and tile not in self._pinned and tile.space == result.space
             return is_dead and tile.bytes() >= result.bytes() and not narrows_rows
 
-        if dying := list(filter(can_take, step.reads)):
-            self._places.join(min(dying, key=lambda tile: max(map(Tile.bytes, self._places[tile]))), result)
+        if dying := {tile: self._room.get(tile) or tile.bytes() for tile in step.reads if can_take(tile)}:
+            smallest = min(dying, key=dying.__getitem__)
+            self._room[result] = dying[smallest]
+            self._places.join(smallest, result)

@@ -12,6 +12,9 @@ from ascendcore.estimate.steps import Program
 from ascendcore.estimate.tiles import BLOCK_BYTES, Tile, row_of
 from ascendcore.ir import DType, Kernel, Op, Shape, Trait, Value, dtypes
 
+MAX_TILES = 16
+"""That are followed for one value. With no limit, a long chain of branches or sums would take quadratic time."""
+
 _LANE_BY_LANE = frozenset("add sub mul div rem and or max min fmax fmin floor ceil".split())
 
 
@@ -30,6 +33,7 @@ class Holdings:
         self.users: dict[Value, list[Op]] = collections.defaultdict(list)
         self.times: dict[Value, int] = {}
         self._held: dict[Value, Held] = {}
+        self._sources: dict[Value, tuple[Tile, ...]] = {}
         self._spread: dict[tuple[object, Shape], tuple[Tile, ...]] = {}
         for op in kernel.body.walk():
             self.definitions |= dict.fromkeys(op.results, op)
@@ -93,16 +97,14 @@ class Holdings:
 
     def sources(self, value: Value | None) -> tuple[Tile, ...]:
         """What a loop over the lanes or rows of `value` reads. It does the arithmetic again, on one at a time."""
-        pending, seen, found = [value] if value else [], set(), list[Tile]()
-        while pending:
-            if (each := pending.pop()) not in seen:
-                seen.add(each)
-                op = self.definitions.get(each)
-                if op and each.rank and _is_done_lane_by_lane(op):
-                    pending += op.operands
-                elif not (op and op.spec is ops.iota):
-                    found += self[each].tiles
-        return tuple(found)
+        return self._sources.get(value, self[value].tiles) if value else ()
+
+    def trace_sources(self, op: Op) -> None:
+        if op.spec is ops.iota:
+            self._sources[op.result] = ()
+        elif _is_done_lane_by_lane(op) and op.result.rank:
+            tiles = (tile for operand in op.operands for tile in self.sources(operand))
+            self._sources[op.result] = tuple(dict.fromkeys(tiles))[:MAX_TILES]
 
 
 def _is_done_lane_by_lane(op: Op) -> bool:

@@ -6,7 +6,7 @@ from ascendcore.estimate.lowering.accesses import Accesses
 from ascendcore.estimate.lowering.across import AcrossLanes
 from ascendcore.estimate.lowering.cube import Cube
 from ascendcore.estimate.lowering.elementwise import Elementwise
-from ascendcore.estimate.lowering.holdings import Held, Holdings
+from ascendcore.estimate.lowering.holdings import MAX_TILES, Held, Holdings
 from ascendcore.estimate.roles import Roles, has_effect
 from ascendcore.estimate.steps import Program, Role, Span
 from ascendcore.estimate.target import Target
@@ -50,6 +50,7 @@ class _Lowering:
             if self._useful.isdisjoint(op.results) and op.results and not has_effect(op) and not op.has(Trait.CONTROL):
                 continue
             self._advance(op, *op.results)
+            self._holdings.trace_sources(op)
             by_trait = (lower for trait, lower in self._by_trait.items() if op.has(trait))
             (self._by_spec.get(op.spec) or next(by_trait, self._across.lower))(op)
 
@@ -187,7 +188,8 @@ class _Lowering:
             if products[0] and all(products):
                 self._cube.hold(result, products[0])
             elif result.rank or result.dtype.pointee:
-                holdings[result] = Held(tuple(tile for arm in arms for tile in holdings.operand(arm)), result.shape)
+                tiles = dict.fromkeys(tile for arm in arms for tile in holdings.operand(arm))
+                holdings[result] = Held(tuple(tiles)[:MAX_TILES], result.shape)
 
     def _loop(self, op: Op) -> None:
         body, count = op.args["body"], len(op.carried)
