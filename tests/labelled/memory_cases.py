@@ -404,6 +404,7 @@ tl.store({_block("r", "(B, 64)")}, acc)"""),
     "scaled matmul": (F16, _product("B", 128, 64, "acc * tl.load(p + x) * tl.load(q + y)")),
     "matmul with silu": (BF16, _product("B", 64, 64, "acc * tl.sigmoid(acc)")),
     "matmul with leaky relu": (F16, _product("B", "B", 32, "tl.where(acc > 0, acc, 0.01 * acc)")),
+    "wide attention": (F16, _attention("B", 128, 128)),
     "windowed attention": (BF16, _attention(128, "B", 64, "score = tl.where(x - k - t[None, :] < s, score, -1e6)")),
     "product of scaled rows": (F16, _loaded("B", 64) + """f = a.to(tl.float32)
 unit = (f * tl.rsqrt(tl.sum(f * f, 1))[:, None]).to(a.dtype)
