@@ -29,6 +29,17 @@ def shifted(_, n):
     asc.adds(tensor[n:], tensor, 1.0, 64, 4, asc.UnaryRepeatParams())
 
 
+def shifted_choice(_, n):
+    tensor, bits = floats(512), floats(16, 4096, asc.uint16)
+    asc.select(tensor[n:], bits, tensor, 0.0, asc.SelMode.VSEL_TENSOR_SCALAR_MODE, 64, 4, asc.BinaryRepeatParams())
+
+
+def activated(_, n):
+    tensor = floats(128)
+    asc.adv.trunc(tensor, tensor, 64)
+    asc.adv.tanh(tensor[n:], tensor, 64)
+
+
 def accumulated(_, n):
     """Only the second source may be what an earlier repeat wrote."""
     total, rows = floats(64), floats(256, 1024)
@@ -98,6 +109,8 @@ def routed(x, n):
     ("body", "wrong", "right", "code", "text"),
     [
         (shifted, 8, 0, "bad-operand", "reads from src what repeat 0 writes"),
+        (shifted_choice, 8, 0, "bad-operand", "reads from src what"),
+        (activated, 56, 64, "bad-operand", "adv.tanh does not allow"),
         (accumulated, 1, 0, "bad-operand", "reads from src0"),
         (indexed_maximum, 144, 176, "out-of-bounds", "shared_tmp_buffer"),
         (tensors_out, 9, 8, "bad-operand", "8 tensors at once"),

@@ -147,6 +147,51 @@ def test_the_search_keeps_what_it_is_told():
     assert search.set_shape(0, 1, 1) == search.set_fix_split(20) == search.set_dim(0) == -1
 
 
+def test_the_search_fails_rather_than_leave_a_part_out_or_break_a_constraint():
+    for single, is_nz in [((64, 64, -1), False), ((-1, -1, 16), False), ((136, 256, -1), True)]:
+        search = searching(256, 256, 64, cores=4)
+        search.set_a_type(host.TPosition.GM, host.CubeFormat["NZ" if is_nz else "ND"], host.DataType.DT_FLOAT16)
+        search.set_single_shape(*single)
+        assert search.get_tiling(asc.adv.TCubeTiling()) == -1
+    assert search.set_fix_split(16, 16, 24) == -1
+
+
+@asc.jit
+def from_ub(a, b, c, tiling, size, waits):
+    matmul = asc.adv.Matmul(Type(VECIN, ND, asc.half), *HALVES[1:])
+    asc.adv.register_matmul(asc.TPipe(), c, matmul, tiling)
+    if asc.get_block_idx() == 0:
+        near = asc.LocalTensor(asc.half, VECIN, 64, size)
+        asc.data_copy(near, on_gm(a), size)
+        if waits:
+            asc.set_flag(asc.HardEvent.MTE2_V)
+            asc.wait_flag(asc.HardEvent.MTE2_V)
+            asc.adds(near, near, 1, size)
+        matmul.set_tensor_a(near[32:])
+        matmul.set_tensor_b(on_gm(b))
+        asc.set_flag(asc.HardEvent.MTE3_V)
+        asc.wait_flag(asc.HardEvent.MTE3_V)
+        asc.duplicate(near, 9, size)
+        matmul.iterate_all(on_gm(c))
+
+
+def test_a_local_operand_is_read_when_it_is_given(backend):
+    a, b, c = small(41, 32), small(32, 16), np.zeros((40, 16), f32)
+    from_ub[1](a, b, c, tiled(40, 16, 32), a.size, True)
+    same(c, times(a[1:] + 1, b))
+
+
+def test_a_local_operand_must_be_ready_and_large_enough():
+    arguments = small(41, 32), small(32, 16), np.zeros((40, 16), f32), tiled(40, 16, 32)
+    assert prove(from_ub, 1, *arguments, 41 * 32, True)
+    with ascendcore.use("check"):
+        from_ub[1](*arguments, 41 * 32, True)
+    with ascendcore.use("check"), fails("unpaired-event", "MTE3 reads", at="set_tensor_a"):
+        from_ub[1](*arguments, 41 * 32, False)
+    with fails("out-of-bounds", "of A"):
+        from_ub[1](*arguments, 40 * 32, True)
+
+
 @asc.jit
 def first_elements(matmul, c, extra):
     block = asc.LocalTensor(asc.float32, VECIN, 0, 256)
@@ -316,12 +361,24 @@ def test_a_tiling_that_breaks_a_constraint(fields, text):
         multiplied(small(32, 32), small(32, 32), np.zeros((32, 32), f32), tiled(32, 32, 32, **fields))
 
 
+def unregistered(*_):
+    matmul = asc.adv.Matmul(*HALVES)
+    matmul.init(tiled(32, 32, 32))
+    matmul.iterate()
+
+
 @pytest.mark.parametrize(
     ("body", "code", "text"),
     [
         (lambda matmul, c, extra: matmul.set_bias(extra), "bad-operand", "is_bias is 1"),
         (lambda matmul, c, extra: matmul.set_tail(0), "bad-operand", "M must be above 0"),
-        (lambda matmul, c, extra: matmul.get_tensor_c(c), "bad-operand", "there is no block -1"),
+        (lambda matmul, c, extra: matmul.get_tensor_c(c), "bad-operand", "no block of C has been computed"),
+        (
+            lambda matmul, c, extra: (matmul.set_tensor_b(1), matmul.iterate_all(c)),
+            "bad-operand",
+            "N must be 1, not 32",
+        ),
+        (unregistered, "bad-operand", "not registered"),
         (lambda matmul, c, extra: matmul.iterate(True), "bad-operand", "en_partial_sum needs one block"),
         (
             lambda matmul, c, extra: matmul.set_tensor_a(asc.LocalTensor(asc.half), True),
@@ -330,8 +387,8 @@ def test_a_tiling_that_breaks_a_constraint(fields, text):
         ),
         (
             lambda matmul, c, extra: matmul.iterate_all(asc.LocalTensor(asc.float32, VECIN, 0, 64)),
-            "out-of-bounds",
-            "of C",
+            "bad-operand",
+            "the type of C says GM",
         ),
         (lambda matmul, c, extra: matmul.iterate_all(c[1:]), "out-of-bounds", "store to 'c'"),
         (lambda matmul, c, extra: matmul.set_tensor_b(c), "compile", "B must hold float16"),

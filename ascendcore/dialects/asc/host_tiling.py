@@ -119,7 +119,7 @@ class MatmulApiTiling:
         return self._set_sizes("whole", org_m_in, org_n_in, k, k if org_kb_in is None else org_kb_in)
 
     def set_fix_split(self, base_m_in: int = UNSET, base_n_in: int = UNSET, base_k_in: int = UNSET) -> int:
-        is_aligned = all(size == UNSET or size % FRACTAL == 0 for size in (base_m_in, base_n_in))
+        is_aligned = all(size == UNSET or size % FRACTAL == 0 for size in (base_m_in, base_n_in, base_k_in))
         return self._set_sizes("base", base_m_in, base_n_in, base_k_in) if is_aligned else _FAILED
 
     def set_split_range(

@@ -100,8 +100,9 @@ class Matmul(Unique):
                 each.position != "GM" and not each.position.startswith("VEC"),
                 f"a matrix of a Matmul at {each.position}",
             )
+        key, *copy_keys = (current().unique_number() for _ in range(4))
         self._kind = MatmulKind(
-            types[0], types[1], types[2], types[3], tuple(config.items()), core().chip.name, current().unique_number()
+            types[0], types[1], types[2], types[3], tuple(config.items()), core().chip.name, key, tuple(copy_keys)
         )
         self._state = Cell(State(instructions.matmul(self._kind)))
         self._given = {

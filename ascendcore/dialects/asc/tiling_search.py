@@ -89,12 +89,11 @@ def find_tiling(request: Request) -> dict[str, int] | None:
         if all(size <= extent for size, extent in zip((*single, single[2]), whole, strict=True)) and (
             blocks := _blocks(request, single)
         ):
-            parts = list(map(_parts, extents, single))
             fields = dict(
                 zip("m n k_a k_b single_core_m single_core_n single_core_k".split(), (*whole, *single), strict=True)
             )
             fields |= dict.fromkeys("step_m step_n step_k_a step_k_b db_l0c".split(), 1)
-            fields |= {"used_core_num": min(math.prod(parts[: 2 + request.splits_k]), request.cores)}
+            fields |= {"used_core_num": math.prod(map(_parts, extents, single))}
             fields |= {"is_bias": int(request.has_bias), "iterate_order": int(request.n_first)}
             return dict.fromkeys(TILING_FIELDS, 0) | fields | blocks | request.copied
     return None
@@ -124,26 +123,26 @@ def _singles(request: Request) -> list[Sizes]:
         return {size for size in sizes if _is_within(size, request.single_range, axis)}
 
     def cores(single: Sizes) -> int:
-        return math.prod(list(map(_parts, extents, single))[: 2 + request.splits_k])
+        return math.prod(map(_parts, extents, single))
+
+    def is_valid(single: Sizes) -> bool:
+        covers = cores(single) <= request.cores and (request.splits_k or single[2] == extents[2])
+        return covers and _may_be_nz(request, (*single, single[2]))
 
     def cost(single: Sizes) -> tuple[int, ...]:
         """K is cut only if it must be. An even number of cores fills whole blocks of a mixed launch."""
         has_tail = any(extent % size for extent, size in zip(extents, single, strict=True))
         work = single[0] * single[1] * (_COST_OF_A_TAIL if has_tail else 1)
-        return max(cores(single), request.cores), -single[2], cores(single) % 2, work, sum(single), single[0]
+        return -single[2], cores(single) % 2, work, sum(single), single[0]
 
-    is_fixed = UNSET not in request.single[:2]
-    return sorted(
-        (each for each in itertools.product(*map(along, range(3))) if is_fixed or cores(each) <= request.cores),
-        key=cost,
-    )
+    return sorted(filter(is_valid, itertools.product(*map(along, range(3)))), key=cost)
 
 
 def _bases(request: Request, single: Sizes, axis: int) -> list[int]:
     unit = max(FRACTAL, BLOCK_BYTES // request.a.size)
     padded = _parts(single[axis], unit) * unit
     if request.base[axis] != UNSET:
-        return [request.base[axis]] * (axis == 2 or request.base[axis] <= padded)
+        return [request.base[axis]] * (request.base[axis] % unit == 0 if axis == 2 else request.base[axis] <= padded)
     most = min(padded, max(_given_or(request.base_range[axis], _LARGEST_BASE[axis]), request.base_range[axis + 3]))
     return [size for size in range(unit, most + 1, unit) if _is_within(size, request.base_range, axis)]
 

@@ -13,7 +13,7 @@ from ascendcore.diagnostics import require
 from ascendcore.ir import TileType, Value, Values, dtypes, inline, op, region
 from ascendcore.ops.control import branch
 from ascendcore.ops.instructions.handles import Global, Local, is_local, require_element
-from ascendcore.ops.instructions.matmul_state import BY_SCALAR, BY_TENSOR, State, state_of
+from ascendcore.ops.instructions.matmul_state import BY_SCALAR, BY_TENSOR, State, kept, state_of
 from ascendcore.ops.instructions.matrices import (
     FRACTAL,
     Block,
@@ -48,6 +48,8 @@ def _called(state: Values) -> Iterator[State]:
     demand(
         fields["is_ready"].ne(0), "bad-operand", "this Matmul has no tiling", hint="give it to register_matmul or init"
     )
+    text, hint = "this Matmul is not registered, so no cube serves it", "call register_matmul first"
+    demand(fields["is_registered"].ne(0), "bad-operand", text, hint=hint)
     pipe_barrier("ALL")
     use_pipe("S")
     yield fields
@@ -67,6 +69,9 @@ def _factor(kind: MatmulKind, state: State, side: str, tensor: Values, placing: 
     matrix, given = getattr(kind, side), state[f"has_{side}"]
     demand(given.ne(0), "bad-operand", f"this Matmul has no {side.upper()}", hint=f"call set_tensor_{side} first")
     rows, columns = (state[f"single_core_{axis}"] for axis in ("mk" if side == "a" else "kn"))
+    axis, extent = ("M", rows) if side == "a" else ("N", columns)
+    text = f"a scalar {side.upper()} stands for one vector along K, so the core's {axis} must be 1, not {{}}"
+    demand(given.ne(BY_SCALAR) | extent.eq(1), "bad-operand", text, extent)
 
     def stored(*, is_transposed: bool) -> Matrix:
         order = -1 if is_transposed else 1
@@ -75,7 +80,7 @@ def _factor(kind: MatmulKind, state: State, side: str, tensor: Values, placing: 
             row_major(pitch) if matrix.format == "ND" else nz(matrix.block, rounded_up(outer, FRACTAL) * matrix.block)
         )
         is_used = given.eq(BY_TENSOR) & state[f"transposes_{side}"].eq(int(is_transposed))
-        operand = Operand.of(side.upper(), tensor).moved(placing.start)
+        operand = kept(kind, side.upper(), tensor).moved(placing.start)
         return Matrix(operand, is_used.where(height, 0), width, place, is_transposed).checked(matrix.dtype.size)
 
     forms = [stored(is_transposed=each) for each in (False, True)[: 1 + matrix.is_trans]] if tensor else []
@@ -95,8 +100,8 @@ def _factor(kind: MatmulKind, state: State, side: str, tensor: Values, placing: 
     return load
 
 
-def _row_of(name: str, tensor: Values, start: Like, length: Num) -> Matrix:
-    return Matrix(Operand.of(name, tensor).moved(start), num(1), length, row_major(0)).checked(1)
+def _row_of(operand: Operand, start: Like, length: Num) -> Matrix:
+    return Matrix(operand.moved(start), num(1), length, row_major(0)).checked(1)
 
 
 def _sums(
@@ -108,7 +113,8 @@ def _sums(
         _Placing(num(0), (state[rows], state[columns])) for rows, columns in (("m", "k_a"), ("k_b", "n"))
     ]
     lhs, rhs = (_factor(kind, state, *each) for each in zip("ab", inputs, placings, strict=False))
-    bias = inputs[2] and _row_of("the bias", inputs[2], bias_start, state["single_core_n"] * state["has_bias"])
+    length = state["single_core_n"] * state["has_bias"]
+    bias = inputs[2] and _row_of(kept(kind, "the bias", inputs[2]), bias_start, length)
 
     def compute(block: Block) -> Num:
         total = product(lhs, rhs, kind.a.dtype, state["single_core_k"], block)
@@ -136,7 +142,8 @@ def _write(
     if is_scaled:
         text = f"a Matmul from {kind.a.dtype} to {kind.c.dtype} needs a scale"
         demand(scaling.ne(0), "bad-operand", text, hint="call set_quant_scalar or set_quant_vector first")
-    words = is_scaled and scales and _row_of("the scales", scales, left, scaling.eq(BY_TENSOR).where(target.width, 0))
+    length = scaling.eq(BY_TENSOR).where(target.width, 0)
+    words = is_scaled and scales and _row_of(Operand.of("the scales", scales), left, length)
 
     def visit(block: Block) -> None:
         tile, word = sums(block), state["scale_word"]
@@ -170,6 +177,9 @@ def _whole_part(
     c: Global | Local, combine: str | None, flags: tuple[bool, ...],
 ) -> None:  # fmt: skip
     with _called(state) as fields:
+        if is_local(c):
+            text, hint = "the type of C says GM, and this tensor is local", "give its MatmulType the position VECIN"
+            demand(num(kind.c.position != "GM"), "bad-operand", text, hint=hint)
         place = _layout_of_c(kind, fields["m"], _pitch_of_c(fields))
         target = Matrix(Operand.of("C", c), fields["single_core_m"], fields["single_core_n"], place)
         _write(kind, fields, _sums(kind, fields, (a, b, bias)), scales, target, 0, combine)
@@ -198,6 +208,9 @@ def _nth_block(kind: MatmulKind, state: State, index: Value) -> tuple[Num, Num, 
     """Its top, left, height and width. The walk along the first axis takes one step of the other at a time."""
     number, order = Num(index).to(dtypes.int64), kind.option("iterate_order")
     counts = {axis: _blocks_along(state, axis).max(1) for axis in "mn"}
+    demand(
+        number >= 0, "bad-operand", "no block of C has been computed yet", hint="fetch it in `with matmul.iterate()`"
+    )
     text = "there is no block {} of C, which has {} on this core"
     demand(number.within(counts["m"] * counts["n"]), "bad-operand", text, number, counts["m"] * counts["n"])
     if kind.option("do_multi_data_load"):

@@ -6,14 +6,16 @@ from ascendcore.diagnostics import require
 from ascendcore.ir import TileType, Values, dtypes, op
 from ascendcore.ops._rules import INDEX
 from ascendcore.ops.creation import constant
-from ascendcore.ops.instructions.handles import Global, element, global_type
-from ascendcore.ops.instructions.numbers import Like, Num, demand, in_range, num, values
+from ascendcore.ops.instructions.handles import Global, element, global_type, is_local
+from ascendcore.ops.instructions.numbers import Like, Num, demand, grid, in_chunks, in_range, num, values
+from ascendcore.ops.instructions.operands import Operand
+from ascendcore.ops.instructions.sync import EVENT_IDS, await_pipe, signal_pipe, use_pipe
 from ascendcore.ops.instructions.tilings import TILING_FIELDS, MatmulKind, check_tiling
 from ascendcore.ops.pointers import retype
 
 _SET_BY_CALLS = """
     is_ready org_k_c has_a has_b transposes_a transposes_b has_bias scaling scale_word hf32 hf32_ties_away batch_a
-    batch_b has_workspace fetched
+    batch_b has_workspace fetched is_registered
 """.split()
 _FIELDS = dict.fromkeys((*TILING_FIELDS, *_SET_BY_CALLS), INDEX) | dict.fromkeys(
     ("scalar_a", "scalar_b"), TileType(dtypes.float32)
@@ -22,6 +24,9 @@ STATE_SIZE = len(_FIELDS)
 
 BY_TENSOR, BY_SCALAR = 1, 2
 """What `has_a`, `has_b` and `scaling` hold once they are set."""
+
+_INPUTS = {"set_tensor_a": "A", "set_tensor_b": "B", "set_bias": "the bias"}
+_CHUNK = 1024
 
 State = dict[str, Num]
 Changes = dict[str, Like]
@@ -61,6 +66,7 @@ def matmul_init(
 
 @matmul_init.default
 def _take_tiling(kind: MatmulKind, state: Values, pipe: Values, workspace: Global, tiling: Values) -> Values:
+    state = _changed(state, {"is_registered": 1}) if pipe else state
     if not tiling:
         return state
     fields = {name: Num(value).to(dtypes.int64) for name, value in zip(TILING_FIELDS, tiling, strict=True)}
@@ -140,7 +146,28 @@ METHODS: dict[str, Callable[..., Changes]] = {
 """What each changes in the state. "rewind" and "advance" count the results that an asynchronous call has left."""
 
 
-@op(observable=True)
+def kept(kind: MatmulKind, name: str, tensor: Values) -> Operand:
+    """Where a Matmul reads "A", "B" or "the bias"."""
+    operand = Operand.of(name, tensor)
+    return operand.mirrored(kind.copy_keys[[*_INPUTS.values()].index(name)]) if is_local(tensor) else operand
+
+
+def _copy_out(source: Operand, target: Operand) -> None:
+    """The cube cannot read the unified buffer, so the call that gives it a tensor there sends it all of that."""
+    assert source.extent is not None
+    count, event = source.extent - source.offset, num(EVENT_IDS).value
+    signal_pipe("V", "MTE3", event, True)
+    await_pipe("V", "MTE3", event, True)
+    use_pipe("MTE3")
+
+    def move(first: Num) -> None:
+        places = first + grid(_CHUNK)[0]
+        target.store(places, source.load(places, places < count), places < count)
+
+    in_chunks(count, _CHUNK, move)
+
+
+@op(reads=("tensor",), observable=True)
 def matmul_call(kind: MatmulKind, method: str, state: Values, tensor: Values, scalars: Values) -> tuple[TileType, ...]:
     """Calls one of the `METHODS`, none of which computes. Gives the state, and then `tensor` as the Matmul keeps it."""
     require(method in METHODS, f"a Matmul has no method {method}")
@@ -153,6 +180,8 @@ def _change_state(kind: MatmulKind, method: str, state: Values, tensor: Values, 
     if method == "set_workspace":  # it holds results, whatever its own type
         offset = Num(tensor[1]) * element(tensor).size // kind.c.dtype.size
         tensor = values(retype(tensor[0], kind.c.dtype), offset)
+    if method in _INPUTS and is_local(tensor):
+        _copy_out(Operand.of(_INPUTS[method], tensor), kept(kind, _INPUTS[method], tensor))
     return *_changed(state, METHODS[method](kind, state_of(state), *given)), *tensor
 
 

@@ -55,6 +55,8 @@ class Operand:
     """None in global memory, where `load` and `store` know the bounds."""
     is_safe: bool = False
     """Whether the accesses to come are known to stay inside the tensor."""
+    base: Num | None = None
+    """If `buffer` is a copy of the tensor's memory, the offset in it of address 0."""
 
     @classmethod
     def of(cls, name: str, operand: Values) -> "Operand":
@@ -113,6 +115,11 @@ class Operand:
     def moved(self, places: Like) -> "Operand":
         return attrs.evolve(self, offset=self.offset + places, is_safe=False)
 
+    def mirrored(self, key: int) -> "Operand":
+        """The same view, in a private memory that is shaped like its own."""
+        buffer, base = allocated(key, self.dtype, "L1", self.space.size // self.dtype.size, self.space.banks)
+        return attrs.evolve(self, buffer=buffer, base=base)
+
     def load(self, places: Num, live: Like = True, other: Like = 0) -> Num:
         offsets, mask, padding = self._access(places, live, other)
         return Num(load(self.buffer, offsets, mask, padding))
@@ -129,6 +136,6 @@ class Operand:
         inner, mask = self.offset + places, num(live)
         if self.extent is not None:
             mask = mask if self.is_safe else mask & inner.within(self.extent)
-            inner = on_chip(self.space, self.dtype)[1] + self.origin + inner
+            inner = (on_chip(self.space, self.dtype)[1] if self.base is None else self.base) + self.origin + inner
         offsets, lanes, data = broadcast_together(inner.value, mask.value, num(tile).to(self.dtype).value)
         return offsets, None if known(lanes) is True else lanes, data

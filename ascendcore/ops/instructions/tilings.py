@@ -41,6 +41,8 @@ class MatmulKind:
     chip: str
     key: int
     """The number of the allocation in which its blocks add up."""
+    copy_keys: tuple[int, ...] = attrs.field(repr=False)
+    """Those of its copies of an A, a B and a bias from the unified buffer."""
 
     def option(self, name: str) -> int:
         return dict(self.config)[name]

@@ -21,6 +21,7 @@ from ascendcore_numpy.events import Access
 _CACHE_LINE = 64
 _TENSORS_AT_ONCE = 8
 _SELECT_SCRATCH = 8 << 10
+_IN_PLACE = ("round", "trunc")
 _ACCUMULATING = ("add", "sub", "mul", "max", "min", "add_relu", "sub_relu")
 
 
@@ -77,29 +78,64 @@ def _may_accumulate(fn: str, dtype: DType, dst: _Walk, src1: _Walk) -> bool:
     return is_one and fn in _ACCUMULATING and dtype is not dtypes.int16
 
 
-@wrapper
-def vector(
-    ctx: Ctx, fn: str, dst: Sequence[Array], src0: Sequence[Array], src1: Sequence[Array], form: Form,
-    lanes: Sequence[Array], strides: Sequence[Array],
-) -> Wrapping[None]:  # fmt: skip
-    yield
-    given = {name: LocalView(*each) for name, each in {"dst": dst, "src0": src0, "src1": src1}.items() if each}
-    types = [element(ctx.op.args[name]) for name in given]
-    if len(given) == 1 or (fn == "copy" and form.is_counter):
-        return
-    width, count = lanes_in_repeat(*types), len(given)
-    starts = [(view.origin + view.offset) * dtype.size for view, dtype in zip(given.values(), types, strict=True)]
+def _placed(ctx: Ctx, **tensors: Sequence[Array]) -> tuple[list[DType], list[Array]]:
+    """The type and the address of each of the op's tensors that is given."""
+    views = [(element(ctx.op.args[name]), LocalView(*each)) for name, each in tensors.items() if each]
+    return [dtype for dtype, _ in views], [(view.origin + view.offset) * dtype.size for dtype, view in views]
+
+
+def _check_lanes(
+    ctx: Ctx, fn: str, form: Form, lanes: Sequence[Array], strides: Sequence[Array], **tensors: Sequence[Array]
+) -> None:
+    types, starts = _placed(ctx, **tensors)
+    width, count = lanes_in_repeat(*types), len(types)
     dense = (*[1] * count, *(width * dtype.size // BLOCK_BYTES for dtype in types))
     for row, numbers in _rows([*lanes, *starts, *strides]):
         chosen, places = numbers[: len(lanes)], numbers[len(lanes) :] + dense * (not strides)
         target, *sources = (_Walk(dtype.size, *places[k::count]) for k, dtype in enumerate(types))
-        for name, source in zip(("src0", "src1") if src1 else ("src",), sources, strict=False):
+        for name, source in zip(("src0", "src1") if count == 3 else ("src",), sources, strict=False):
             if name == "src1" and _may_accumulate(fn, types[0], target, source):
                 continue
             if text := _overlap(form, chosen, width, target, source):
                 hint = "give dst bytes of its own, or the same address and strides as the source"
                 ctx.state.report(Diagnostic("bad-operand", text.format(name), ctx.location, hint), row)
                 return
+
+
+@wrapper
+def vector(
+    ctx: Ctx, fn: str, dst: Sequence[Array], src0: Sequence[Array], src1: Sequence[Array], form: Form,
+    lanes: Sequence[Array], strides: Sequence[Array],
+) -> Wrapping[None]:  # fmt: skip
+    yield
+    if src0 and not (fn == "copy" and form.is_counter):
+        _check_lanes(ctx, fn, form, lanes, strides, dst=dst, src0=src0, src1=src1)
+
+
+def _check_apart(ctx: Ctx, fn: str, count: Array, **tensors: Sequence[Array]) -> None:
+    """A routine is many instructions, and may write dst before it has done with its sources."""
+    types, starts = _placed(ctx, **tensors)
+    for row, (elements, *addresses) in _rows([count, *starts]):
+        (start, end), *sources = ((at, at + elements * each.size) for at, each in zip(addresses, types, strict=True))
+        if any(max(start, low) < min(end, high) for low, high in sources):
+            text, hint = f"dst overlaps a source, which adv.{fn} does not allow", "give dst bytes of its own"
+            ctx.state.report(Diagnostic("bad-operand", text, ctx.location, hint), row)
+            return
+
+
+@wrapper
+def math_function(
+    ctx: Ctx, fn: str, dst: Sequence[Array], src0: Sequence[Array], src1: Sequence[Array], count: Array
+) -> Wrapping[None]:
+    yield
+    if fn not in _IN_PLACE:
+        _check_apart(ctx, fn, count, dst=dst, src0=src0, src1=src1)
+
+
+@wrapper
+def scaled_add(ctx: Ctx, dst: Sequence[Array], src: Sequence[Array], count: Array) -> Wrapping[None]:
+    yield
+    _check_apart(ctx, "axpy", count, dst=dst, src=src)
 
 
 @attrs.define
@@ -175,12 +211,17 @@ def local_tensor(ctx: Ctx, dtype: DType, address: Array, size: Array, space: Spa
 
 
 @wrapper
-def vector_select(ctx: Ctx, reuses_bits: bool) -> Wrapping[None]:
+def vector_select(
+    ctx: Ctx, dst: Sequence[Array], src0: Sequence[Array], src1: Sequence[Array], reuses_bits: bool, form: Form,
+    lanes: Sequence[Array], strides: Sequence[Array],
+) -> Wrapping[None]:  # fmt: skip
     free = view_of(ctx.op.args["dst"])[1].size - sum(_holdings(ctx).bytes.values())
     if not reuses_bits and free < _SELECT_SCRATCH:
         text = f"in this mode select needs the last {_SELECT_SCRATCH} bytes of the unified buffer, and {free} are free"
         ctx.state.report(Diagnostic("ub-overflow", text, ctx.location, "use smaller tiles"), 0)
-    return (yield)
+    yield
+    used = [stride for k, stride in enumerate(strides) if src1 or k % 3 != 2]
+    _check_lanes(ctx, "select", form, lanes, used, dst=dst, src0=src0, src1=src1)
 
 
 def _lines(_: Ctx) -> dict[tuple[int, int], tuple[int, int, Op]]:
