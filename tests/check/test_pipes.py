@@ -160,14 +160,14 @@ def test_an_offset_that_wraps(found):
 def neighbours(cells: asc.GlobalAddress, meets: asc.ConstExpr[bool]):
     shared, me = asc.GlobalTensor(), asc.get_block_idx()
     shared.set_global_buffer(cells)
-    shared.set_value(me, me)
+    shared.set_value(16 * me, me)  # each core has a cache line of its own
     if meets:
         asc.sync_all()
-    shared.set_value(4 + me, shared.get_value((me + 1) % 4))
+    shared.set_value(16 * (4 + me), shared.get_value((me + 1) % 4 * 16))
 
 
 def test_a_barrier_across_cores(found):
-    cells = np.zeros(8, np.int32)
+    cells = np.zeros(128, np.int32)
     assert [code for code, _ in found(neighbours[4], cells, False)] == ["race"]
     assert found(neighbours[4], cells, True) == []
-    same(cells[4:], [1, 2, 3, 0])
+    same(cells[64::16], [1, 2, 3, 0])
