@@ -35,6 +35,10 @@ class Traced(abc.ABC):
         """Whether this is `other` itself under another type, so that a loop need not carry it."""
         return False
 
+    def viewed_again(self, other: "Traced") -> "Traced":
+        """If it `is_view_of(other)`: the same view, built at the current place."""
+        raise NotImplementedError
+
     def assigned_to(self, name: str) -> None:
         """Called when this object is assigned to a variable, to name its IR values."""
         for value in self.ir_values:

@@ -48,6 +48,8 @@ class PlainPython(Statements):
         self._enclosing = enclosing
         self._nonlocals: set[str] = set()
         self._assigned: list[str] = []
+        self._viewed: dict[str, tuple[Traced, Traced]] = {}
+        """The variables that the innermost loop binds to a view of themselves: what each held, and that view."""
 
     def bind(self, target: ast.expr, thing: Any, convert: Callable[[object], object] = lambda thing: thing) -> None:
         match target:
@@ -188,7 +190,7 @@ class PlainPython(Statements):
     @contextlib.contextmanager
     def _run_time_block(self) -> Iterator[None]:
         """Refuses what Python allows in an `if` or a loop, and a region cannot do."""
-        first = len(self._assigned)
+        first, outer, self._viewed = len(self._assigned), self._viewed, {}
         try:
             with watching(self._in_scope()):
                 yield
@@ -196,6 +198,12 @@ class PlainPython(Statements):
             text = "`break` and `continue` can only end a compile-time loop, under a compile-time condition"
             hint = "put the rest of the trip under an `if`"
             raise Refusal(text, code="unsupported", hint=hint).at(jump.location) from None
+        viewed, self._viewed = self._viewed, outer
+        for name, (before, view) in viewed.items():
+            try:
+                self.variables[name] = view.viewed_again(before)
+            except Refusal:  # the view depends on the trip
+                self.variables[name] = Unavailable(f"{name!r} has another shape in each trip of a loop", "unsupported")
         for name in filter(self.source.is_local, self._assigned[first:]):
             reason = f"{name!r} is not defined on every path to this line; assign it before the run-time `if` or loop"
             self.variables.setdefault(name, Unavailable(reason, "unsupported"))
@@ -250,6 +258,7 @@ class PlainPython(Statements):
             return super()._carry(place, first, last, body)
         except Refusal as refusal:
             if isinstance(first, Traced) and isinstance(last, Traced) and last.is_view_of(first):
+                self._viewed[str(place)] = first, last
                 return first, first  # the body is built once, so each trip starts from the first form
             return (Unavailable(str(refusal), "unsupported" if first is None else refusal.code),) * 2
 

@@ -1,12 +1,13 @@
 """What run-time loops and conditions carry on, and what they refuse to."""
 
+import textwrap
 import types
 
 import numpy as np
 import pypto
 import pytest
 
-from support import fails, same
+from support import fails, load_module, same
 
 Any, Rows = pypto.Tensor(), pypto.Tensor([pypto.DYNAMIC, ...])
 jit = pypto.frontend.jit
@@ -162,3 +163,35 @@ def test_an_index_in_an_attribute_or_a_list_serves_its_own_trip():
     assert (out == x[::-1]).all()
     with fails("unsupported", "cannot be carried"):
         kernel(x, out, True)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for i in loop(2):\n  v = x[i : i + 3]; v.reshape([2, 3], inplace=True)[:1] = x[:1]; out[:2] = v",
+        "for i in loop(2):\n  v = x[i : i + 3]; r = v.reshape([2, 3], inplace=True); v[:] = v + v; out[:2] = r[:, :2]",
+        "out.reshape([8], inplace=True)[:] = x.reshape([8])",
+        "for i in loop(4):\n  t = a if i < 2 else b\n  t[i:] = x[i : i + 1]\nout[:] = a + b",
+        "t, u = a, b\nfor i in loop(2):\n  u[:] = t + 1.0; t, u = u, t\nout[:] = a",
+        "t = a\nfor i in loop(3):\n  out[:] = a; t[:] = t + 1.0\n  if i == 5: t = b",
+        "t = a\nfor i in loop(3):\n  out[:] = t; a[:] = a + 1.0\n  if i == 5: t = b",
+    ],
+)
+def test_a_write_is_never_lost_in_a_copy(tmp_path, body):
+    lines = textwrap.indent(f"a, b = x + 1.0, x + 2.0\n{body}", " ")
+    source = f"from pypto import jit, loop\n@jit\ndef kernel(x, out):\n{lines}\n"
+    with fails("unsupported", "writ"):
+        load_module(tmp_path, source).kernel(np.ones((4, 2)), np.ones((4, 4))[:, :2])
+
+
+def test_a_variable_has_its_last_form_after_nested_loops():
+    @pypto.frontend.jit
+    def kernel(x, out):
+        t = x + 0.25
+        for _ in pypto.loop(2):
+            for _ in pypto.loop(2):
+                t = pypto.cast(t.reshape([4, 2]), pypto.DT_INT32)
+        out[:] = t.sum(0)
+
+    kernel(np.arange(8.0).reshape(2, 4), out := np.zeros(2, np.int32))
+    assert out.tolist() == [12, 16]

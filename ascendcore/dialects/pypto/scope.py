@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import attrs
 
 from ascendcore.diagnostics import Refusal
+from ascendcore.dialects.pypto.copies import Memories
 from ascendcore.dialects.pypto.symbolic import Bound, Size, SymbolicScalar, keys
 from ascendcore.frontend import RuntimeRange
 from ascendcore.ir import Value
@@ -41,6 +42,7 @@ class Scope:
     """For a narrow tensor that is still as `widening` made it: where that was, and the float32 array that it rounds."""
     checked: dict[tuple[Value, str], OpenRegion] = attrs.field(factory=dict)
     """Where each condition was last checked, for each code."""
+    memories: Memories = attrs.field(factory=Memories)
     on_exit: list[Callable[[], None]] = attrs.field(factory=list)
     has_loops: bool = False
 

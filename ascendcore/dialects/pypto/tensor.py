@@ -29,6 +29,7 @@ from ascendcore.dialects.pypto import (
 )
 from ascendcore.dialects.pypto import shape as shapes
 from ascendcore.dialects.pypto.arrays import Array
+from ascendcore.dialects.pypto.copies import STALE, STALE_HINT, Memory
 from ascendcore.dialects.pypto.modules import METHODS_NOT_BUILT
 from ascendcore.dialects.pypto.scope import scope
 from ascendcore.dialects.pypto.symbolic import Size, SymbolicScalar, combine
@@ -76,7 +77,10 @@ def operation(fn: Callable[..., Any], name: str, *, is_in_place: bool = False) -
         if is_in_place:
             return first
         tensor = Tensor.holding(result)
-        return tensor.as_form_of(require_tensor(first, "the input")) if name in ("cast", "unsqueeze") else tensor
+        if name not in ("cast", "unsqueeze"):
+            return tensor
+        others = dict(list(signature.bind(*args, **kwargs).arguments.items())[1:])
+        return tensor.as_form_of(require_tensor(first, "the input"), lambda source: FUNCTIONS[name](source, **others))
 
     call.__name__ = call.__qualname__ = name
     return call
@@ -111,14 +115,18 @@ class Tensor(Traced):
     data: Any = None
     """The torch tensor, for one that `from_torch` made."""
     _array: Array | None = None
+    _memory: Memory
     _region: OpenRegion | None = None
     """Where it was made. None for the host."""
     _is_argument = _may_be_argument = False
     _form_of: "Tensor | None" = None
     """The tensor whose elements it has, under another shape or type."""
+    _form: "Callable[[Tensor], Tensor]"
+    """The operation that made it from that one."""
     _is_alias = False
     _merged: Values = ()
-    """Where control flow joins: a copy of the tensor, and its valid extents on the axes `_ragged`."""
+    """Where control flow joins: a copy of it, its valid extents on the axes `_ragged`, and perhaps `_missed`."""
+    _missed: Size = 0
     _ragged: Sequence[int] = ()
     _assumed: frozenset[Term] = frozenset()
     """Equalities of dynamic extents that must hold, because tensors with those extents were joined in this one."""
@@ -150,14 +158,20 @@ class Tensor(Traced):
         tensor.bind(arrays.copied(array) if array.value in scope().held else array)
         return tensor
 
-    def bind(self, array: Array, *, is_argument: bool = False) -> None:
+    def bind(self, array: Array, *, is_argument: bool = False, memory: Memory | None = None) -> None:
         """Makes it stand for `array`. A tensor of the host does so until the kernel is built."""
         kernel = scope()
         if self._region is None:
             kernel.on_exit.append(functools.partial(vars(self).update, _array=None, _is_argument=False))
         kernel.held.add(array.value)
         self._array, self._is_argument = array, is_argument
+        self._memory = memory or kernel.memories.new(frozenset([array.value]))
         self._first_valid[:] = array.valid
+
+    def _as_copy_of(self, source: "Tensor", missed: Size = 0) -> Self:
+        self._memory = scope().memories.new(self._memory.origins | source._memory.origins, missed)
+        self._may_be_argument = source._is_argument or source._may_be_argument
+        return self
 
     @property
     def _has_declared_shape(self) -> bool:
@@ -168,7 +182,7 @@ class Tensor(Traced):
         region = self._region or scope().body
         with current().back_in(region) if region else contextlib.nullcontext():
             array = arrays.empty(dtype, shape, is_zeroed=True)
-        self.bind(attrs.evolve(array, is_nz=self.declared_format is TileOpFormat.TILEOP_NZ))
+            self.bind(attrs.evolve(array, is_nz=self.declared_format is TileOpFormat.TILEOP_NZ))
 
     @property
     def array(self) -> Array:
@@ -176,7 +190,12 @@ class Tensor(Traced):
         for equality in self._assumed:
             text = "this tensor is chosen at run time from tensors whose dynamic extents differ, which is not built"
             sizes.demand(SymbolicScalar(equality), "unsupported", text, hint="take views of one shape from them")
-        return self._unchecked
+        array = self._unchecked
+        if self._memory.may_be_stale:
+            if isinstance(missed := self._memory.missed.get(), int):
+                raise Refusal(STALE, code="unsupported", hint=STALE_HINT)
+            sizes.demand(missed == 0, "unsupported", STALE, hint=STALE_HINT)
+        return array
 
     @property
     def _unchecked(self) -> Array:
@@ -196,11 +215,12 @@ class Tensor(Traced):
 
     def array_to_write(self) -> Array:
         if self._may_be_argument:
-            text = "which tensor this variable holds is decided at run time, so it cannot be written to"
-            raise Refusal(text, code="unsupported", hint="write to each argument under its own name")
+            text = "this tensor cannot be written to: it is decided at run time which argument it is, or it has gaps"
+            raise Refusal(text, code="unsupported", hint="write to each argument under its own name and shape")
         self._owner._form_of = None  # a copy that is written to has elements of its own
         scope().unrounded.pop(self.array.value, None)
         self._array = self._array and attrs.evolve(self._array, viewed=None)
+        scope().memories.write(self._memory)
         return self.array
 
     def move(self, other: "Tensor") -> None:
@@ -261,18 +281,20 @@ class Tensor(Traced):
     def reshape(self, shape: Any, *, valid_shape: Any = None, inplace: bool = False) -> "Tensor":
         source = self.array
         result = shapes.alias(source, shape, valid_shape) if inplace else None
+        form = functools.partial(Tensor.reshape, shape=shape, valid_shape=valid_shape, inplace=inplace)
         if result is None:
-            return self.holding(shapes.reshape(source, shape, valid_shape=valid_shape)).as_form_of(self)
+            copy = self.holding(shapes.reshape(source, shape, valid_shape=valid_shape)).as_form_of(self, form)
+            return copy._as_copy_of(self) if inplace else copy
         if sizes.all_same(result.shape, source.shape) and sizes.all_same(result.valid, source.valid):
             return self
         scope().unrounded.pop(source.value, None)  # the alias may be written to
         alias = type(self)()
-        alias.bind(result, is_argument=self._is_argument)
+        alias.bind(result, is_argument=self._is_argument, memory=self._memory)
         alias._may_be_argument, alias._is_alias = self._may_be_argument, True
-        return alias.as_form_of(self)
+        return alias.as_form_of(self, form)
 
-    def as_form_of(self, source: "Tensor") -> Self:
-        self._form_of = source
+    def as_form_of(self, source: "Tensor", form: Callable[["Tensor"], "Tensor"]) -> Self:
+        self._form_of, self._form = source, form
         return self
 
     def __getattr__(self, name: str) -> Any:
@@ -293,6 +315,10 @@ class Tensor(Traced):
     def is_view_of(self, other: Traced) -> bool:
         return self._form_of is other or (self._form_of is not None and self._form_of.is_view_of(other))
 
+    def viewed_again(self, other: Traced) -> "Tensor":
+        assert self._form_of is not None
+        return self._form(self._form_of if self._form_of is other else self._form_of.viewed_again(other))
+
     def meeting(self, other: Traced) -> Self:
         if self._array is None:
             return self
@@ -300,12 +326,16 @@ class Tensor(Traced):
         ragged = sorted({*self._ragged_axes(), *other._ragged_axes()})
         pairs = zip(self._array.shape, other._unchecked.shape, strict=True)
         assumed = self._assumed | other._assumed | {combine("eq", a, b).term for a, b in pairs if not sizes.same(a, b)}
-        if self._merged and (ragged, assumed) == (self._ragged, self._assumed):
+        ours, theirs = self._memory, other._memory
+        may_be_stale = ours.may_be_stale or theirs.may_be_stale
+        has_news = may_be_stale != ours.may_be_stale or any(map(current().is_visible, theirs.origins - ours.origins))
+        if self._merged and not has_news and (ragged, assumed) == (self._ragged, self._assumed):
             return self
+        missed = self._missed if self._merged else ours.missed.get()
         merged, copy = type(self)(), self._array if self._merged else arrays.copied(self._unchecked)
-        merged.bind(copy)
-        merged._ragged, merged._assumed = ragged, assumed
-        merged._merged = (copy.value, *sizes.in_ir(copy.valid[axis] for axis in ragged))
+        merged.bind(copy, memory=Memory(ours.origins | theirs.origins, int(may_be_stale)))
+        merged._ragged, merged._assumed, merged._missed = ragged, assumed, missed
+        merged._merged = (copy.value, *sizes.in_ir([*(copy.valid[axis] for axis in ragged), *[missed] * may_be_stale]))
         merged._may_be_argument = any(each._is_argument or each._may_be_argument for each in (self, other))
         return merged
 
@@ -319,18 +349,24 @@ class Tensor(Traced):
 
     def with_ir_values(self, values: Values) -> Self:
         if not self._merged:
-            return self if self._valid.peek() is self._first_valid else self._as_of_now()
+            is_as_made = self._array is None or (
+                self._valid.peek() is self._first_valid and not self._memory.may_be_stale
+            )
+            return self if is_as_made else self._as_of_now()
         model = self._unchecked
-        valid = dict(enumerate(model.shape)) | dict(zip(self._ragged, map(SymbolicScalar.of, values[1:]), strict=True))
+        scalars = list(map(SymbolicScalar.of, values[1:]))
+        missed = scalars.pop() if self._memory.may_be_stale else 0
+        valid = dict(enumerate(model.shape)) | dict(zip(self._ragged, scalars, strict=True))
         # If the shapes differ it is empty, and an error only where it is used.
         valid[0] = sizes.product([valid[0], *map(SymbolicScalar, self._assumed)])
         joined = self.holding(arrays.copied(attrs.evolve(model, value=values[0], valid=tuple(valid.values()))))
-        joined._may_be_argument, joined._assumed = self._may_be_argument, self._assumed
-        return joined
+        joined._assumed = self._assumed
+        return joined._as_copy_of(self, missed)
 
     def _as_of_now(self) -> Self:
         frozen = type(self)()
-        frozen.bind(self.array)
+        frozen.bind(self._unchecked, memory=Memory(self._memory.origins, self._memory.missed.get()))
+        frozen._is_argument, frozen._may_be_argument = self._is_argument, self._may_be_argument
         frozen._region = self._region
         return frozen
 
