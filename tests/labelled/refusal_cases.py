@@ -78,6 +78,8 @@ CONSTRUCTS = [
         for offsets, mask in (("i", "i < n"), ("i", "a > 0"), ("i % n", "i < n"))
         for other in ("a", "n")
     ),
+    *(f"tl.store(q + i, tl.load((r + i).to(tl.pointer_type(tl.{name}))))" for name in ("int8", "int32", "int64")),
+    "tl.store(q + i, tl.load(r.to(tl.pointer_type(tl.int8)) + i))",
     *(BLOCK.format(offset, "block") for offset in ("n", "n.to(tl.int64)", "n.to(tl.uint32)", "n.to(tl.int16)")),
     *(BLOCK.format("n", f"tl.advance(block, ({step},))") for step in ("n", "n.to(tl.int64)")),
     *(f"tl.store(q + i, tl.load(p + i, cache_modifier='.{name}'))" for name in ("cv", "wb")),

@@ -2,7 +2,7 @@
 
 from ascendcore import ops
 from ascendcore.diagnostics import require
-from ascendcore.dialects.triton import types
+from ascendcore.dialects.triton import refusals, types
 from ascendcore.dialects.triton.tensor import tensor
 from ascendcore.ir import DType, Value, dtypes
 from ascendcore.ops.memory import pointee
@@ -35,6 +35,8 @@ def cast_pointer(source: tensor, target: types.dtype) -> tensor:
         address = ops.cast(source.value, dtypes.int64)
         buffer = ops.find_buffer(address, element)
         return tensor(_offsets_in(buffer, address), target, buffer)
+    if source.shape and pointee(source.buffer).size != element.size:
+        refusals.note("a cast of a tile of pointers to elements of another size")
     buffer, ratio = ops.retype(source.buffer, element), pointee(source.buffer).size // element.size
     if not ratio:
         return tensor(_offsets_in(buffer, _address(source.buffer, source.value)), target, buffer)

@@ -107,6 +107,7 @@ RULES: dict[str, tuple[Rule, ...]] = {
     "a loaded bool, which is int8, as the mask of a store": (Rule("", "write mask != 0"),),
     "a tile as `other`, in a load of one range": (Rule("", "give a number, and then choose with tl.where"),),
     "a pointer that may come from two arrays": (Rule("", _BRANCH),),
+    "a cast of a tile of pointers to elements of another size": (Rule("", "cast the base, and then add offsets"),),
     "tl.where of pointers": (Rule("", "choose between offsets, and add the pointer afterwards", toolchain="3.2"),),
     "the plain global {!r}": (Rule("", _CONSTEXPR),),
     "the global {!r}, which is only annotated as a constexpr": (Rule("", _CONSTEXPR, toolchain="latest"),),
