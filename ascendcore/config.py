@@ -182,8 +182,9 @@ def _anchored(values: Mapping[str, object], folder: str | pathlib.Path) -> Mappi
     return {**values, "baseline": os.path.join(folder, path)} if path and isinstance(path, str) else values
 
 
-def _from_nearest_file(start: pathlib.Path) -> Settings:
-    for path in (folder / name for folder in (start, *start.parents) for name in _FILES):
+def _from_nearest_file(*starts: str) -> Settings:
+    folders = (folder for start in map(pathlib.Path, starts) for folder in (start, *start.parents))
+    for path in (folder / name for folder in folders for name in _FILES):
         if os.path.isfile(path) and (table := _read_table(path)) is not None:
             return Settings().updated(_anchored(table, path.parent), str(path))
     return Settings()
@@ -193,6 +194,8 @@ def _from_nearest_file(start: pathlib.Path) -> Settings:
 class _Layer:
     values: Mapping[str, object]
     origin: str
+    began_in: str = ""
+    """The run's first folder. Its config file still holds after a test moves to a folder that has none."""
 
 
 _flags: list[_Layer] = []  # not a context variable, so that they reach a script's threads
@@ -202,7 +205,7 @@ _uses: contextvars.ContextVar[tuple[_Layer, ...]] = contextvars.ContextVar("uses
 @functools.lru_cache(maxsize=64)
 def _resolve(folder: str, backend: str | None, plugins: object, *layers: _Layer) -> Settings:
     """`plugins` is only a key of the cache: other plugins declare other settings."""
-    resolved = _from_nearest_file(pathlib.Path(folder))
+    resolved = _from_nearest_file(folder, *(layer.began_in for layer in layers if layer.began_in))
     if inherited := os.environ.get(_INHERITED):
         resolved = resolved.updated(json.loads(inherited), "the parent process's command line")
     if backend:
@@ -226,7 +229,8 @@ def settings() -> Settings:
 
 def set_flags(values: Mapping[str, object]) -> None:
     """Apply the command line's settings to the whole process."""
-    _flags[:] = [_Layer(_anchored(values, _working_folder()), "the command line")]
+    folder = _working_folder()
+    _flags[:] = [_Layer(_anchored(values, folder), "the command line", began_in=folder)]
 
 
 def export_flags() -> None:

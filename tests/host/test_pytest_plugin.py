@@ -60,6 +60,12 @@ def test_a_run_without_kernels_says_so(run_pytest):
     assert "NO KERNEL RAN" in run_pytest(*OPTIONS, "-k", "child").stdout
 
 
+def test_the_config_file_holds_after_a_change_of_folder(run_pytest, tmp_path):
+    (tmp_path / "ascendcore.toml").write_text('warn = ["out-of-bounds"]')
+    (tmp_path / "conftest.py").write_text("import os\ndef pytest_runtest_setup():\n    os.chdir(os.sep)")
+    assert "4 passed" in run_pytest("--ascend-backend=numpy", "-k", "poke").stdout
+
+
 def test_a_bad_option_is_a_usage_error(run_pytest):
     done = run_pytest("--ascend-backend", "cp")
     assert (done.returncode, "did you mean 'cpp'" in done.stderr) == (4, True)
