@@ -14,7 +14,7 @@ import attrs
 
 from ascendcore.backend import journal
 from ascendcore.config import Settings
-from ascendcore.diagnostics import AscendcoreError, Diagnostic, Location
+from ascendcore.diagnostics import AscendcoreError, Diagnostic, Level, Location
 from ascendcore.reports import files
 from ascendcore.reports.baseline import Baseline, Entries, Entry
 from ascendcore.reports.formats import counted
@@ -96,6 +96,8 @@ class Comparison:
     baseline: Baseline
     before: Entries
     updates: bool
+    ignored: Collection[str]
+    """The codes that this run cannot show."""
 
     @classmethod
     def begin(cls, settings: Settings, *, updates: bool) -> "Comparison | None":
@@ -106,7 +108,10 @@ class Comparison:
             return None
         if updates:
             files.require_writable(baseline.path)
-        return cls(baseline, {} if updates and not baseline.path.exists() else baseline.entries(), updates)
+        before = {} if updates and not baseline.path.exists() else baseline.entries()
+        return cls(
+            baseline, before, updates, {code for code, level in settings.levels.items() if level is Level.IGNORED}
+        )
 
     def end(self, run: journal.Journal, launched: Collection[tuple[str, str]]) -> list[str]:
         """Completes an update. `launched` has the file and name of each kernel. Gives lines for the summary."""
@@ -115,9 +120,11 @@ class Comparison:
             seen[sighting.entry].add(sighting.occasion)
         completed = {each.occasion for each in run.entries(_Completion)}
         unseen = sorted(self.before.keys() - seen.keys())
-        gone = [each for each in unseen if self.before[each] in completed or not self.baseline.has_line_of(each)]
+        sought = {each for each in unseen if each.code not in self.ignored}
+        mended = {each for each in sought if self.before[each] in completed}
+        gone = [each for each in unseen if each in mended or not self.baseline.has_line_of(each)]
         ran = {(self.baseline.relative(file), name) for file, name in launched}
-        doubtful = [each for each in unseen if each not in gone and (each.file, each.function) in ran]
+        doubtful = [each for each in sorted(sought) if each not in gone and (each.file, each.function) in ran]
         if self.updates:
             # An entry keeps its occasion while that may still show it, so that the file changes little.
             shown = {

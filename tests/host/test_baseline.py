@@ -81,6 +81,9 @@ def test_the_life_of_a_baseline(run, tmp_path):
     assert known.read_bytes() == first
     assert "0 known findings, 0 added, 1 that this run did not reach" in partial.stdout
 
+    run(UPDATE, "--ascend-ignore=out-of-bounds", "-k", "short")
+    assert known.read_bytes() == first
+
     mended = SUITE.replace("zeros(3", "zeros(5")
     listed = run(suite="\n\n" + mended)
     assert (listed.returncode, known.read_bytes()) == (0, first)
