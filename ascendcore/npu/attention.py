@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from ascendcore.npu import operators
+from ascendcore.npu import graphs, operators
 from ascendcore.npu.operators import FLOATS, operator
 
 __all__ = ["npu_fusion_attention"]
@@ -92,7 +92,8 @@ def _hidden(mask: Any, rows: int, columns: int, mode: int, before: int, after: i
         hidden = mask[..., :rows, :columns].bool()
         if mode == _GIVEN_BAND and (before < rows - 1 or after < columns - 1):
             agrees = (hidden | ((-before <= ahead) & (ahead <= after))).all()
-            _expect(agrees, "atten_mask must hide all that lies outside pre_tockens and next_tockens")
+            text = "atten_mask must hide all that lies outside pre_tockens and next_tockens"
+            graphs.once_computed(functools.partial(_expect, agrees, text))
         return hidden
     _expect(mask.shape[-2:] == _COMPRESSED_MASK, f"sparse_mode {mode} needs the triangular mask of 2048 by 2048")
     if mode != _LEFT_CAUSAL:

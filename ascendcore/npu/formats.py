@@ -53,4 +53,8 @@ def empty_with_format(size: Any, *, acl_format: int = Format.ND, device: object 
 
 
 def _format(given: Any) -> Format:
-    return get_npu_format(given) if isinstance(given, torch.Tensor) else Format(given)
+    if isinstance(given, torch.Tensor):
+        return get_npu_format(given)
+    if given not in list(Format):
+        raise AscendcoreError(f"{given!r} is not a format; use a member of torch_npu.Format, such as ND")
+    return Format(given)

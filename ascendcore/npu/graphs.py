@@ -14,7 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from ascendcore import runtime
 from ascendcore.diagnostics import AscendcoreError, Refusal
 from ascendcore.npu.marks import is_marked, mark, storage_of
-from ascendcore.npu.mode import by_the_vendor, npu_call
+from ascendcore.npu.mode import by_the_vendor, ends_on_npu, npu_call, on_the_cpu
 
 __all__ = ["NPUGraph", "graph", "graph_pool_handle", "is_current_stream_capturing"]
 __tracebackhide__ = True
@@ -24,6 +24,7 @@ Step = Callable[[], object]
 _NOT_COMPUTED = 0xFF
 """The bytes of a result before the first replay: NaN in every float, so that no test passes on them."""
 _HOST_READS = (torch.Tensor.cpu, torch.Tensor.numpy, torch.Tensor.tolist)
+_MOVES = (torch.Tensor.to, torch.Tensor.type_as)
 _NEEDS_VALUES = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 _CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
 _pools = itertools.count(1)
@@ -31,6 +32,14 @@ _pools = itertools.count(1)
 
 def is_current_stream_capturing() -> bool:
     return runtime.deferred.get() is not None
+
+
+def once_computed(step: Step) -> None:
+    """Runs host code that reads values: at once, or at each replay of the graph that is being captured."""
+    if (steps := runtime.deferred.get()) is None:
+        step()
+    else:
+        steps.append(step)
 
 
 def graph_pool_handle() -> tuple[int, int]:
@@ -41,11 +50,22 @@ def _waits(name: str) -> AscendcoreError:
     return AscendcoreError(f"{name} needs values from the NPU, which has none while a graph is being captured")
 
 
-class _NoHostReads(TorchFunctionMode):
+class _Crossings(TorchFunctionMode):
+    """Refuses a copy to the host, and keeps a copy from the host for later."""
+
+    def __init__(self, steps: list[Step]) -> None:
+        super().__init__()
+        self._steps = steps
+
     def __torch_function__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
-        if func in _HOST_READS and is_marked(args[0]):
+        kwargs = kwargs or {}
+        crosses = func in _MOVES and ends_on_npu(*args, **kwargs) != is_marked(args[0])
+        if (crosses or func in _HOST_READS) and is_marked(args[0]):
             raise _waits(f"Tensor.{func.__name__}")
-        return func(*args, **kwargs or {})
+        result = func(*args, **kwargs)
+        if crosses:
+            self._steps.append(functools.partial(by_the_vendor, torch.Tensor.copy_, result.data, args[0].data))
+        return result
 
 
 class _Recorder(TorchDispatchMode):
@@ -63,7 +83,7 @@ class _Recorder(TorchDispatchMode):
         if func.namespace != "aten":  # host code that launches kernels, or a mark for the profiler
             with self:
                 return func.redispatch(_CPU, *args, **kwargs)
-        with torch._C.DisableTorchFunction():
+        with on_the_cpu():
             return self._record(func, args, kwargs, tensors)
 
     def _record(self, func: Any, args: Any, kwargs: dict[str, Any], tensors: list[Any]) -> Any:
@@ -89,7 +109,8 @@ class _Recorder(TorchDispatchMode):
         results = pytree.tree_map_only(torch.Tensor, result_for, shapes)
         # Aliases keep today's shapes, whatever the program does to its tensors later.
         kept = pytree.tree_map_only(torch.Tensor, torch.Tensor.detach, (args, kwargs, results))
-        self._steps.append(functools.partial(by_the_vendor, _run, func, *kept))
+        step = functools.partial(_run, func, *kept)
+        self._steps.append(functools.partial(by_the_vendor, step) if npu_call.get() is None else step)
         return results
 
 
@@ -102,7 +123,8 @@ def _like(tensor: Any, device: str) -> Any:
 
 
 def _run(op: Any, args: Any, kwargs: dict[str, Any], results: Any) -> None:
-    with torch.inference_mode():  # the only mode in which every tensor may be written
+    """Inference mode is the only one in which every tensor may be written."""
+    with torch.inference_mode(), torch.autocast("cpu", enabled=False):
         for kept, computed in zip(pytree.tree_leaves(results), pytree.tree_leaves(op(*args, **kwargs)), strict=True):
             if isinstance(kept, torch.Tensor) and storage_of(kept) is not storage_of(computed):
                 kept.copy_(computed)
@@ -119,7 +141,7 @@ class NPUGraph:
             raise AscendcoreError("a capture needs a new or reset graph, and cannot begin inside another capture")
         self._steps, self._pool = [], pool or self._pool
         self._capture.callback(runtime.deferred.reset, runtime.deferred.set(self._steps))
-        self._capture.enter_context(_NoHostReads())
+        self._capture.enter_context(_Crossings(self._steps))
         self._capture.enter_context(_Recorder(self._steps))
 
     def capture_end(self) -> None:

@@ -37,16 +37,26 @@ def _moved(tensor: Any, to_npu: bool, converted: Any) -> Any:
     return mark(converted) if to_npu else converted
 
 
+def _target(args: Any, kwargs: dict[str, Any]) -> Any:
+    return kwargs.get("device", kwargs.get("other", args[0] if args else None))
+
+
+def ends_on_npu(tensor: Any, *args: Any, **kwargs: Any) -> bool:
+    """The side of `tensor.to(*args, **kwargs)`."""
+    if isinstance(target := _target(args, kwargs), Tensor):
+        return is_marked(target)
+    return names_npu(target) or (is_marked(tensor) and not isinstance(target, str | torch.device))
+
+
 def _to(tensor: Any, *args: Any, **kwargs: Any) -> Any:
-    target = kwargs.get("device", kwargs.get("other", args[0] if args else None))
+    target, to_npu = _target(args, kwargs), ends_on_npu(tensor, *args, **kwargs)
     if isinstance(target, Tensor):
-        return _moved(tensor, is_marked(target), tensor.to(*args, **kwargs))
+        return _moved(tensor, to_npu, tensor.to(*args, **kwargs))
     if names_npu(target):
         device.index_of(target)
         args, kwargs = (args, {**kwargs, "device": "cpu"}) if "device" in kwargs else (("cpu", *args[1:]), kwargs)
-    stays = is_marked(tensor) and not isinstance(target, str | torch.device)
-    converted = _dispatched(tensor.to, args, kwargs, [tensor] if stays else None)
-    return _moved(tensor, stays or names_npu(target), converted)
+    stays = to_npu and is_marked(tensor)
+    return _moved(tensor, to_npu, _dispatched(tensor.to, args, kwargs, [tensor] if stays else None))
 
 
 def _data_ptr(tensor: Any) -> int:
