@@ -175,7 +175,8 @@ class FileRun:
         if report.failed:
             crash = getattr(report.longrepr, "reprcrash", None)
             reason = crash.message if crash else getattr(report.longrepr, "errorstring", str(report.longrepr))
-            self.write(report.nodeid, TOO_LARGE if any(each in reason for each in OUT_OF_MEMORY) else FAILED, reason)
+            is_too_large = any(each in report.longreprtext for each in OUT_OF_MEMORY)  # perhaps as the error's cause
+            self.write(report.nodeid, TOO_LARGE if is_too_large else FAILED, reason)
         elif report.skipped or report.when == "call":
             self.write(report.nodeid, "xfailed" if hasattr(report, "wasxfail") and report.skipped else report.outcome)
 
