@@ -26,7 +26,7 @@ class Memory:
 
     origins: frozenset[Value]
     """The tensors that it may stand for, itself included."""
-    missed: Cell[Size] = attrs.field(converter=Cell)
+    missed: Cell[Size]
     """Not 0 once it has missed a write. As a cell it follows control flow, so it may be known only at run time."""
 
     @property
@@ -39,7 +39,7 @@ class Memories:
         self._by_origin: dict[Value, list[tuple[Memory, OpenRegion]]] = collections.defaultdict(list)
 
     def new(self, origins: frozenset[Value], missed: Size = 0) -> Memory:
-        memory = Memory(origins, missed)
+        memory = Memory(origins, Cell(missed))
         for origin in origins:
             self._by_origin[origin].append((memory, current().open_region))
         return memory

@@ -161,5 +161,7 @@ OPERATIONS: dict[str, Callable[..., Array]] = {
 
 IN_PLACE: dict[str, Callable[..., None]] = {
     "index_put_": index_put_,
-    **dict.fromkeys(("index_add_", "index_add", "index_add__ub"), index_add_),  # index_add changes its input too
+    "index_add_": index_add_,
+    "index_add": index_add_,  # it changes its input too
+    "index_add__ub": index_add_,
 }

@@ -333,7 +333,7 @@ class Tensor(Traced):
             return self
         missed = self._missed if self._merged else ours.missed.get()
         merged, copy = type(self)(), self._array if self._merged else arrays.copied(self._unchecked)
-        merged.bind(copy, memory=Memory(ours.origins | theirs.origins, int(may_be_stale)))
+        merged.bind(copy, memory=Memory(ours.origins | theirs.origins, Cell(int(may_be_stale))))
         merged._ragged, merged._assumed, merged._missed = ragged, assumed, missed
         merged._merged = (copy.value, *sizes.in_ir([*(copy.valid[axis] for axis in ragged), *[missed] * may_be_stale]))
         merged._may_be_argument = any(each._is_argument or each._may_be_argument for each in (self, other))
@@ -365,7 +365,7 @@ class Tensor(Traced):
 
     def _as_of_now(self) -> Self:
         frozen = type(self)()
-        frozen.bind(self._unchecked, memory=Memory(self._memory.origins, self._memory.missed.get()))
+        frozen.bind(self._unchecked, memory=Memory(self._memory.origins, Cell(self._memory.missed.get())))
         frozen._is_argument, frozen._may_be_argument = self._is_argument, self._may_be_argument
         frozen._region = self._region
         return frozen
