@@ -100,6 +100,10 @@ class Dialect(abc.ABC):
     def admit_global(self, name: str, thing: object, scope: dict[str, object]) -> None:  # noqa: B027
         """Told of each name that is read from outside a function, whose globals are `scope`."""
 
+    def shows_through(self, outer: object) -> bool:
+        """Whether this global is seen where a local variable of its name has no value. In Python it is not."""
+        return False
+
     def is_mutable(self, thing: object) -> bool:
         """Whether a kernel may assign to its items and attributes. Such an object keeps them in cells."""
         return False

@@ -192,7 +192,7 @@ class Expressions:
 
     def _read(self, name: str) -> object:
         if name not in self.variables:
-            if self.source.is_local(name):
+            if self.source.is_local(name) and not self.dialect.shows_through(self.source.globals.get(name)):
                 hint = "assign it before the run-time `if` or loop, not only inside"
                 raise Refusal(f"{name!r} is not defined on every path to this line", hint=hint)
             self.dialect.admit_global(name, found := self.source.look_up(name), self.source.globals)

@@ -197,3 +197,15 @@ def test_long_chains_do_not_recurse(tmp_path):
     out = np.ones(4)
     load_module(tmp_path, source).kernel[(1,)](np.arange(5.0, 9), out, 4)
     same(out, [5, 6, 7, 0])
+
+
+def test_a_global_is_seen_until_a_variable_of_its_name_is_assigned():
+    @triton.jit
+    def kernel(out):
+        if False:
+            SCALE = 5
+        bounds = bounds(SCALE)  # noqa: F823
+        tl.store(out, bounds.high)
+
+    kernel[(1,)](out := np.zeros(1, np.int32))
+    assert out[0] == 4

@@ -29,7 +29,7 @@ from ascendcore.dialects.triton import (
 from ascendcore.dialects.triton.blocks import BlockPointer
 from ascendcore.dialects.triton.builtin import call_op
 from ascendcore.dialects.triton.tensor import static, tensor, to_tensor, truth
-from ascendcore.frontend import Dialect, Traced
+from ascendcore.frontend import Dialect, JitFunction, Traced
 from ascendcore.ir import Value
 
 _METHODS: dict[str, Callable[..., object]] = {
@@ -81,6 +81,9 @@ class _Triton(Dialect):
 
     def admit_global(self, name: str, thing: object, scope: dict[str, object]) -> None:
         outer_names.admit(name, thing, scope)
+
+    def shows_through(self, outer: object) -> bool:
+        return isinstance(outer, JitFunction | types.constexpr)
 
     def unwrap(self, thing: object) -> object:
         # Triton's lists are tuples. One that changed under a run-time `if` could not be merged.

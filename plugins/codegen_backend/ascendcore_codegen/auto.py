@@ -6,7 +6,7 @@ The choice depends on the kernel and the launch alone, so the same launch always
 import functools
 from collections.abc import Callable
 
-from ascendcore import KernelError
+from ascendcore import KernelError, ops
 from ascendcore.backend import Executable, Launch, Walker
 from ascendcore.plugins import registry
 from ascendcore_codegen.cpp import toolchain
@@ -41,12 +41,20 @@ class Auto:
         raise choices[0]()  # type: ignore[misc]
 
     def _interpret(self) -> Executable:
-        return registry().backend(INTERPRETER).compile(self._walker)  # type: ignore[misc]
+        executable = registry().backend(INTERPRETER).compile(self._walker)  # type: ignore[misc]
+        if any(op.spec not in _core_ops() for op in self._walker.source.body.walk()):
+            _ = self._walker.kernel  # lowering is lazy, and only it finds an op that has no hook
+        return executable
 
     def _compile(self) -> Executable:
         from ascendcore_codegen.cpp.launcher import Library  # noqa: PLC0415 - most test suites never need it
 
         return Library(registry().binding("cpp").lower(self._walker.source, lazily=True), optimized=True)
+
+
+@functools.cache
+def _core_ops() -> frozenset[object]:
+    return frozenset(ops.core_ops())
 
 
 def _cost(work: Work) -> int:
