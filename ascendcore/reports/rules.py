@@ -54,6 +54,7 @@ RULES: dict[str, tuple[str, str]] = {
         "The device touches a masked-off address outside the tensor",
         "Clamp the offsets of the masked-off lanes.",
     ),
+    "no-output": ("A PyPTO kernel writes none of its arguments", "Write `out[:] = ...`, since `out = ...` only binds."),
     "nan-origin": (
         "A NaN is stored, and this line made it or loaded it",
         "Guard the operands that the message shows, or replace those lanes before the store.",
