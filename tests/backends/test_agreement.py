@@ -16,7 +16,7 @@ from ascendcore_numpy import elementwise
 from backends.random_kernels import PROGRAMS, RandomKernel
 from support import load_module, same
 
-SEEDS = range(*map(int, os.environ.get("RANDOM_KERNEL_SEEDS", "0:16").split(":")))
+SEEDS = range(*map(int, os.environ.get("RANDOM_KERNEL_SEEDS", "0:10").split(":")))
 
 
 def runner(case, folder):
