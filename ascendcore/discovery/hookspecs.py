@@ -80,6 +80,11 @@ def ascendcore_tuning(
 
 
 @_hookspec
+def ascendcore_warming(kernel: Kernel, call: Call, settings: Settings) -> None:
+    """Called by Triton's `kernel.warmup(...)`, which compiles on the device and launches nothing."""
+
+
+@_hookspec
 def ascendcore_summary(counts: Mapping[tuple[str, ...], int], entries: Entries) -> Iterable[str] | None:
     """Lines for the end of a report, or of a pytest session. `counts` has the totals of `count` in all processes."""
 

@@ -115,6 +115,18 @@ def test_a_tuner_passes_over_the_configs_that_are_refused(run):
     assert "2 compiled, 2 refused, 0 not compiled (4 specialisations of 1 kernel)" in done.summary
 
 
+@pytest.mark.parametrize(
+    "host",
+    [
+        "fill.warmup(out, 3, 'works', 128, grid=(1,))",
+        TUNED.format((128,)).replace("[(1,)](", ".warmup(")[:-1] + ", grid=(1,))",
+    ],
+)
+def test_a_warmup_gets_a_verdict(run, host):
+    done = run(host)
+    assert (done.codes, done.filled) == ([("ub-overflow", "error")], 0)
+
+
 def test_it_is_an_error_if_no_config_compiles(run):
     done = run(TUNED.format((256, 128)))
     assert (done.codes, done.first.details[0]) == ([("ub-overflow", "error")], "none of the 2 configs compiles")

@@ -128,6 +128,22 @@ def test_ascendcore_launching():
     assert seen == [("kernel", "triton", ["x"])]
 
 
+def test_ascendcore_warming():
+    @triton.jit
+    def kernel(x, VALUE: tl.constexpr):
+        tl.store(x, VALUE)
+
+    @hookimpl
+    def warming(call):
+        heard.append(call.arguments["VALUE"])
+
+    heard = []
+    with installed(ascendcore_warming=warming):
+        kernel.warmup(np.int32([0]), 1, grid=(1,))
+        kernel[(1,)](np.int32([0]), 2)
+    assert heard == [1]
+
+
 def test_ascendcore_tuning():
     @triton.autotune([triton.Config({"VALUE": value}) for value in (1, 2, 3)], key=[])
     @triton.jit

@@ -11,6 +11,7 @@ from typing import Any
 
 import attrs
 
+from ascendcore import config
 from ascendcore.backend import Call
 from ascendcore.diagnostics import Refusal, unknown_name
 from ascendcore.dialects.triton import refusals, types
@@ -20,6 +21,7 @@ from ascendcore.dialects.triton.rules import TRITON
 from ascendcore.frontend.fingerprints import is_symbolic
 from ascendcore.ir import DType, Kernel, Value, format_kernel
 from ascendcore.launcher import Arguments, Built, Launcher
+from ascendcore.plugins import registry
 from ascendcore.runtime import Grid
 
 __all__ = ["CompiledKernel", "JITFunction", "KernelInterface", "constexpr_function", "jit"]
@@ -43,7 +45,10 @@ class KernelInterface(abc.ABC):
 
     def warmup(self, *args: Any, grid: object, **kwargs: Any) -> Any:
         """A dtype may stand for a tensor."""
-        return self.run(*args, grid=grid, warmup=True, **kwargs)
+        compiled = self.run(*args, grid=grid, warmup=True, **kwargs)
+        if isinstance(compiled, CompiledKernel):  # a tuner gives a list, and has told the plugins of its configs
+            registry().hook.ascendcore_warming(kernel=compiled._kernel, call=compiled._call, settings=config.settings())
+        return compiled
 
 
 @attrs.frozen

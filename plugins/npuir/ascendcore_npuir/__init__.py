@@ -50,6 +50,12 @@ def ascendcore_launching(kernel: "Kernel", launch: "Launch") -> None:
         _module("launches").judge_launch(kernel, launch)
 
 
+@_hookimpl
+def ascendcore_warming(kernel: "Kernel", call: "Call", settings: "Settings") -> None:
+    if switch.is_on():
+        _module("launches").judge_warmup(kernel, call, settings)
+
+
 @_hookimpl(wrapper=True)
 def ascendcore_tuning(
     settings: "Settings", calls: Callable[[], Mapping[str, "Call"]]

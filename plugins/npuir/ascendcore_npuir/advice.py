@@ -52,6 +52,8 @@ def _groups(names: list[str]) -> Iterator[list[str]]:
     if len(blocks) > 1:
         yield blocks
     yield from ([name] for name in names[len(blocks) :][:_SIZES_TRIED])
+    if len(names) > max(len(blocks), 1):  # a shape may tie one size to another
+        yield names
 
 
 def _search(job: Job, sizes: Mapping[str, int], last: Verdict, judge: Callable[[Job], Verdict]) -> str | None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import attrs
 
 from ascendcore import KernelError, ops, plugins
-from ascendcore.backend import Launch, Settings, report, working
+from ascendcore.backend import Call, Launch, Settings, report, working
 from ascendcore.diagnostics import Diagnostic
 from ascendcore.estimate import memory_faults
 from ascendcore.ir import Kernel
@@ -98,6 +98,14 @@ def judge_launch(kernel: Kernel, launch: Launch) -> None:
     waiting = _Waiting(case, kernel.name, estimate, settings)
     if not any(op.spec is ops.alloc for op in kernel.body.walk()):  # the sizes of explicit buffers are no estimate
         launch.settings = settings.updated({"ignore": _ESTIMATED}, "the vendor's compiler")
+    _hand_over(waiting)
+
+
+def judge_warmup(kernel: Kernel, call: Call, settings: Settings) -> None:
+    _hand_over(_Waiting(judge.submit(call, kernel.location, settings, with_advice=True), kernel.name, [], settings))
+
+
+def _hand_over(waiting: _Waiting) -> None:
     background = next(reversed(_backgrounds), None)
     _report(background.exchange(waiting) if background else [waiting])
 

@@ -48,6 +48,9 @@ _LACKS = {
 
 _NO_LINE = "it names no line: take out parts of the kernel until it compiles"
 _HINTS = {
+    r"\w+ is not defined": "if it is a variable of an enclosing function, pass it as an argument",
+    "__index__ returned non-int": "if this calls a Python function, such as math.sqrt, call it outside the kernel",
+    "'NoneType' object has no attribute 'group'": "if the kernel's name is not ASCII, rename it",
     "Callable constexpr": "pass a plain value: this version takes no function or tl.constexpr object as an argument",
     "'constexpr' object has no attribute 'to'": "use tl.cast: constants have no `to`, and an argument of 1 becomes one",
 }
@@ -142,7 +145,7 @@ class Reader:
             return self._unsure(f"the toolchain could not work: {kind}: {_one_line(message)}")
         if not lines and (verdict := self._errors()):  # a pass that runs inside Python has printed the reason
             return verdict
-        hint = next((hint for start, hint in _HINTS.items() if message.startswith(start)), "")
+        hint = next((hint for start, hint in _HINTS.items() if re.match(start, message)), "")
         return self._refused(f"{self._front_end} refuses this: {_one_line(message) or kind}", location, hint)
 
     def _crash(self) -> Verdict:

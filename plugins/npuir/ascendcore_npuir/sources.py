@@ -50,6 +50,8 @@ class _Outline:
     """The names that it reads from outside, each with the attributes that follow it."""
     labels: frozenset[tuple[str, ...]]
     """Those of the chains that stand only in annotations, such as `torch.Tensor`."""
+    assigned: tuple[str, ...]
+    """Until its assignment, such a name means the global, unlike in Python."""
 
 
 def _chain(node: ast.AST) -> tuple[str, ...]:
@@ -77,12 +79,14 @@ def _outline(source: str) -> _Outline:
     decorators = frozenset(name for each in tree.decorator_list for name in _chain(each))
     tree.decorator_list = []
     stored = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    local = stored | {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+    parameters = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+    local = stored | parameters
     chains = tuple(dict.fromkeys(chain for chain in _chains(tree) if chain[0] not in local))
     for node in ast.walk(tree):
         vars(node).update(annotation=None, returns=None)
     labels = frozenset(chains).difference(_chains(tree))
-    return _Outline("\n".join(source.split("\n")[tree.lineno - 1 :]), tree.lineno - 1, decorators, chains, labels)
+    text = "\n".join(source.split("\n")[tree.lineno - 1 :])
+    return _Outline(text, tree.lineno - 1, decorators, chains, labels, tuple(sorted(stored - parameters)))
 
 
 @functools.cache
@@ -225,7 +229,14 @@ class Encoder:
         entry, closure = self.table[scope[1]], {}
         cells = dict(zip(plain.__code__.co_freevars, plain.__closure__ or (), strict=True))
         annotations: Mapping[str, object] = plain.__globals__.get("__annotations__", {})
-        for chain in outline.chains:
+        readable = self._triton.JITFunction, self._triton.language.constexpr
+        shadowed = (
+            (name,)
+            for name in outline.assigned
+            if isinstance(value := plain.__globals__.get(name), readable)
+            or (name in annotations and isinstance(value, int | float))
+        )
+        for chain in (*outline.chains, *shadowed):
             name = chain[0]
             encode = functools.partial(self.encode, where=name, path=chain[1:], is_label=chain in outline.labels)
             if name in cells:

@@ -124,6 +124,12 @@ def test_the_hint_finds_a_global_block_size(judge):
     assert only(findings, "ub-overflow").hint.startswith("WIDTH=16384,")
 
 
+def test_sizes_that_a_shape_ties_are_halved_together(judge):
+    body = "tl.store(q + tl.arange(0, HALF), tl.sum(tl.reshape(tl.load(p + i), [2, HALF]), 0))"
+    found = only(judge(body, block=2**16, before="HALF = tl.constexpr(2**15)"), "ub-overflow")
+    assert found.hint.startswith("B=16384, HALF=8192,")  # it needs 10 bytes for each lane
+
+
 def test_a_kernel_that_fits_only_on_a_retry(judge):
     body = "for start in range(0, n, B):\n    tl.store(p + start + i, tl.load(q + start + i) + 1)"
     assert "double buffering" in only(judge(body, block=2**15), "ub-at-risk").text
