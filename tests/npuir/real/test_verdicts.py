@@ -148,6 +148,11 @@ def test_a_call_over_several_lines_is_reported_at_its_first(judge):
     assert only(judge(body, "i4"), "scalar-fallback").location.source == "tl.store("
 
 
+def test_a_name_means_the_global_until_it_is_assigned(judge):
+    before = "@triton.jit\ndef scale(x): return 2 * x"
+    assert judge("scale = scale(tl.load(p + i))\ntl.store(q + i, scale)", before=before) == []
+
+
 def test_annotations_may_name_anything(judge):
     before = """
         import torch, typing
