@@ -5,7 +5,7 @@ BIN := .venv/bin
 PROJECTS := . plugins/numpy_backend plugins/codegen_backend plugins/symbolic plugins/npuir
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-3.13 test-lowest test-toolchain test-page lint
+.PHONY: demo test test-slow test-3.13 test-lowest test-toolchain test-page lint
 
 demo: .venv/product.stamp
 	$(BIN)/python examples/embedding_softmax.py
@@ -13,7 +13,11 @@ demo: .venv/product.stamp
 # Tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE, each would compile our sources again.
 test: .venv/test.stamp
 	$(BIN)/python -m compileall -q ascendcore plugins
-	$(BIN)/python -m pytest --quiet --numprocesses auto --dist worksteal
+	$(BIN)/python -m pytest --quiet --numprocesses auto --dist worksteal -m 'not slow'
+
+# Those that spend minutes in the C++ optimiser or in building wheels.
+test-slow: .venv/test.stamp
+	$(BIN)/python -m pytest --quiet --numprocesses auto --dist worksteal -m slow tests/plugins tests/cpp
 
 # What a version of Python can change: its syntax tree, its debugger and the finding of plugins. It needs no torch.
 test-3.13:

@@ -158,6 +158,7 @@ print("agreed")
 """
 
 
+@pytest.mark.slow
 def test_the_runtime_is_clean_under_the_sanitizers(tmp_path):
     asked = subprocess.run(["c++", "-print-file-name=libasan.so"], capture_output=True, text=True, check=True)
     library = asked.stdout.strip()

@@ -20,7 +20,7 @@ def table(text):
     }
 
 
-@pytest.mark.parametrize("name", ["numpy", "cpp"])
+@pytest.mark.parametrize("name", ["numpy", pytest.param("cpp", marks=pytest.mark.slow)])
 def test_our_backends_conform_and_every_op_has_a_case(name, tmp_path):
     (tmp_path / "ascendcore.toml").write_text("always_optimize = true")
     done = command("conformance", "--backend", name, cwd=tmp_path, timeout=900)

@@ -20,6 +20,8 @@ from packaging.requirements import Requirement
 
 from support import FILL_SCRIPT
 
+pytestmark = pytest.mark.slow
+
 NUMPY, CODEGEN, SYMBOLIC = PLUGINS = ["plugins/numpy_backend", "plugins/codegen_backend", "plugins/symbolic"]
 EXAMPLES = ["examples/plugins/popcount", "examples/plugins/serial", "examples/plugins/traffic"]
 
