@@ -52,7 +52,7 @@ def _can_overwrite(walker: Walker, old: Value, new: Value) -> bool:
         if value is old:
             return True
         op = liveness.definition(value)
-        pending += op.operands if op and Trait.ELEMENTWISE in op.spec.traits else ()
+        pending += op.operands if op and op.has(Trait.ELEMENTWISE) else ()
     return False
 
 
@@ -83,8 +83,8 @@ class _Loop:
             function, [old for old, _ in pairs if not old.shape], [new for _, new in pairs if not new.shape]
         )
         for old, _ in moved:
-            if old in self._spares:
-                function.code.line(f"ac::swap({old.memory.pointer}, {self._spares[old].memory.pointer});")
+            if spare := self._spares.get(old):
+                function.code.line(f"ac::swap({old.memory.pointer}, {spare.memory.pointer});")
         function.code.line(f"if (program.is_cancelled({function.work - self._work_before + 1})) return;")
 
 
