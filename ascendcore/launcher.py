@@ -1,9 +1,10 @@
 """The one launcher: it binds a launch's arguments, keys them, finds or builds the kernel, and runs it."""
 
 import abc
+import functools
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn, Self, TypeAlias
 
 import attrs
 import numpy as np
@@ -12,7 +13,8 @@ from ascendcore import config
 from ascendcore.backend import Buffer, Call, working
 from ascendcore.backend.buffers import as_buffer
 from ascendcore.backend.findings import note_raised
-from ascendcore.diagnostics import Refusal
+from ascendcore.binder import Binder, binder
+from ascendcore.diagnostics import AscendcoreError, Refusal
 from ascendcore.frames import at_the_kernels_line
 from ascendcore.frontend import Dialect, JitFunction
 from ascendcore.frontend.fingerprints import as_constant, fingerprint
@@ -26,18 +28,30 @@ _MAX_SPECIALISATIONS = 1024
 _OWN_KEYS = frozenset({int, bool, str, type(None)})
 
 
-@attrs.frozen
-class Static:
-    """The form of an argument that is compiled in."""
+class Static(tuple[Hashable, ...]):
+    """The form of an argument that is compiled in. The tuple is its key, so comparing two runs no Python code."""
 
-    value: object = attrs.field(eq=False)
-    key: Hashable
+    value: object
+    __match_args__ = ("value",)
+
+    @classmethod
+    def of(cls, value: object, *key: Hashable) -> Self:
+        form = cls(key)
+        form.value = value
+        return form
+
+
+@functools.lru_cache(maxsize=_MAX_SPECIALISATIONS, typed=True)
+def _keyed_by_itself(value: Hashable) -> Static:
+    return Static.of(value, type(value), value)
 
 
 class Arguments:
     """Collects the run-time arguments of one launch, while the dialect computes their forms."""
 
-    def __init__(self, *, is_warmup: bool) -> None:
+    __slots__ = ("is_keyed", "is_warmup", "listed", "objects", "params", "passed")
+
+    def __init__(self, is_warmup: bool = False) -> None:
         self.is_warmup = is_warmup
         self.params: list[tuple[str, DType]] = []
         self.passed: list[Number | Buffer] = []
@@ -56,7 +70,7 @@ class Arguments:
 
     def static(self, name: str, value: object) -> Static:
         if type(value) in _OWN_KEYS:
-            return Static(value, (type(value), value))
+            return _keyed_by_itself(value)
         value = value.item() if isinstance(value, np.generic) else as_constant(value)
         _refuse_tensors(name, value)
         if (key := fingerprint(value)) is None:
@@ -65,7 +79,11 @@ class Arguments:
             return self.static(name, key.with_constants(value))
         else:
             self.objects += key.objects
-        return Static(value, key)
+        return Static.of(value, key)
+
+
+Reader: TypeAlias = Callable[[str, Any, Arguments], Hashable]
+"""Gives the form of a named argument, and adds to `Arguments` what is passed at run time."""
 
 
 def _refuse_tensors(name: str, value: object) -> None:
@@ -104,15 +122,12 @@ class Launcher(JitFunction, abc.ABC):
 
     def __init__(self, fn: Callable[..., Any], dialect: Dialect) -> None:
         super().__init__(fn, dialect)
-        parameters = self.signature.parameters
-        self._names = dict.fromkeys(parameters)
-        self._takes_any_keyword = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-        self._is_plain = all(each.kind is each.POSITIONAL_OR_KEYWORD for each in parameters.values())
+        self._reader_for: Callable[[str, type], Reader] = functools.lru_cache(_MAX_SPECIALISATIONS)(self._reader)
         self._specialisations: dict[Hashable, _Specialisation] = {}
 
     @abc.abstractmethod
-    def _form(self, name: str, value: object, arguments: Arguments) -> Hashable:
-        """It also adds to `arguments` what is passed at run time."""
+    def _reader(self, name: str, kind: type) -> Reader:
+        """For the arguments of one type that one parameter gets. It is asked once."""
 
     @abc.abstractmethod
     def _in_kernel(self, form: Any, params: Iterator[Value]) -> object:
@@ -128,65 +143,83 @@ class Launcher(JitFunction, abc.ABC):
     def _build(self, trace: Callable[[], Kernel], options: Mapping[str, object], /) -> Built:
         return Built(attrs.evolve(trace(), options=dict(options)))
 
+    @functools.cached_property
+    def _bind(self) -> Binder:
+        return binder(self.signature)
+
     def _launch(
         self, grid: object, args: Sequence[object], kwargs: dict[str, object], *, is_warmup: bool = False
     ) -> tuple[Kernel, Call]:
         """A warm-up only builds the kernel."""
-        with at_the_kernels_line(note_raised):
+        try:
             try:
-                others = [] if self._takes_any_keyword else [name for name in kwargs if name not in self._names]
-                options = self._options({name: kwargs.pop(name) for name in others})
-                call = Call(self.dialect_name, self, self._bind(args, kwargs), options)
-                arguments, settings = Arguments(is_warmup=is_warmup), config.settings()
+                call, arguments, settings = self._call(args, kwargs), Arguments(is_warmup), config.settings()
                 if is_warmup:
                     return self._specialise(call, arguments, settings).built.kernel, call
                 extents = self._grid(grid, call.arguments)
                 found = self._specialise(call, arguments, settings)
-                if found.built.programs_per_block > 1:
-                    extents = extents[0] * found.built.programs_per_block, *extents[1:]
-                    call = attrs.evolve(call, programs_per_block=found.built.programs_per_block)
-                if found.built.temporaries:
-                    arguments.passed += found.built.temporaries(arguments.passed)
+                built = found.built
+                if built.programs_per_block > 1:
+                    extents = extents[0] * built.programs_per_block, *extents[1:]
+                    call.programs_per_block = built.programs_per_block
+                if built.temporaries:
+                    arguments.passed += built.temporaries(arguments.passed)
             except Refusal as refusal:
                 raise refusal.at(self.location) from None
             found.plan.launch(extents, arguments.passed, settings, arguments.listed, call)
-        return found.built.kernel, call
+        except AscendcoreError:
+            with at_the_kernels_line(note_raised):  # entered only now, since a `try` is free and a `with` is not
+                raise
+        return built.kernel, call
 
-    def _bind(self, args: Sequence[object], kwargs: Mapping[str, object]) -> Mapping[str, object]:
-        given = dict(zip(self._names, args, strict=False), **kwargs)
-        if self._is_plain and len(given) == len(self._names) == len(args) + len(kwargs):
-            return given  # `inspect` would take longer than a small launch
+    def _call(self, args: Sequence[object], kwargs: dict[str, object]) -> Call:
         try:
-            bound = self.signature.bind(*args, **kwargs)
+            given, others = self._bind(*args, **kwargs)
         except TypeError as error:
-            raise Refusal(f"bad launch: {error}", hint=f"its parameters are {', '.join(self._names)}") from None
-        bound.apply_defaults()
-        return bound.arguments
+            self._refuse_call(args, kwargs, error)
+        return Call(self.dialect_name, self, given, self._options(others))
+
+    def _refuse_call(self, args: Sequence[object], kwargs: dict[str, object], error: TypeError) -> NoReturn:
+        """A misspelt keyword also leaves a parameter with no argument, so it is looked for first."""
+        parameters = self.signature.parameters
+        if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+            self._options({name: value for name, value in kwargs.items() if name not in parameters})
+        try:
+            self.signature.bind(*args, **{name: value for name, value in kwargs.items() if name in parameters})
+        except TypeError as clearer:
+            error = clearer
+        raise Refusal(f"bad launch: {error}", hint=f"its parameters are {', '.join(parameters)}") from None
 
     def _specialise(self, call: Call, arguments: Arguments, settings: config.Settings) -> _Specialisation:
-        forms = [self._form(name, call.arguments[name], arguments) for name in self._names]
-        options = [(name, arguments.static(name, value)) for name, value in call.options.items()]
-        key = (settings.chip.name, settings.toolchain, *forms, *options)  # a dialect may ask for either
+        forms, reader_for = [], self._reader_for
+        for name, value in call.arguments.items():
+            forms.append(reader_for(name, type(value))(name, value, arguments))
+        key = (settings.chip.name, settings.toolchain, *forms)  # a dialect may ask for either
+        for name, value in call.options.items():
+            key += name, arguments.static(name, value)
         known = self._specialisations.get(key)
         if known and arguments.is_keyed and known.guards.hold(arguments.objects):
             return known
+        found = self._rebuild(call, forms, arguments, known)
+        if len(self._specialisations) >= _MAX_SPECIALISATIONS:
+            self._specialisations.clear()
+        self._specialisations[key] = found
+        return found
 
+    def _rebuild(
+        self, call: Call, forms: Sequence[Hashable], arguments: Arguments, known: _Specialisation | None
+    ) -> _Specialisation:
         def in_kernel(values: Iterator[Value]) -> dict[str, object]:
             seen = (form.value if isinstance(form, Static) else self._in_kernel(form, values) for form in forms)
-            return dict(zip(self._names, seen, strict=True))
+            return dict(zip(call.arguments, seen, strict=True))
 
         params = [(name, TileType(dtype)) for name, dtype in arguments.params]
         guards = Guards(known.guards if known else None)
         with working("building", self.location.function), guards.recording(arguments.objects):
             built = self._build(lambda: self.trace(params, in_kernel), call.options)
         if known and _is_same_kernel(known.built.kernel, built.kernel):  # so what was compiled for it is kept
-            built, plan = attrs.evolve(built, kernel=known.built.kernel), known.plan
-        else:
-            plan = Plan(built.kernel)
-        if len(self._specialisations) >= _MAX_SPECIALISATIONS:
-            self._specialisations.clear()
-        found = self._specialisations[key] = _Specialisation(built, plan, guards)
-        return found
+            return _Specialisation(attrs.evolve(built, kernel=known.built.kernel), known.plan, guards)
+        return _Specialisation(built, Plan(built.kernel), guards)
 
 
 def _is_same_kernel(old: Kernel, new: Kernel) -> bool:

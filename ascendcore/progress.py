@@ -34,7 +34,7 @@ class _Line:
 
     def end(self, work: "working") -> None:
         with self._lock:
-            if work in self._work:  # not so in a forked child
+            if work in self._work:  # not so in a forked child, or if it began with no terminal
                 self._work.remove(work)
             if not self._work:
                 self.erase()
@@ -82,19 +82,18 @@ class working:
     """A `with` block of work, such as `working("compiling", kernel.name)`. The innermost one is shown.
 
     With no subject, it has that of the work around it. Nothing is shown during work that `is_silent`,
-    since that may use the terminal itself.
+    since that may use the terminal itself. One may be entered many times, also by several threads at once.
     """
 
     def __init__(self, doing: str, subject: str = "", *, is_silent: bool = False) -> None:
         self.doing, self.subject, self.is_silent = doing, subject, is_silent
 
     def __enter__(self) -> None:
-        self._has_begun = _was_terminal(sys.stderr)
-        if self._has_begun:
+        if _was_terminal(sys.stderr):
             _line.begin(self)
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        if self._has_begun:
+        if _line._work:
             _line.end(self)
 
 

@@ -17,7 +17,8 @@ from ascendcore.chips import MAX_PROGRAMS
 from ascendcore.diagnostics import AscendcoreError, Diagnostic, Level, Refusal
 from ascendcore.ir import Kernel, Number
 from ascendcore.passes.device import device_faults, overflows
-from ascendcore.plugins import Binding, registry
+from ascendcore.plugins import Binding, Registry, registry
+from ascendcore.plugins.registry import checks_every_hook
 
 Grid: TypeAlias = tuple[int, int, int]
 
@@ -50,15 +51,35 @@ def use(backend: str | None = None, **settings: object) -> Iterator[None]:
         yield
 
 
+@attrs.define
+class _Route:
+    """The way to a backend that a kernel's launches take, for as long as the first three fields are in force."""
+
+    given: config.Settings
+    plugins: Registry
+    checks_every_hook: bool
+    settings: config.Settings
+    """`given`, with the warnings that the backend or a config key makes errors."""
+    certain_faults: list[Diagnostic]
+    possible_faults: list[Diagnostic]
+    memory_faults: list[Diagnostic]
+    executable: Executable | None = None
+    """None until a launch gets that far. One that a plugin skips needs no backend."""
+    needs_memory: bool = True
+
+
 class Plan:
     """A kernel, with all that its launches share: its faults on each chip, and what each backend made of it."""
 
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
         self._reaches_by_address = any(op.spec.effects.by_address for op in kernel.body.walk())
-        self._prints = any(op.name in _PRINTING_OPS for op in kernel.body.walk())
+        prints = any(op.name in _PRINTING_OPS for op in kernel.body.walk())
+        self._running = working("running", kernel.name, is_silent=prints)
+        self._counter = _LAUNCHES, kernel.location.file, kernel.name
         self._executables: dict[Binding, Executable] = {}
-        self._faults: dict[Hashable, tuple[list[Diagnostic], ...]] = {}
+        self._faults: dict[Hashable, tuple[list[Diagnostic], list[Diagnostic], list[Diagnostic]]] = {}
+        self._last_route: _Route | None = None
 
     def launch(
         self, grid: Grid, arguments: Sequence[Number | Buffer], settings: config.Settings,
@@ -75,29 +96,41 @@ class Plan:
                 buffers.append(argument)
                 argument = len(buffers) - 1
             numbers.append(argument)
-        others = [*listed, *reachable_by_address()] if self._reaches_by_address else []
-        kernel, plugins, as_given = self._kernel, registry(), settings
-        if errors := plugins.errors(settings.backend) + settings.implied_errors:
-            settings = attrs.evolve(settings, levels={**dict.fromkeys(errors, Level.ERROR), **settings.levels})
-        request = Launch(grid, tuple(numbers), (*buffers, *others), len(buffers), settings, call)
-        certain, possible, memory_faults = self._faults_under(settings)
-        for diagnostic in certain:
+        passed = len(buffers)
+        if self._reaches_by_address:
+            buffers += (*listed, *reachable_by_address())
+        kernel, route = self._kernel, self._route(settings)
+        request = Launch(grid, tuple(numbers), tuple(buffers), passed, route.settings, call)
+        for diagnostic in route.certain_faults:
             request.report(diagnostic)
-        for diagnostic in possible:  # no backend makes errors of these
-            report(diagnostic, as_given)
+        for diagnostic in route.possible_faults:  # no backend makes errors of these
+            report(diagnostic, settings)
         if not 0 < (programs := request.programs) <= MAX_PROGRAMS:
             _report_grid(kernel, request)
-        is_skipped = any(plugins.hook.ascendcore_launching(kernel=kernel, launch=request))
-        for diagnostic in memory_faults:  # after the hook, since a plugin may know better
+        is_skipped = False
+        for hook in route.plugins.launch_hooks:
+            is_skipped = bool(hook(kernel, request)) or is_skipped
+        for diagnostic in route.memory_faults:  # after the hooks, since a plugin may know better
             request.report(diagnostic)
-        if not is_skipped:
-            executable = self._executable(request)
-            if programs:
-                count(_LAUNCHES, kernel.location.file, kernel.name)
-                with working("running", kernel.name, is_silent=self._prints):
-                    executable(request)
+        if is_skipped:
+            return
+        executable = self._executable(route, buffers)
+        if programs:
+            count(*self._counter)
+            with self._running:
+                executable(request)
 
-    def _faults_under(self, settings: config.Settings) -> tuple[list[Diagnostic], ...]:
+    def _route(self, given: config.Settings) -> _Route:
+        route, plugins, checks = self._last_route, registry(), checks_every_hook.get()
+        if route and route.given is given and route.plugins is plugins and route.checks_every_hook is checks:
+            return route
+        settings = given
+        if errors := plugins.errors(given.backend) + given.implied_errors:
+            settings = attrs.evolve(given, levels={**dict.fromkeys(errors, Level.ERROR), **given.levels})
+        route = self._last_route = _Route(given, plugins, checks, settings, *self._faults_under(settings))
+        return route
+
+    def _faults_under(self, settings: config.Settings) -> tuple[list[Diagnostic], list[Diagnostic], list[Diagnostic]]:
         is_judging = settings.levels.get("device-differs") is Level.ERROR
         kernel, key = self._kernel, (settings.chip.name, "chip" in settings.origins, settings.toolchain, is_judging)
         if key not in self._faults:
@@ -105,16 +138,19 @@ class Plan:
             self._faults[key] = (*faults, [*overflows(kernel, settings.chip)])
         return self._faults[key]
 
-    def _executable(self, request: Launch) -> Executable:
-        binding = chosen_backend(request.settings)
-        for buffer in request.buffers if binding.backend.needs_memory else ():
+    def _executable(self, route: _Route, buffers: Sequence[Buffer]) -> Executable:
+        if route.executable is None:
+            route.needs_memory = chosen_backend(route.settings).backend.needs_memory
+        for buffer in buffers if route.needs_memory else ():
             if not buffer.has_memory:
                 text = f"argument {buffer.name!r} is on meta, so it has no memory"
                 raise Refusal(text, hint=NO_MEMORY_HINT).at(self._kernel.location)
-        if binding not in self._executables:
-            with working("compiling", self._kernel.name):
-                self._executables[binding] = _compile(self._kernel, binding)
-        return self._executables[binding]
+        if route.executable is None:
+            if (binding := chosen_backend(route.settings)) not in self._executables:
+                with working("compiling", self._kernel.name):
+                    self._executables[binding] = _compile(self._kernel, binding)
+            route.executable = self._executables[binding]
+        return route.executable
 
 
 def launches_in(run: Journal) -> dict[tuple[str, str], int]:

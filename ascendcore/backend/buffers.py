@@ -1,7 +1,6 @@
 """Arrays and tensors as the memory that a kernel sees. Nothing is copied."""
 
 import abc
-import functools
 import sys
 import types
 import weakref
@@ -141,23 +140,24 @@ def as_buffer(name: str, argument: object, *, is_logical: bool = False) -> Buffe
     """
     if isinstance(argument, np.ndarray):
         return _from_array(name, argument)
+    if (torch := sys.modules.get("torch")) and isinstance(argument, torch.Tensor):
+        return from_tensor(name, argument, is_logical)
+    return argument.buffer(name) if isinstance(argument, StandIn) else None
+
+
+def is_tensor_type(kind: type) -> bool:
     torch = sys.modules.get("torch")  # whoever has a tensor has imported it
-    if not (torch and isinstance(argument, torch.Tensor)):
-        return argument.buffer(name) if isinstance(argument, StandIn) else None
-    with torch._C.DisableTorchFunction():  # to see the memory itself, and not the NPU that it poses as
-        return _from_tensor(name, argument, is_logical)
+    return torch is not None and issubclass(kind, torch.Tensor)
 
 
-@functools.cache
-def _named(foreign: object) -> DType | str:
-    """Our type for one of NumPy's or torch's, or else its name."""
-    name = foreign.name if isinstance(foreign, np.dtype) else str(foreign).removeprefix("torch.")
-    return dtypes.BY_NAME.get(name, name)
+_OUR_TYPES: dict[object, DType] = {}
+"""For each type of NumPy's or torch's that has been met."""
 
 
 def _dtype(name: str, foreign: object) -> DType:
-    if isinstance(dtype := _named(foreign), DType):
-        return dtype
+    dtype = foreign.name if isinstance(foreign, np.dtype) else str(foreign).removeprefix("torch.")
+    if dtype in dtypes.BY_NAME:
+        return _OUR_TYPES.setdefault(foreign, dtypes.BY_NAME[dtype])
     raise Refusal(
         f"argument {name!r} has elements of {dtype}, which a kernel cannot use",
         code="unsupported" if dtype.startswith(_NOT_BUILT) else "compile",
@@ -166,7 +166,7 @@ def _dtype(name: str, foreign: object) -> DType:
 
 
 def _from_array(name: str, array: NDArray[Any]) -> Buffer:
-    dtype, address = _dtype(name, array.dtype), array.__array_interface__["data"][0]
+    dtype, address = _OUR_TYPES.get(array.dtype) or _dtype(name, array.dtype), array.ctypes.data
     if not array.dtype.isnative or address % dtype.size:
         text = f"argument {name!r} is not aligned, or not in this machine's byte order"
         raise Refusal(text, hint=f"pass {name}.astype('{dtype}')")
@@ -188,31 +188,39 @@ def _byte_bounds(array: NDArray[Any]) -> tuple[int, int]:
     return first + backward, first + sum(reaches) - backward + array.itemsize
 
 
-def _from_tensor(name: str, tensor: Any, is_logical: bool) -> Buffer:
-    dtype, is_meta = _dtype(name, tensor.dtype), tensor.is_meta
-    if not (is_meta or tensor.is_cpu) or tensor.layout is not sys.modules["torch"].strided:
-        raise Refusal(
-            f"argument {name!r} is not a dense tensor in CPU memory: it is {tensor.layout} on {tensor.device}",
-            hint="allocate it on the CPU, or pass its .to_dense().cpu()",
-        )
-    try:
-        storage, first = tensor.untyped_storage(), tensor.storage_offset()
-        size = storage.nbytes()
-        origin = _nowhere.address(storage) if is_meta else _real_address(storage, size)
-    except (RuntimeError, NotImplementedError):
-        origin = None
-    if origin is None:
-        text = f"argument {name!r} has no memory of its own"
-        raise Refusal(text, hint="launch outside torch's tracing and transforms")
-    if not is_logical and (blocked := getattr(storage, BLOCKED_FORMAT, None)):
+def from_tensor(name: str, tensor: Any, is_logical: bool = False) -> Buffer:
+    """Nothing is kept from an earlier launch, since a storage may be resized or replaced at any time."""
+    torch = sys.modules["torch"]
+    with torch._C.DisableTorchFunction():  # to see the memory itself, and not the NPU that it poses as
+        dtype = _OUR_TYPES.get(tensor.dtype) or _dtype(name, tensor.dtype)
+        if not ((is_cpu := tensor.is_cpu) or tensor.is_meta) or tensor.layout is not torch.strided:
+            raise Refusal(
+                f"argument {name!r} is not a dense tensor in CPU memory: it is {tensor.layout} on {tensor.device}",
+                hint="allocate it on the CPU, or pass its .to_dense().cpu()",
+            )
+        try:
+            storage, first = tensor.untyped_storage(), tensor.storage_offset()
+            size = storage.nbytes()
+            if not is_cpu:
+                origin = _nowhere.address(storage)
+            elif type(tensor) is torch.Tensor or storage.device.type == "cpu":  # a subclass may only claim to be there
+                origin = storage.data_ptr()
+            else:
+                raise _without_memory(name)
+        except (RuntimeError, NotImplementedError):
+            raise _without_memory(name) from None
+    if size and not origin:
+        raise _without_memory(name)
+    notes, element = storage.__dict__, dtype.size
+    if BLOCKED_FORMAT in notes and (blocked := notes[BLOCKED_FORMAT]) and not is_logical:
         text = f"argument {name!r} is in the format {blocked}, and ascendcore does not lay memory out in it"
         raise Refusal(text, code="unsupported", hint=f"pass torch_npu.npu_format_cast({name}, torch_npu.Format.ND)")
-    if origin % dtype.size:
+    if origin % element:
         raise Refusal(f"argument {name!r} is not aligned", hint=f"pass {name}.clone()")
-    address, stop = origin + first * dtype.size, size // dtype.size - first
-    return Buffer(name, dtype, address, -first, stop, True, tensor, getattr(storage, ALLOCATED_AT, None))
+    address, stop = origin + first * element, size // element - first
+    return Buffer(name, dtype, address, -first, stop, True, tensor, notes.get(ALLOCATED_AT))
 
 
-def _real_address(storage: Any, size: int) -> int | None:
-    address = storage.data_ptr() if storage.device.type == "cpu" else None
-    return address if address or not size else None
+def _without_memory(name: str) -> Refusal:
+    text = f"argument {name!r} has no memory of its own"
+    return Refusal(text, hint="launch outside torch's tracing and transforms")

@@ -56,11 +56,13 @@ def level_of(code: str, settings: Settings, *locations: Location) -> Level:
     return settings.levels.get(code) or LEVELS.get(code) or usual_levels().get(code, Level.WARNING)
 
 
+def _goes_on() -> bool:
+    """After an error, where that is safe."""
+    return bool(_collections or ((run := journal.current()) and run.collects)) and not _is_raising.get()
+
+
 def _stops(code: str, level: Level) -> bool:
-    if level is not Level.ERROR:
-        return False
-    is_collecting = _collections or ((run := journal.current()) and run.collects)
-    return code in _MEANINGLESS_AFTER or not is_collecting or _is_raising.get()
+    return level is Level.ERROR and (code in _MEANINGLESS_AFTER or not _goes_on())
 
 
 def _is_known(code: str, settings: Settings, location: Location | None) -> bool:
@@ -71,6 +73,11 @@ def is_error(code: str, settings: Settings, *locations: Location) -> bool:
     """Whether `report` would raise. With no line, it is false if the baseline has the code at any line."""
     level = level_of(code, settings, *locations)
     return _stops(code, level) and not _is_known(code, settings, locations[0] if locations else None)
+
+
+def error_policy(settings: Settings) -> object:
+    """All that `is_error` goes by. A baseline is a file that may change, so with one no two policies are equal."""
+    return (settings.levels, _goes_on()) if settings.baseline is None else object()
 
 
 def _topic(diagnostic: Diagnostic) -> Hashable:

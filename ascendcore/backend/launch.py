@@ -8,13 +8,13 @@ import attrs
 import numpy as np
 
 from ascendcore.backend.buffers import Buffer
-from ascendcore.backend.findings import is_error, report
+from ascendcore.backend.findings import error_policy, is_error, report
 from ascendcore.config import Settings
 from ascendcore.diagnostics import Diagnostic, Location
 from ascendcore.ir import Number
 
 
-@attrs.frozen(eq=False)
+@attrs.define(eq=False)
 class Call:
     """A launch as the user wrote it."""
 
@@ -84,6 +84,11 @@ class Launch:
     def is_error(self, code: str, *locations: Location) -> bool:
         """Whether `report` would raise this code, at these lines."""
         return is_error(code, self.settings, *locations)
+
+    @property
+    def error_policy(self) -> object:
+        """Launches with equal policies give the same answers to `is_error`, so a backend need not ask again."""
+        return error_policy(self.settings)
 
     def report(self, diagnostic: Diagnostic, program: int | None = None) -> None:
         report(

@@ -6,22 +6,24 @@ import contextvars
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import pluggy
 
-from ascendcore.backend import Backend
+from ascendcore.backend import Backend, Launch
 from ascendcore.backend.interface import inherit
 from ascendcore.diagnostics import AscendcoreError, unknown_name
 from ascendcore.discovery import catalog
 from ascendcore.discovery.plugin_set import PluginSet, manager_of, plugin_set, replaced_by, skipped_if_broken, warn
 from ascendcore.discovery.validation import require_list
-from ascendcore.ir import OpSpec
+from ascendcore.ir import Kernel, OpSpec
 from ascendcore.ops import core_ops
 from ascendcore.plugins.binding import Binding, bind
 from ascendcore.plugins.marks import stray_hooks
 
-_checks_every_hook = contextvars.ContextVar("checks_every_hook", default=False)
+LaunchHook: TypeAlias = Callable[[Kernel, Launch], object]
+
+checks_every_hook = contextvars.ContextVar("checks_every_hook", default=False)
 
 
 class Registry:
@@ -45,6 +47,15 @@ class Registry:
     @property
     def hook(self) -> pluggy.HookRelay:
         return self._manager.hook
+
+    @functools.cached_property
+    def launch_hooks(self) -> list[LaunchHook]:
+        """`ascendcore_launching`, as plain calls in pluggy's order. With a wrapper, it is one call through pluggy."""
+        caller = self.hook.ascendcore_launching
+        impls = caller.get_hookimpls()[::-1]
+        if any(impl.wrapper or impl.hookwrapper for impl in impls):
+            return [lambda kernel, launch: any(caller(kernel=kernel, launch=launch))]
+        return [_taking_both(impl) for impl in impls]
 
     @property
     def backends(self) -> list[tuple[Backend, str]]:
@@ -73,7 +84,7 @@ class Registry:
         return backend is not None and backend.sees_unwritten
 
     def binding(self, name: str) -> Binding:
-        key = name, _checks_every_hook.get()
+        key = name, checks_every_hook.get()
         if key not in self._bindings:
             backend, lineage = self.backend(name), list(self._resolved(name))
 
@@ -150,6 +161,13 @@ class Registry:
             warn(f"plugin {name!r} {problem}")
 
 
+def _taking_both(impl: pluggy.HookImpl) -> LaunchHook:
+    """A hook may leave out parameters, or have them in another order."""
+    if impl.argnames == ("kernel", "launch"):
+        return impl.function
+    return lambda kernel, launch: impl.function(*map({"kernel": kernel, "launch": launch}.get, impl.argnames))
+
+
 _registry_of = functools.lru_cache(maxsize=16)(Registry)
 
 
@@ -168,8 +186,8 @@ def registered(plugin: object, name: str) -> Iterator[None]:
 @contextlib.contextmanager
 def checking_every_hook() -> Iterator[None]:
     """Inside, the result of each hook is checked against its op's type rule, on any backend."""
-    token = _checks_every_hook.set(True)
+    token = checks_every_hook.set(True)
     try:
         yield
     finally:
-        _checks_every_hook.reset(token)
+        checks_every_hook.reset(token)

@@ -22,7 +22,7 @@ from ascendcore.dialects.asc.types import ConstExpr
 from ascendcore.frontend.fingerprints import is_symbolic
 from ascendcore.ir import Kernel, Value, dtypes
 from ascendcore.ir.rewrite import rewrite
-from ascendcore.launcher import Arguments, Built, Launcher
+from ascendcore.launcher import Arguments, Built, Launcher, Reader
 from ascendcore.ops.instructions import set_flag, wait_flag
 from ascendcore.runtime import Grid
 
@@ -40,6 +40,10 @@ def _is_constexpr(parameter: inspect.Parameter) -> bool:
     if isinstance(annotation, str):
         return bool(re.match(r"(\w+\.)*ConstExpr\b", annotation))
     return ConstExpr in (annotation, typing.get_origin(annotation))
+
+
+def _constexpr_form(name: str, value: object, arguments: Arguments) -> Hashable:
+    return arguments.static(name, ConstExpr.unwrap(value))
 
 
 def _across_a_call(thing: object) -> object:
@@ -82,10 +86,8 @@ class JITFunction(Launcher):
             raise Refusal(f"kernel_type must be a member of config.KernelType, not {kernel_type!r}")
         return options
 
-    def _form(self, name: str, value: object, arguments: Arguments) -> Hashable:
-        if name in self._constexprs:
-            return arguments.static(name, ConstExpr.unwrap(value))
-        return form_of(name, value, arguments)
+    def _reader(self, name: str, kind: type) -> Reader:
+        return _constexpr_form if name in self._constexprs else form_of
 
     def _in_kernel(self, form: Any, params: Iterator[Value]) -> object:
         return in_kernel(form, params)

@@ -115,7 +115,7 @@ def _declared_shape(name: str, shape: tuple[int, ...], annotation: Tensor) -> tu
     return tuple(form)
 
 
-def form_of(name: str, value: object, annotation: object, arguments: Arguments) -> Hashable:
+def form_of(name: str, value: object, arguments: Arguments, annotation: object) -> Hashable:
     value = value.data if isinstance(value, Tensor) and value.data is not None else value
     if not (buffer := buffer_of(name, value)):
         is_tensor = annotation is Tensor or isinstance(annotation, Tensor)

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ascendcore.diagnostics import AscendcoreError, Refusal, unknown_name
@@ -14,7 +14,7 @@ from ascendcore.dialects.pypto.scope import Scope, scope
 from ascendcore.dialects.pypto.tensor import Tensor
 from ascendcore.ir import Kernel, Value
 from ascendcore.ir.builder import current, is_building
-from ascendcore.launcher import Arguments, Built, Launcher
+from ascendcore.launcher import Built, Launcher, Reader
 from ascendcore.runtime import Grid
 
 __all__ = ["jit"]
@@ -57,8 +57,8 @@ class JitKernel(Launcher):
             raise Refusal(f"bad launch: {unknown_name('argument', name, self.signature.parameters)}")
         return options.in_force()
 
-    def _form(self, name: str, value: object, arguments: Arguments) -> Hashable:
-        return form_of(name, value, self._annotations.get(name), arguments)
+    def _reader(self, name: str, kind: type) -> Reader:
+        return functools.partial(form_of, annotation=self._annotations.get(name))
 
     def _in_kernel(self, form: TensorForm, params: Iterator[Value]) -> object:
         scope().body = current().open_region

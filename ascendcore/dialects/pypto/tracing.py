@@ -223,7 +223,7 @@ class function:
         with self._reporting(calling_line()):
             text = f"{self._name} takes {len(self._forms)} tensors, not {len(tensors)}"
             require(len(tensors) == len(self._forms), text)
-            arguments = Arguments(is_warmup=False)
+            arguments = Arguments()
             groups = tuple(passed_for(*pair, arguments) for pair in zip(self._forms, tensors, strict=True))
             if groups not in self._lowered:
                 built = building.lowered(_regrouped(self._graph, groups))

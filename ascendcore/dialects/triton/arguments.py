@@ -10,7 +10,7 @@ import numpy as np
 
 from ascendcore import ops
 from ascendcore.backend import Buffer
-from ascendcore.backend.buffers import as_buffer, reachable_by_address
+from ascendcore.backend.buffers import as_buffer, from_tensor, is_tensor_type, reachable_by_address
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.triton import promotion, types
 from ascendcore.dialects.triton.pointers import in_memory
@@ -18,7 +18,7 @@ from ascendcore.dialects.triton.tensor import tensor
 from ascendcore.frontend import JitFunction
 from ascendcore.frontend.fingerprints import as_constant, is_symbolic
 from ascendcore.ir import DType, Number, Value, dtypes
-from ascendcore.launcher import Arguments, Static
+from ascendcore.launcher import Arguments, Reader, Static
 
 
 @attrs.frozen(eq=False)
@@ -60,23 +60,47 @@ def _behind_wrapper(name: str, value: Any) -> Buffer | None:
     return Buffer(name, dtypes.uint8, address, start, stop, True, home.owner).retyped(dtype)
 
 
-def form_of(name: str, value: object, arguments: Arguments, declared: DType | None = None) -> Hashable:
-    """For an argument that is not annotated as a constexpr."""
-    if type(value) not in (int, float):
-        if arguments.is_warmup and type(value).__module__ == "torch" and type(value).__name__ == "dtype":
-            value = sys.modules["torch"].empty(0, dtype=value)
-        if buffer := as_buffer(name, value) or _behind_wrapper(name, value):
-            form = _pointer_to(buffer.dtype)
-            arguments.add(name, buffer, form.handle)
-            return form
-        value = value.item() if isinstance(value, np.generic) else value
+def constexpr_form(name: str, value: object, arguments: Arguments) -> Hashable:
+    return arguments.static(name, types.unwrap(value))
+
+
+def reader(kind: type, declared: DType | None = None) -> Reader:
+    """For an argument that is not annotated as a constexpr. The usual types say all that `_form` would ask."""
+    if is_tensor_type(kind):
+        return _tensor_form
+    if kind in (bool, int, float):
+        return functools.partial(_number_form, declared=declared) if declared else _number_form
+    return functools.partial(_form, declared=declared)
+
+
+def _pointer_form(buffer: Buffer, arguments: Arguments) -> Hashable:
+    form = _pointer_to(buffer.dtype)
+    arguments.add(buffer.name, buffer, form.handle)
+    return form
+
+
+def _tensor_form(name: str, value: object, arguments: Arguments) -> Hashable:
+    return _pointer_form(from_tensor(name, value), arguments)
+
+
+def _number_form(name: str, value: Number, arguments: Arguments, declared: DType | None = None) -> Hashable:
+    if declared:
+        return arguments.add(name, _as_declared(name, value, declared), declared)
+    return arguments.add(name, value, promotion.of_argument(value))
+
+
+def _form(name: str, value: object, arguments: Arguments, declared: DType | None = None) -> Hashable:
+    if arguments.is_warmup and type(value).__module__ == "torch" and type(value).__name__ == "dtype":
+        value = sys.modules["torch"].empty(0, dtype=value)
+    if buffer := as_buffer(name, value) or _behind_wrapper(name, value):
+        return _pointer_form(buffer, arguments)
+    value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, bool | int | float) or is_symbolic(value):
-        number = _as_declared(name, value, declared) if declared else value
-        return arguments.add(name, number, declared or promotion.of_argument(value))
+        return _number_form(name, value, arguments, declared)
     if isinstance(value, tuple):
-        return _Tuple(type(value), tuple(form_of(f"{name}[{k}]", each, arguments) for k, each in enumerate(value)))
+        return _Tuple(type(value), tuple(_form(f"{name}[{k}]", each, arguments) for k, each in enumerate(value)))
     if value is None or isinstance(value, types.constexpr | types.dtype | JitFunction):
-        return arguments.static(name, types.unwrap(value))
+        return constexpr_form(name, value, arguments)
     raise Refusal(
         f"argument {name!r} is a {type(value).__name__}, which a kernel cannot take",
         hint="pass a NumPy array, a torch tensor or a number, or annotate the parameter with `: tl.constexpr`",

@@ -6,7 +6,7 @@ import hashlib
 import inspect
 import operator
 import types as python_types
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -15,12 +15,12 @@ from ascendcore import config
 from ascendcore.backend import Call
 from ascendcore.diagnostics import Refusal, unknown_name
 from ascendcore.dialects.triton import refusals, types
-from ascendcore.dialects.triton.arguments import form_of, in_kernel
+from ascendcore.dialects.triton.arguments import constexpr_form, in_kernel, reader
 from ascendcore.dialects.triton.options import LAUNCH_OPTIONS
 from ascendcore.dialects.triton.rules import TRITON
 from ascendcore.frontend.fingerprints import is_symbolic
 from ascendcore.ir import DType, Kernel, Value, format_kernel
-from ascendcore.launcher import Arguments, Built, Launcher
+from ascendcore.launcher import Built, Launcher, Reader
 from ascendcore.plugins import registry
 from ascendcore.runtime import Grid
 
@@ -74,7 +74,7 @@ class KernelParam:
         return self.default is not inspect.Parameter.empty
 
 
-@attrs.frozen
+@attrs.define(eq=False)
 class CompiledKernel:
     """What a launch or a warm-up returns. Launching it again needs no constexpr arguments."""
 
@@ -145,10 +145,9 @@ class JITFunction(Launcher, KernelInterface):
     def _build(self, trace: Callable[[], Kernel], options: Mapping[str, object], /) -> Built:
         return super()._build(lambda: refusals.with_refusals(trace()), options)
 
-    def _form(self, name: str, value: object, arguments: Arguments) -> Hashable:
-        if (param := self._params[name]).is_constexpr:
-            return arguments.static(name, types.unwrap(value))
-        return form_of(name, value, arguments, param.declared)
+    def _reader(self, name: str, kind: type) -> Reader:
+        param = self._params[name]
+        return constexpr_form if param.is_constexpr else reader(kind, param.declared)
 
     def _in_kernel(self, form: Any, params: Iterator[Value]) -> object:
         return in_kernel(form, params)
@@ -159,8 +158,9 @@ class JITFunction(Launcher, KernelInterface):
 
 def grid_extents(grid: Any) -> Grid:
     try:
-        extents: list[int] = [each if type(each) is int or is_symbolic(each) else operator.index(each) for each in grid]
-        x, y, z = extents + [1] * (3 - len(grid))
+        x, y, z = (*grid, 1, 1, 1)[: max(3, len(grid))]
+        if not (type(x) is type(y) is type(z) is int):
+            x, y, z = (each if is_symbolic(each) else operator.index(each) for each in (x, y, z))
     except (TypeError, ValueError):
         raise Refusal(f"a grid is a tuple of 1 to 3 integers, not {grid!r}", hint="write kernel[(n,)](...)") from None
     fits = 0 <= x <= _MAX_GRID_EXTENT and 0 <= y <= _MAX_GRID_EXTENT and 0 <= z <= _MAX_GRID_EXTENT

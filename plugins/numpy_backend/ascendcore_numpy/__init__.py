@@ -2,6 +2,7 @@
 
 # Every run of pytest imports this package, so nothing is loaded until it is asked for.
 
+import functools
 import importlib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -34,10 +35,14 @@ def _module(name: str) -> Any:
     return importlib.import_module(f"{__name__}.{name}")
 
 
-def _runs_on(backend: str, settings: "Settings") -> bool:
-    from ascendcore.plugins import registry  # noqa: PLC0415
+@functools.cache
+def _registry() -> "Callable[[], Any]":
+    """Every launch asks, and an `import` statement is slow."""
+    return importlib.import_module("ascendcore.plugins").registry  # type: ignore[no-any-return]
 
-    return backend in registry().lineage(settings.backend)
+
+def _runs_on(backend: str, settings: "Settings") -> bool:
+    return backend in _registry()().lineage(settings.backend)
 
 
 @_hookimpl

@@ -59,12 +59,15 @@ class Library:
         library = _load(walker.digest or self._source(), self._source, optimized=optimized)
         self._manifest = manifest = Manifest.read(library)
         self._symbol = _address(library[manifest.symbol])
-        self._layout = _LAUNCH + "".join(_ARGUMENTS.get(param.dtype.kind, "q") for param in walker.source.body.params)
+        layout = _LAUNCH + "".join(_ARGUMENTS.get(param.dtype.kind, "q") for param in walker.source.body.params)
+        self._packer = functools.lru_cache(1)(lambda buffers: struct.Struct(layout + _BUFFER * buffers).pack)
         self._codes = tuple(set(manifest.codes))
         lines = {op.location for op in walker.source.body.walk()}
         self._ignoring = [[line for line in lines if line.ignores(code)][:1] for code in self._codes]
         """If one line ignores a code, no site of that code stops the kernel. An error is then raised at the end."""
-        self._blank_faults: dict[tuple[bool, ...], ctypes.Array[ctypes.c_int64]] = {}
+        self._blank_faults: tuple[object, bytes] = None, b""
+        """With the error policy that they were made under."""
+        self._faults_type = ctypes.c_int64 * (manifest.fault_width * len(manifest.codes))
 
     @functools.cached_property
     def _translation(self) -> Translation:
@@ -98,30 +101,32 @@ class Library:
             raise raised[0]
 
     def _run(self, launch: Launch, first: int, end: int, threads: int, core: int = 0, host: object = None) -> None:
-        buffers, width, size = launch.buffers, self._manifest.fault_width, self._manifest.scratch_bytes
-        fields: list[object] = [self._symbol, *launch.grid, first, end, threads, size, width, core]
-        fields += (len(launch.arguments), len(buffers), launch.passed, *launch.arguments)
-        for number, buffer in enumerate(buffers):
-            use = self._manifest.unused[number] if number < launch.passed else (True, True)
-            fields += (buffer.address, buffer.start, buffer.stop, number, buffer.dtype.size, buffer.writable, *use)
-        codes = zip(self._codes, self._ignoring, strict=True)
-        faults = self._no_faults(tuple(launch.is_error(code, *lines) for code, lines in codes))
-        outcome = _launcher()(struct.pack(self._layout + _BUFFER * len(buffers), *fields), faults, host)
+        manifest, buffers, passed = self._manifest, launch.buffers, launch.passed
+        width, size, unused = manifest.fault_width, manifest.scratch_bytes, manifest.unused
+        fields = [
+            self._symbol, *launch.grid, first, end, threads, size, width, core,
+            len(launch.arguments), len(buffers), passed, *launch.arguments,
+        ]  # fmt: skip
+        for k, each in enumerate(buffers):
+            unwritten, unread = unused[k] if k < passed else (True, True)
+            fields += each.address, each.start, each.stop, k, each.dtype.size, each.writable, unwritten, unread
+        faults = self._no_faults(launch)
+        outcome = _launcher()(self._packer(len(buffers))(*fields), faults, host)
         if outcome == _OUT_OF_MEMORY:
             raise AscendcoreError(f"out of memory for {size} bytes of tiles in each thread; set `threads` lower")
         if outcome == _FAULTED:
             self._report(launch, [faults[k : k + width] for k in range(0, len(faults), width)])
 
-    def _no_faults(self, are_errors: tuple[bool, ...]) -> "ctypes.Array[ctypes.c_int64]":
-        """A fresh row for each site, given which of the codes stop a launch."""
-        blank = self._blank_faults.get(are_errors)
-        if blank is None:
-            sites, width = self._manifest.codes, self._manifest.fault_width
-            blank = (ctypes.c_int64 * (width * len(sites)))()
-            blank[0::width] = [are_errors[self._codes.index(code)] for code in sites]
-            blank[1::width] = [-1] * len(sites)
-            self._blank_faults[are_errors] = blank
-        return type(blank).from_buffer_copy(blank)
+    def _no_faults(self, launch: Launch) -> "ctypes.Array[ctypes.c_int64]":
+        """A fresh row for each site, which says whether it stops the launch."""
+        policy, blank = self._blank_faults
+        if policy != launch.error_policy:
+            codes = zip(self._codes, self._ignoring, strict=True)
+            stops = {code: launch.is_error(code, *lines) for code, lines in codes}
+            row = struct.Struct(f"qq{8 * (self._manifest.fault_width - 2)}x")
+            blank = b"".join(row.pack(stops[code], -1) for code in self._manifest.codes)
+            self._blank_faults = launch.error_policy, blank
+        return self._faults_type.from_buffer_copy(blank)
 
     def _threads(self, launch: Launch, programs: int) -> int:
         if self._manifest.swaps:
