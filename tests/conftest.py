@@ -8,6 +8,8 @@ import pytest
 import ascendcore
 from ascendcore import plugins
 from ascendcore.backend import findings
+from ascendcore_codegen.cpp import tiers
+from ascendcore_codegen.cpp.launcher import Library
 from primitive_backend import PrimitiveBackend
 
 ascendcore.activate()
@@ -34,7 +36,8 @@ def _forget_warnings():
 
 @pytest.fixture
 def windows_at_any_size(monkeypatch):
-    """Or the interpreter would run small arguments lane by lane."""
+    """Or the interpreter and the quick build would run small arguments lane by lane."""
+    monkeypatch.setattr(tiers, "Library", lambda walker, optimized, plain=False: Library(walker, optimized=optimized))
     monkeypatch.setattr("ascendcore_numpy.interpreter._WORTH_WINDOWS", 0)
 
 

@@ -13,10 +13,12 @@ import pluggy
 from ascendcore.backend import Backend, Walker
 from ascendcore.backend.interface import OPS_PROJECT
 from ascendcore.backend.walker import Hook, Listeners
-from ascendcore.diagnostics import AscendcoreError, Refusal, unknown_name
+from ascendcore.diagnostics import AscendcoreError, KernelError, Refusal, unknown_name
 from ascendcore.discovery.validation import require_parameters
 from ascendcore.ir import Kernel, OpSpec
+from ascendcore.ops import core_ops
 from ascendcore.passes import STANDARD_PASSES, Target
+from ascendcore.passes.defaults import apply_defaults
 from ascendcore.passes.pipeline import lower
 from ascendcore.plugins.digests import digest
 from ascendcore.plugins.marks import Mark, marks_in
@@ -40,6 +42,20 @@ class Binding:
         key = functools.partial(digest, kernel, self.backend.name, self._sole_plugin)
         hooks = {**self.hooks, **self.around_defaults}
         return Walker(lowering if lazily else lowering(), hooks, self.listeners, kernel, key, lowering)
+
+    def supports(self, kernel: Kernel) -> bool:
+        """Whether each op has a hook or a default. It expands only the defaults of plugins' ops, and runs no pass."""
+        try:
+            apply_defaults(kernel, Target(self.backend.name, self._known_to_run))
+        except KernelError as error:
+            if error.code != "unsupported":
+                raise
+            return False
+        return True
+
+    @functools.cached_property
+    def _known_to_run(self) -> frozenset[str]:
+        return frozenset((*self.hooks, *(spec.name for spec in core_ops() if spec.default_rule)))
 
     def _lowered(self, kernel: Kernel, without: Collection[str] = ()) -> Kernel:
         self._refuse_namesakes(kernel)

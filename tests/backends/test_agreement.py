@@ -12,6 +12,8 @@ import pytest
 
 import ascendcore
 from ascendcore.backend.findings import collecting
+from ascendcore_codegen.cpp import tiers
+from ascendcore_codegen.cpp.launcher import Library
 from ascendcore_numpy import elementwise
 from backends.random_kernels import PROGRAMS, RandomKernel
 from support import load_module, same
@@ -46,6 +48,7 @@ def test_backends_agree(seed, tmp_path, monkeypatch):
         monkeypatch.setenv("CXX", "clang++")
     if seed % 2:  # or these tiles would be too small to be overwritten
         monkeypatch.setattr(elementwise, "_WORTH_REUSING", 0)
+    monkeypatch.setattr(tiers, "Library", Library)  # the quick build as users get it, with no windows
     run = runner(RandomKernel(seed), tmp_path)
     quick = run("cpp", 0)
     for data in range(3):

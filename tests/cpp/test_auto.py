@@ -20,8 +20,8 @@ def builds(monkeypatch):
     seen = []
 
     class Library(launcher.Library):
-        def __init__(self, walker, *, optimized):
-            super().__init__(walker, optimized=False)  # quicker, and the same bits
+        def __init__(self, walker, *, optimized, plain=False):
+            super().__init__(walker, optimized=False, plain=True)  # quicker, and the same bits
             self.optimized = optimized
 
         def __call__(self, launch):
@@ -81,15 +81,31 @@ def test_auto_interprets_for_a_plugin_that_listens(builds):
     assert (builds, set(accesses)) == ([], {"store"})
 
 
-def test_auto_compiles_an_op_that_only_cpp_has(builds):
+@pytest.mark.parametrize(
+    ("name", "backend", "is_compiled"), [("kept", "cpp", True), ("outer", "cpp", True), ("outer", "numpy", False)]
+)
+def test_auto_takes_the_backend_that_has_a_plugins_op(name, backend, is_compiled, builds):
     @op()
     def kept(tile):
         return tile.type
 
-    with installed(ascendcore_ops=giving([kept]), hook=implements("cpp", "kept")(lambda tile: tile)):  # noqa: SIM117
-        with ascendcore.use("auto"):
-            assert run(kept) == [1, -2]
-    assert builds == [True]
+    @op()
+    def outer(tile):
+        return tile.type
+
+    outer.default(kept)
+    hook = implements(backend, "kept")(lambda tile: tile)
+    with installed(ascendcore_ops=giving([kept, outer]), hook=hook), ascendcore.use("auto"):
+        assert run({"kept": kept, "outer": outer}[name]) == [1, -2]
+    assert builds == [True] * is_compiled
+
+
+def test_auto_counts_again_when_only_an_argument_changes(builds):
+    count = counter()
+    with ascendcore.use("auto"):
+        for trips in (8, 10**4, 10**4, 8):
+            count(1, trips)
+    assert builds == [True, True]
 
 
 def test_cpp_optimises_once_a_launch_is_heavy(builds):

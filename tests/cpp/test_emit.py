@@ -1,10 +1,13 @@
 import os
+import re
 import shlex
 import subprocess
 
 import numpy as np
+import pytest
 
 import ascendcore
+from ascendcore_codegen.cpp.includes import RUNTIME, headers, includes
 from support import FILL_SCRIPT, command, load_module, same
 
 
@@ -35,3 +38,21 @@ def test_names_and_comments_from_a_kernel_stay_text(tmp_path):
     with ascendcore.use("cpp"):
         load_module(tmp_path, source).main[(1,)](x, 10, 100)
     same(x, np.arange(4) + 330)
+
+
+@pytest.mark.parametrize(
+    ("code", "needed"),
+    [
+        ("load(x)", {"program"}),
+        ("ac::load(ac::exp(x))", {"program", "memory", "math"}),
+        ("ac::rem(x, y)", {"program", "scalars", "math"}),  # a macro declares the overloads for floats
+        ("ac::unheard_of(x)", {"program", "ascendcore"}),
+    ],
+)
+def test_a_kernel_includes_the_headers_that_it_needs(code, needed):
+    assert set(re.findall(r"(\w+)\.hpp", includes(code))) == needed
+
+
+def test_each_header_stands_alone():
+    compiler = shlex.split(os.environ.get("CXX", "c++"))
+    subprocess.run([*compiler, "-std=c++17", "-w", "-fsyntax-only", "-x", "c++", *headers()], cwd=RUNTIME, check=True)

@@ -5,7 +5,10 @@ import runpy
 
 import pytest
 
-OF_CALLS = {"registry": {"backends", "backend", "lineage", "ops", "hook", "binding"}, "binding": {"backend", "lower"}}
+OF_CALLS = {
+    "registry": {"backends", "backend", "lineage", "ops", "hook", "binding"},
+    "binding": {"backend", "lower", "supports"},
+}
 """What is public of the results of these calls."""
 
 

@@ -4,9 +4,8 @@ The choice depends on the kernel and the launch alone, so the same launch always
 """
 
 import functools
-from collections.abc import Callable
 
-from ascendcore import KernelError, ops
+from ascendcore import KernelError
 from ascendcore.backend import Executable, Launch, Walker
 from ascendcore.plugins import registry
 from ascendcore_codegen.cpp import toolchain
@@ -26,46 +25,32 @@ class Auto:
         self._walker = walker
         self._count = WorkCounter(walker.source)
         self._threshold = max(_WORTH_COMPILING, _WORTH_PER_OP * sum(1 for _ in walker.source.body.walk()))
-        self._interpreted = functools.cache(lambda: _unless_unsupported(self._interpret))
-        self._compiled = functools.cache(lambda: _unless_unsupported(self._compile))
+        self._can_interpret = registry().binding(INTERPRETER).supports(walker.source)
 
     def __call__(self, launch: Launch) -> None:
+        wants_compiled = not self._can_interpret or _cost(self._count(launch)) > self._threshold
         # A plugin that watches the interpreter must see every launch.
-        may_compile = not self._walker.is_watched and toolchain.is_installed()
-        choices = [self._interpreted, self._compiled] if may_compile else [self._interpreted]
-        if may_compile and _cost(self._count(launch)) > self._threshold:
-            choices.reverse()
-        for choice in choices:
-            if not isinstance(executable := choice(), KernelError):
-                return executable(launch)
-        raise choices[0]()  # type: ignore[misc]
+        if wants_compiled and not self._walker.is_watched and toolchain.is_installed() and self._compiled:
+            self._compiled(launch)
+        else:
+            self._interpreted(launch)
 
-    def _interpret(self) -> Executable:
-        executable = registry().backend(INTERPRETER).compile(self._walker)  # type: ignore[misc]
-        if any(op.spec not in _core_ops() for op in self._walker.source.body.walk()):
-            _ = self._walker.kernel  # lowering is lazy, and only it finds an op that has no hook
-        return executable
+    @functools.cached_property
+    def _interpreted(self) -> Executable:
+        return registry().backend(INTERPRETER).compile(self._walker)  # type: ignore[misc]
 
-    def _compile(self) -> Executable:
+    @functools.cached_property
+    def _compiled(self) -> Executable | None:
+        """None if `cpp` lacks a hook for a plugin's op, or the kernel is past its limits."""
         from ascendcore_codegen.cpp.launcher import Library  # noqa: PLC0415 - most test suites never need it
 
-        return Library(registry().binding("cpp").lower(self._walker.source, lazily=True), optimized=True)
-
-
-@functools.cache
-def _core_ops() -> frozenset[object]:
-    return frozenset(ops.core_ops())
+        try:
+            return Library(registry().binding("cpp").lower(self._walker.source, lazily=True), optimized=True)
+        except KernelError as error:
+            if error.code != "unsupported":
+                raise
+            return None
 
 
 def _cost(work: Work) -> int:
     return work.steps * _PER_STEP + work.lanes + work.products // _PRODUCTS_PER_UNIT
-
-
-def _unless_unsupported(prepare: Callable[[], Executable]) -> Executable | KernelError:
-    """A plugin's op may have a hook for only one of the two backends."""
-    try:
-        return prepare()
-    except KernelError as error:
-        if error.code != "unsupported":
-            raise
-        return error

@@ -38,6 +38,7 @@ class WorkCounter:
         self._regions: dict[Region, tuple[Work, list[Op]]] = {}
         """For one run of each: the work of its own ops, and the ops that must be followed."""
         self._sweeps_memory = False
+        self._last: tuple[object, Work, bool] = None, Work(), False
         self._prepare(kernel.body, set())
 
     def _prepare(self, region: Region, needed: set[Value]) -> None:
@@ -66,14 +67,20 @@ class WorkCounter:
         self._regions[region] = work, followed[::-1]
 
     def __call__(self, launch: Launch) -> Work:
+        key, work, covers_arguments = self._last
+        if key != (launch.grid, launch.arguments):  # most launches are like the one before
+            _, work, covers_arguments = self._last = (launch.grid, launch.arguments), *self._follow(launch)
+        if not covers_arguments:
+            return work
+        elements = sum(math.prod(buffer.layout[0]) for buffer in launch.buffers[: launch.passed])
+        return Work(work.steps, max(work.lanes, elements * _PASSES_OVER_ARGUMENTS), work.products)
+
+    def _follow(self, launch: Launch) -> tuple[Work, bool]:
         params = zip(self._body.params, launch.arguments, strict=True)
         run = _Run(self._regions, launch, {param: int(number) for param, number in params if param.dtype.is_int})
         run.visit(self._body, 1)
         work = Work(run.work.steps, run.work.lanes * launch.programs, run.work.products * launch.programs)
-        if self._sweeps_memory or run.has_guessed:
-            elements = sum(math.prod(buffer.layout[0]) for buffer in launch.buffers[: launch.passed])
-            work.lanes = max(work.lanes, elements * _PASSES_OVER_ARGUMENTS)
-        return work
+        return work, self._sweeps_memory or run.has_guessed
 
 
 @attrs.define

@@ -21,7 +21,7 @@ import platformdirs
 from ascendcore import AscendcoreError
 from ascendcore.backend import working
 from ascendcore_codegen.cpp import toolchain
-from ascendcore_codegen.cpp.translation import RUNTIME, headers
+from ascendcore_codegen.cpp.includes import RUNTIME, headers
 
 MAX_BYTES = 1 << 30
 _BUILDS_BETWEEN_EVICTIONS = 256

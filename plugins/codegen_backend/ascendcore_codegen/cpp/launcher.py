@@ -11,8 +11,9 @@ from ascendcore import AscendcoreError
 from ascendcore.backend import Core, Launch, Walker, run_cores
 from ascendcore.ir import Kind
 from ascendcore_codegen.cpp import cache
+from ascendcore_codegen.cpp.includes import RUNTIME
 from ascendcore_codegen.cpp.manifest import Manifest
-from ascendcore_codegen.cpp.translation import RUNTIME, Translation, translate
+from ascendcore_codegen.cpp.translation import Translation, translate
 
 _FAULTED, _OUT_OF_MEMORY = 1, 2
 _WORK_WORTH_A_THREAD = 1 << 16
@@ -54,9 +55,10 @@ def _cpus() -> int:
 class Library:
     """One build of a kernel. A tiny launch is all overhead, so whatever can be is worked out here, once."""
 
-    def __init__(self, walker: Walker, *, optimized: bool) -> None:
-        self._walker = walker
-        library = _load(walker.digest or self._source(), self._source, optimized=optimized)
+    def __init__(self, walker: Walker, *, optimized: bool, plain: bool = False) -> None:
+        """A `plain` one accesses memory lane by lane. That is far less C++ to compile."""
+        self._walker, self._plain = walker.without("drift", "windows") if plain else walker, plain
+        library = _load(f"{plain} {walker.digest or self._source()}", self._source, optimized=optimized)
         self._manifest = manifest = Manifest.read(library)
         self._symbol = _address(library[manifest.symbol])
         layout = _LAUNCH + "".join(_ARGUMENTS.get(param.dtype.kind, "q") for param in walker.source.body.params)
@@ -72,7 +74,7 @@ class Library:
     @functools.cached_property
     def _translation(self) -> Translation:
         """A cached library needs it only to explain a fault, or to serve a request."""
-        return translate(self._walker)
+        return translate(self._walker, plain=self._plain)
 
     def _source(self) -> str:
         return self._translation.source + Manifest.of(self._walker, self._translation).as_cpp()

@@ -1,4 +1,4 @@
-"""Light launches get a quick build with no optimisation. It gives the same bits, and compiles much faster."""
+"""Light launches get a quick build, with no windows and no optimisation. It gives the same bits."""
 
 import time
 
@@ -23,7 +23,7 @@ class Tiered:
 
     def __call__(self, launch: Launch) -> None:
         if self._optimized is None and self._is_light(launch):
-            self._quick = self._quick or Library(self._walker, optimized=False)
+            self._quick = self._quick or Library(self._walker, optimized=False, plain=True)
             start = time.thread_time()
             self._quick(launch)
             self._seconds += time.thread_time() - start

@@ -29,6 +29,8 @@ _FLAGS = (
     "-fno-math-errno",
     "-fno-trapping-math",
 )
+# Reading the symbols of libstdc++ and libc takes longer than the rest of the link. This process has libc loaded.
+_LEAN_LINK = ("-nostdlib", "-lm", "-lgcc")
 _X86 = ("-march=native", "-mprefer-vector-width=512")
 _ARM = ("-mcpu=native",)
 _THIS_CPU = {"x86_64": _X86, "amd64": _X86, "aarch64": _ARM, "arm64": _ARM}
@@ -41,10 +43,11 @@ class Compiler:
     command: tuple[str, ...]
     identity: str
     """All its predefined macros, which give its exact version and the features of this CPU."""
+    quick_flags: tuple[str, ...]
 
     def build(self, source: pathlib.Path, include: pathlib.Path, library: pathlib.Path, *, optimized: bool) -> None:
-        level = "-O3" if optimized else "-O0"
-        _run((*self.command, level, "-shared", "-I", str(include), str(source), "-o", str(library)))
+        flags = ("-O3",) if optimized else self.quick_flags
+        _run((*self.command, "-shared", "-I", str(include), str(source), "-o", str(library), *flags))
         if not library.exists():
             raise AscendcoreError(f"the C++ compiler {self.command[0]!r} wrote no library; {_WAY_OUT}")
 
@@ -88,5 +91,9 @@ def compiler() -> Compiler:
 
 @functools.cache
 def _named(name: str) -> Compiler:
-    command = (*_words(name), *_FLAGS, *_THIS_CPU.get(platform.machine().lower(), ()))
-    return Compiler(command, _run((*command, "-E", "-dM", "-x", "c++", "-")))
+    words = _words(name)
+    command = (*words, *_FLAGS, *_THIS_CPU.get(platform.machine().lower(), ()))
+    macros = _run((*command, "-E", "-dM", "-x", "c++", "-"))
+    # The user's flags may need libraries, as a sanitizer does. Other toolchains may have no libgcc.
+    is_usual = "__gnu_linux__" in macros and "__clang__" not in macros and not any(word[:1] == "-" for word in words)
+    return Compiler(command, macros, ("-O0", "-fno-asynchronous-unwind-tables", *(_LEAN_LINK if is_usual else ())))

@@ -1,8 +1,6 @@
 """One kernel as a C++ file."""
 
-import functools
 import os
-import pathlib
 
 import attrs
 
@@ -10,10 +8,9 @@ from ascendcore.backend import Walker
 from ascendcore.ir import DType, Kind, dtypes
 from ascendcore_codegen.cpp.code import comment, identifier
 from ascendcore_codegen.cpp.function import Function, Request, Site
+from ascendcore_codegen.cpp.includes import headers, includes
 from ascendcore_codegen.cpp.syntax import Expr, call, type_name
 from ascendcore_codegen.cpp.tiles import Tile
-
-RUNTIME = pathlib.Path(__file__).parent / "runtime"
 
 
 @attrs.frozen
@@ -26,13 +23,6 @@ class Translation:
     work: int
 
 
-@functools.cache
-def headers() -> dict[str, str]:
-    """The text of what every kernel includes, by path."""
-    paths = sorted(RUNTIME.rglob("*.hpp"))
-    return {path.relative_to(RUNTIME).as_posix(): path.read_text(encoding="utf-8") for path in paths}
-
-
 def _argument(position: int, dtype: DType) -> Expr:
     slot = f"program.arguments[{position}]"
     if dtype.kind is Kind.BUFFER:
@@ -42,8 +32,10 @@ def _argument(position: int, dtype: DType) -> Expr:
     return Expr(f"{slot}.real" if dtype.is_float else f"{slot}.integer")
 
 
-def translate(walker: Walker) -> Translation:
+def translate(walker: Walker, *, plain: bool = False) -> Translation:
+    """With `plain`, all of it is written as a fallback is: short, and lane by lane."""
     kernel, function = walker.kernel, Function(walker)
+    function.is_rare = plain
     code, symbol = function.code, f"run_{identifier(kernel.name)}"
     with function.block(f'extern "C" {"AC_GLUE " * function.is_glue}void {symbol}(ac::Program& program)'):
         arguments = [
@@ -53,7 +45,8 @@ def translate(walker: Walker) -> Translation:
         walker.run(function, arguments)
     title = comment(f"{kernel.name}, from {os.path.basename(kernel.location.file)}, line {kernel.location.line}.")
     called = (f"static AC_APART void {name}{text}\n" for text, name in function.outlined.items())
-    source = "".join((f'{title}\n#include "ascendcore.hpp"\n\n', *called, str(code)))
+    body = "".join((*called, str(code)))
+    source = f"{title}\n{includes(body)}\n{body}"
     return Translation(
         source, symbol, tuple(function.sites), tuple(function.requests), function.scratch_bytes, function.work
     )
