@@ -13,7 +13,7 @@ from torch.utils import _device as default_device
 from ascendcore.backend.buffers import expose
 from ascendcore.npu import allocation, departures, device
 from ascendcore.npu.generator import NpuGenerator
-from ascendcore.npu.marks import PINNED, is_marked, mark, names_npu, storage_of, tensors_in
+from ascendcore.npu.marks import PINNED, is_marked, mark, marked, names_npu, storage_of, tensors_in
 
 __tracebackhide__ = True
 
@@ -59,6 +59,12 @@ def _to(tensor: Any, *args: Any, **kwargs: Any) -> Any:
     return _moved(tensor, to_npu, _dispatched(tensor.to, args, kwargs, [tensor] if stays else None))
 
 
+@functools.cache
+def _npu() -> Any:
+    """torch knows the name only once it is installed."""
+    return torch.device("npu", 0)
+
+
 def _data_ptr(tensor: Any) -> int:
     if (storage := storage_of(tensor)) is not None and tensor.is_cpu:
         expose(storage)
@@ -69,7 +75,7 @@ _SPECIAL: dict[object, Callable[..., Any]] = {
     Tensor.to: _to,
     Tensor.type_as: _to,
     Tensor.cpu: lambda tensor, *args, **kwargs: _moved(tensor, False, tensor.cpu(*args, **kwargs)),
-    Tensor.device.__get__: lambda tensor: torch.device("npu", 0) if is_marked(tensor) else tensor.device,
+    Tensor.device.__get__: lambda tensor: _npu() if is_marked(tensor) else tensor.device,
     Tensor.is_cpu.__get__: lambda tensor: tensor.is_cpu and not is_marked(tensor),
     Tensor.get_device: lambda tensor: 0 if is_marked(tensor) else tensor.get_device(),
     Tensor.data_ptr: _data_ptr,
@@ -77,37 +83,55 @@ _SPECIAL: dict[object, Callable[..., Any]] = {
     Tensor.is_pinned: lambda tensor, *_, **__: is_marked(tensor, PINNED),
     Tensor.record_stream: lambda *_: None,
 }
-_MAY_ALIAS = (torch.as_tensor, torch.asarray)
-_ONLY_PARSES = (torch.device, torch._C._nn._parse_to)
+_MAY_ALIAS = frozenset({torch.as_tensor, torch.asarray})
+_PROPERTIES = "shape dtype ndim layout requires_grad is_leaf is_cuda is_meta is_sparse is_quantized is_nested itemsize"
+_METHODS = """
+    size stride dim numel nelement element_size storage_offset is_contiguous is_floating_point is_complex
+    untyped_storage __len__
+"""
+_SAME_ON_BOTH_SIDES = frozenset({
+    torch.device, torch._C._nn._parse_to, torch.numel, torch.is_floating_point, torch.is_complex,
+    *(getattr(Tensor, name).__get__ for name in _PROPERTIES.split()),
+    *(getattr(Tensor, name) for name in _METHODS.split()),
+})  # fmt: skip
+"""These run no op and make no tensor."""
 
 
 class NpuMode(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
-        if special := _SPECIAL.get(func):
-            return _dispatched(special, args, kwargs or {}, None)
-        return _call(func, args, dict(kwargs or {}))
+        if func in _SAME_ON_BOTH_SIDES:
+            return func(*args, **kwargs) if kwargs else func(*args)
+        if func in _SPECIAL:
+            return _dispatched(_SPECIAL[func], args, kwargs or {}, None)
+        if kwargs or default_device.CURRENT_DEVICE:
+            return _call_with_options(func, args, dict(kwargs or {}))
+        inputs = tensors_in(args)
+        return _call(func, args, {}, inputs, _computes_on_npu(inputs))
 
 
 def _dispatched(func: Any, args: Any, kwargs: dict[str, Any], npu_inputs: list[Any] | None) -> Any:
+    if (outer := npu_call.get()) is npu_inputs:
+        return func(*args, **kwargs)
     token = npu_call.set(npu_inputs)
     _include_key(npu_inputs is not None)
     try:
         return func(*args, **kwargs)
     finally:
         npu_call.reset(token)
-        _include_key(npu_call.get() is not None)
+        _include_key(outer is not None)
 
 
 def _computes_on_npu(inputs: list[Any]) -> bool:
     """An op of CPU tensors may take a 0-d tensor of the NPU as a number, such as its `alpha`."""
-    on_npu = [each for each in inputs if is_marked(each)]
-    return bool(on_npu) and (on_npu[0] is inputs[0] or inputs[0].dim() == 0 or any(each.dim() for each in on_npu))
+    for each in inputs:  # noqa: SIM110 - a generator would take longer than a small op
+        if is_marked(each) and (each is inputs[0] or each.dim() or not inputs[0].dim()):
+            return True
+    return False
 
 
-def _call(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    if func in _ONLY_PARSES:
-        return func(*args, **kwargs)
-    inputs, target = list(tensors_in((*args, *kwargs.values()))), kwargs.get("device")
+def _call_with_options(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Replaces the keywords that CPU torch would refuse."""
+    inputs, target = tensors_in((*args, *kwargs.values())), kwargs.get("device")
     if target is None and default_device.CURRENT_DEVICE and func in default_device._device_constructors():
         target = default_device.CURRENT_DEVICE
     on_npu = _computes_on_npu(inputs) if target is None else names_npu(target)
@@ -118,21 +142,18 @@ def _call(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         kwargs["pin_memory"] = False
     if "generator" in kwargs and isinstance(kwargs["generator"], NpuGenerator):
         kwargs["generator"] = kwargs["generator"].next_stream()
+    result = _call(func, args, kwargs, inputs, on_npu)
+    return mark(result, PINNED) if pinned and not on_npu else result
+
+
+def _call(func: Any, args: Any, kwargs: dict[str, Any], inputs: list[Any], on_npu: bool) -> Any:
     computed = departures.ON_THE_DEVICE.get(func, func) if on_npu else func
     result = _dispatched(computed, args, kwargs, inputs if on_npu else None)
     if on_npu and func in allocation.EMPTY and kwargs.get("out") is None:
         allocation.mark_unwritten(result)
     if func in _MAY_ALIAS and on_npu != any(map(is_marked, inputs)):
         result = result.clone()
-    return marked(result, inputs) if on_npu else mark(result, PINNED) if pinned else result
-
-
-def marked(result: Any, inputs: list[Any]) -> Any:
-    """A result that shares an input's storage stays on that input's side."""
-    for tensor in tensors_in(result if isinstance(result, (tuple, list)) else (result,)):
-        if storage_of(tensor) not in map(storage_of, inputs):
-            mark(tensor)
-    return result
+    return marked(result, inputs) if on_npu else result
 
 
 def called_back(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -146,7 +167,7 @@ def called_back(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> A
 def by_the_vendor(operator: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Runs what is one operator on the device. The ops inside it are the CPU's, so no override changes its result."""
     with torch._C.DisableTorchFunction(), torch.autocast("cpu", enabled=False):
-        return marked(_dispatched(operator, args, kwargs, None), list(tensors_in((*args, *kwargs.values()))))
+        return marked(_dispatched(operator, args, kwargs, None), tensors_in((*args, *kwargs.values())))
 
 
 @contextlib.contextmanager
