@@ -19,11 +19,10 @@ _FIELD = "ascendcore_entries"
 
 class Sender:
     def __init__(self, run: journal.Journal) -> None:
-        self._run = run
-        self._sent: dict[str, int] = {}
+        self._follower = journal.Follower(run)
 
     def _parcel(self) -> bytes:
-        return pickle.dumps(list(self._run.entries_after(self._sent)))
+        return pickle.dumps(list(self._follower.news()))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:

@@ -1,10 +1,11 @@
 """The findings and counters of all the processes of one run. A run is one verb, or one session of pytest.
 
-They append to shared files at once, so a worker that is killed loses nothing.
+They write to shared files at once, so a worker that is killed loses nothing.
 """
 
 import collections
 import contextlib
+import itertools
 import json
 import os
 import pickle
@@ -16,6 +17,8 @@ from typing import Any, Protocol, TypeVar
 
 import attrs
 
+from ascendcore.backend import counters
+from ascendcore.backend.counters import Counter, Counters
 from ascendcore.reports.formats import WITH_SECTIONS
 
 T = TypeVar("T")
@@ -30,6 +33,8 @@ class Entries(Protocol):
 
 @attrs.frozen
 class _Count:
+    """What a process on another machine has added to a counter."""
+
     key: tuple[str, ...]
     amount: int
 
@@ -73,18 +78,38 @@ class Journal:
     def entries(self, kind: type[T]) -> Iterator[T]:
         return (entry for entry, _ in _read(self._file(kind), 0))
 
-    def entries_after(self, places: dict[str, int]) -> Iterator[object]:
-        """Those of every kind that are new since the last call with `places`, which it updates."""
-        for name in sorted(os.listdir(self.path)):
-            for entry, end in _read(os.path.join(self.path, name), places.get(name, 0)):
-                places[name] = end
-                yield entry
-
     def counts(self) -> collections.Counter[tuple[str, ...]]:
         totals: collections.Counter[tuple[str, ...]] = collections.Counter()
+        local = list(self.entries(Counter))
+        for counter, value in zip(local, counters.values(self.path, local), strict=True):
+            totals[counter.key] += value
         for entry in self.entries(_Count):
             totals[entry.key] += entry.amount
         return totals
+
+
+class Follower:
+    """Reads a journal as it grows, for another journal to take in."""
+
+    def __init__(self, run: Journal) -> None:
+        self._folder = run.path
+        self._places: dict[str, int] = {}
+        self._counters: list[Counter] = []
+        self._values: list[int] = []
+
+    def news(self) -> Iterator[object]:
+        """The entries of every kind that are new since the last call."""
+        for name in sorted(each for each in os.listdir(self._folder) if not each.endswith(counters.SUFFIX)):
+            for entry, end in _read(os.path.join(self._folder, name), self._places.get(name, 0)):
+                self._places[name] = end
+                if isinstance(entry, Counter):
+                    self._counters.append(entry)
+                else:
+                    yield entry
+        before, self._values = self._values, counters.values(self._folder, self._counters)
+        for counter, old, new in itertools.zip_longest(self._counters, before, self._values):
+            if new != old:
+                yield _Count(counter.key, new - (old or 0))
 
 
 def _read(path: str, start: int) -> Iterator[tuple[Any, int]]:
@@ -96,6 +121,9 @@ def _read(path: str, start: int) -> Iterator[tuple[Any, int]]:
 
 
 _journals = [Journal(*json.loads(os.environ[_VARIABLE]))] if _VARIABLE in os.environ else []
+_counters: dict[str, Counters] = {}
+"""This process's, by the path of their journal."""
+os.register_at_fork(after_in_child=_counters.clear)
 
 
 def current() -> Journal | None:
@@ -113,6 +141,7 @@ def keeping(*, collects: bool, **fields: Any) -> Iterator[Journal]:
     finally:
         if os.getpid() == journal.owner:  # a forked child unwinds through here too
             _journals.pop()
+            _counters.pop(path, None)
             _export()
             shutil.rmtree(path, ignore_errors=True)
 
@@ -127,7 +156,9 @@ def _export() -> None:
 def count(*key: str, amount: int = 1) -> None:
     """Adds to a counter of this run, for the hook `ascendcore_summary`. Start the key with your plugin's name."""
     if journal := current():
-        journal.append(_Count(key, amount))
+        if journal.path not in _counters:
+            _counters[journal.path] = Counters(journal.path, journal.append)
+        _counters[journal.path].add(key, amount)
 
 
 def remember(entry: object) -> None:
