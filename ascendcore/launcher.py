@@ -122,7 +122,7 @@ class Launcher(JitFunction, abc.ABC):
 
     def __init__(self, fn: Callable[..., Any], dialect: Dialect) -> None:
         super().__init__(fn, dialect)
-        self._reader_for: Callable[[str, type], Reader] = functools.lru_cache(_MAX_SPECIALISATIONS)(self._reader)
+        self._readers: dict[str, dict[type, Reader]] = {name: {} for name in self.signature.parameters}
         self._specialisations: dict[Hashable, _Specialisation] = {}
 
     @abc.abstractmethod
@@ -191,9 +191,13 @@ class Launcher(JitFunction, abc.ABC):
         raise Refusal(f"bad launch: {error}", hint=f"its parameters are {', '.join(parameters)}") from None
 
     def _specialise(self, call: Call, arguments: Arguments, settings: config.Settings) -> _Specialisation:
-        forms, reader_for = [], self._reader_for
+        forms = []
         for name, value in call.arguments.items():
-            forms.append(reader_for(name, type(value))(name, value, arguments))
+            try:
+                read = self._readers[name][type(value)]
+            except KeyError:
+                read = self._readers[name][type(value)] = self._reader(name, type(value))
+            forms.append(read(name, value, arguments))
         key = (settings.chip.name, settings.toolchain, *forms)  # a dialect may ask for either
         for name, value in call.options.items():
             key += name, arguments.static(name, value)
@@ -203,6 +207,7 @@ class Launcher(JitFunction, abc.ABC):
         found = self._rebuild(call, forms, arguments, known)
         if len(self._specialisations) >= _MAX_SPECIALISATIONS:
             self._specialisations.clear()
+            self._readers = {name: {} for name in self._readers}
         self._specialisations[key] = found
         return found
 

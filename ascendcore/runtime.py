@@ -109,7 +109,8 @@ class Plan:
             _report_grid(kernel, request)
         is_skipped = False
         for hook in route.plugins.launch_hooks:
-            is_skipped = bool(hook(kernel, request)) or is_skipped
+            if hook(kernel, request):
+                is_skipped = True
         for diagnostic in route.memory_faults:  # after the hooks, since a plugin may know better
             request.report(diagnostic)
         if is_skipped:

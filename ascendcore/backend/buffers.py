@@ -1,9 +1,11 @@
 """Arrays and tensors as the memory that a kernel sees. Nothing is copied."""
 
 import abc
+import functools
 import sys
 import types
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -140,14 +142,17 @@ def as_buffer(name: str, argument: object, *, is_logical: bool = False) -> Buffe
     """
     if isinstance(argument, np.ndarray):
         return _from_array(name, argument)
-    if (torch := sys.modules.get("torch")) and isinstance(argument, torch.Tensor):
-        return from_tensor(name, argument, is_logical)
+    if (torch := sys.modules.get("torch")) and isinstance(argument, torch.Tensor):  # whoever has one imported it
+        return _from_tensor(name, argument, is_logical)
     return argument.buffer(name) if isinstance(argument, StandIn) else None
 
 
-def is_tensor_type(kind: type) -> bool:
-    torch = sys.modules.get("torch")  # whoever has a tensor has imported it
-    return torch is not None and issubclass(kind, torch.Tensor)
+def buffer_reader(kind: type) -> Callable[[str, Any], Buffer] | None:
+    """What `as_buffer` comes to for every array or tensor of one type."""
+    if issubclass(kind, np.ndarray):
+        return _from_array
+    torch = sys.modules.get("torch")
+    return _from_tensor if torch and issubclass(kind, torch.Tensor) else None
 
 
 _OUR_TYPES: dict[object, DType] = {}
@@ -188,29 +193,26 @@ def _byte_bounds(array: NDArray[Any]) -> tuple[int, int]:
     return first + backward, first + sum(reaches) - backward + array.itemsize
 
 
-def from_tensor(name: str, tensor: Any, is_logical: bool = False) -> Buffer:
-    """Nothing is kept from an earlier launch, since a storage may be resized or replaced at any time."""
+@functools.cache
+def _torch() -> tuple[Any, Any]:
+    """Its module has a `__getattr__`, which makes every name in it slow to find."""
     torch = sys.modules["torch"]
-    with torch._C.DisableTorchFunction():  # to see the memory itself, and not the NPU that it poses as
+    return torch._C.DisableTorchFunction, torch.Tensor
+
+
+def _from_tensor(name: str, tensor: Any, is_logical: bool = False) -> Buffer:
+    """Nothing is kept from an earlier launch, since a storage may be resized or replaced at any time."""
+    without_modes, plain_type = _torch()
+    with without_modes():  # to see the memory itself, and not the NPU that it poses as
         dtype = _OUR_TYPES.get(tensor.dtype) or _dtype(name, tensor.dtype)
-        if not ((is_cpu := tensor.is_cpu) or tensor.is_meta) or tensor.layout is not torch.strided:
-            raise Refusal(
-                f"argument {name!r} is not a dense tensor in CPU memory: it is {tensor.layout} on {tensor.device}",
-                hint="allocate it on the CPU, or pass its .to_dense().cpu()",
-            )
         try:
-            storage, first = tensor.untyped_storage(), tensor.storage_offset()
-            size = storage.nbytes()
-            if not is_cpu:
-                origin = _nowhere.address(storage)
-            elif type(tensor) is torch.Tensor or storage.device.type == "cpu":  # a subclass may only claim to be there
-                origin = storage.data_ptr()
-            else:
-                raise _without_memory(name)
-        except (RuntimeError, NotImplementedError):
-            raise _without_memory(name) from None
-    if size and not origin:
-        raise _without_memory(name)
+            storage = tensor.untyped_storage()
+            origin = storage.data_ptr() if tensor.is_cpu and type(tensor) is plain_type else _origin(tensor, storage)
+            first, size = tensor.storage_offset(), storage.nbytes()
+        except (RuntimeError, NotImplementedError):  # it is sparse, or inside a transform
+            origin = None
+        if origin is None or (size and not origin):
+            raise _without_memory(name, tensor)
     notes, element = storage.__dict__, dtype.size
     if BLOCKED_FORMAT in notes and (blocked := notes[BLOCKED_FORMAT]) and not is_logical:
         text = f"argument {name!r} is in the format {blocked}, and ascendcore does not lay memory out in it"
@@ -221,6 +223,22 @@ def from_tensor(name: str, tensor: Any, is_logical: bool = False) -> Buffer:
     return Buffer(name, dtype, address, -first, stop, True, tensor, notes.get(ALLOCATED_AT))
 
 
-def _without_memory(name: str) -> Refusal:
-    text = f"argument {name!r} has no memory of its own"
-    return Refusal(text, hint="launch outside torch's tracing and transforms")
+def _is_dense_and_here(tensor: Any) -> bool:
+    return (tensor.is_cpu or tensor.is_meta) and tensor.layout is sys.modules["torch"].strided
+
+
+def _origin(tensor: Any, storage: Any) -> Any:
+    """The address of the storage, or None. A subclass may claim to be on the CPU while its storage is not."""
+    if not _is_dense_and_here(tensor):
+        return None
+    if tensor.is_meta:
+        return _nowhere.address(storage)
+    return storage.data_ptr() if storage.device.type == "cpu" else None if storage.nbytes() else 0
+
+
+def _without_memory(name: str, tensor: Any) -> Refusal:
+    if _is_dense_and_here(tensor):
+        text = f"argument {name!r} has no memory of its own"
+        return Refusal(text, hint="launch outside torch's tracing and transforms")
+    text = f"argument {name!r} is not a dense tensor in CPU memory: it is {tensor.layout} on {tensor.device}"
+    return Refusal(text, hint="allocate it on the CPU, or pass its .to_dense().cpu()")

@@ -1,6 +1,5 @@
 """One launch of a kernel: its grid, its arguments, and where its diagnostics go."""
 
-import math
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -64,7 +63,8 @@ class Launch:
 
     @property
     def programs(self) -> int:
-        return math.prod(self.grid)
+        x, y, z = self.grid
+        return x * y * z
 
     def program_ids(self, program: int) -> tuple[int, int, int]:
         """The grid coordinates of a program, given its linear number. Axis 0 runs fastest."""

@@ -77,7 +77,7 @@ _replacements: list[PluginSet] = []  # not a context variable, so that it reache
 
 def plugin_set() -> PluginSet:
     """The first call loads the installed plugins."""
-    return replacement() or _installed()
+    return _replacements[-1] if _replacements else _installed()
 
 
 def replacement() -> PluginSet | None:

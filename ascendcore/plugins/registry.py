@@ -71,7 +71,7 @@ class Registry:
     def lineage(self, name: str) -> Mapping[str, Backend]:
         """A backend after those that it extends, by name. Empty if it cannot be used."""
         try:
-            return self._resolved(name)
+            return self._lineages.get(name) or self._resolved(name)
         except AscendcoreError:
             return {}
 

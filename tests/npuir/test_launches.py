@@ -10,7 +10,7 @@ import pytest
 
 import ascendcore
 from ascendcore.backend import collecting, journal
-from ascendcore_npuir import launches, tally, toolchain
+from ascendcore_npuir import launches, switch, tally, toolchain
 
 
 @pytest.fixture
@@ -25,8 +25,9 @@ def run(fake, monkeypatch):
 
     monkeypatch.setattr(toolchain, "_Worker", Worker)
     monkeypatch.chdir(fake.folder)
-    for name, value in (fake.environment | {"_ASCENDCORE_COMPILE": "1"}).items():
+    for name, value in fake.environment.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setattr(switch, "_is_on", True)
 
     def run(host, **keys):
         monkeypatch.setattr(toolchain, "_toolchain", functools.cache(toolchain._toolchain.__wrapped__))

@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import attrs
@@ -10,7 +10,7 @@ import numpy as np
 
 from ascendcore import ops
 from ascendcore.backend import Buffer
-from ascendcore.backend.buffers import as_buffer, from_tensor, is_tensor_type, reachable_by_address
+from ascendcore.backend.buffers import as_buffer, buffer_reader, reachable_by_address
 from ascendcore.diagnostics import Refusal, require
 from ascendcore.dialects.triton import promotion, types
 from ascendcore.dialects.triton.pointers import in_memory
@@ -66,21 +66,24 @@ def constexpr_form(name: str, value: object, arguments: Arguments) -> Hashable:
 
 def reader(kind: type, declared: DType | None = None) -> Reader:
     """For an argument that is not annotated as a constexpr. The usual types say all that `_form` would ask."""
-    if is_tensor_type(kind):
-        return _tensor_form
+    if read := buffer_reader(kind):
+        return _pointer_reader(read)
     if kind in (bool, int, float):
         return functools.partial(_number_form, declared=declared) if declared else _number_form
     return functools.partial(_form, declared=declared)
 
 
-def _pointer_form(buffer: Buffer, arguments: Arguments) -> Hashable:
-    form = _pointer_to(buffer.dtype)
-    arguments.add(buffer.name, buffer, form.handle)
-    return form
+def _pointer_reader(read: Callable[[str, Any], Buffer]) -> Reader:
+    def pointer_form(name: str, value: object, arguments: Arguments) -> Hashable:
+        buffer = read(name, value)
+        form = _pointer_to(buffer.dtype)
+        arguments.add(name, buffer, form.handle)
+        return form
+
+    return pointer_form
 
 
-def _tensor_form(name: str, value: object, arguments: Arguments) -> Hashable:
-    return _pointer_form(from_tensor(name, value), arguments)
+_buffer_form = _pointer_reader(lambda _, buffer: buffer)
 
 
 def _number_form(name: str, value: Number, arguments: Arguments, declared: DType | None = None) -> Hashable:
@@ -93,7 +96,7 @@ def _form(name: str, value: object, arguments: Arguments, declared: DType | None
     if arguments.is_warmup and type(value).__module__ == "torch" and type(value).__name__ == "dtype":
         value = sys.modules["torch"].empty(0, dtype=value)
     if buffer := as_buffer(name, value) or _behind_wrapper(name, value):
-        return _pointer_form(buffer, arguments)
+        return _buffer_form(name, buffer, arguments)
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, bool | int | float) or is_symbolic(value):
         return _number_form(name, value, arguments, declared)

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 _VARIABLE = "_ASCENDCORE_COMPILE"  # in the environment, so that it reaches child processes
+_is_on = _VARIABLE in os.environ
 
 OPTIONS: dict[str, dict[str, Any]] = {
     "toolchain-python": {
@@ -26,8 +27,9 @@ OPTIONS: dict[str, dict[str, Any]] = {
 
 
 def turn_on() -> None:
-    os.environ[_VARIABLE] = "1"
+    global _is_on
+    _is_on, os.environ[_VARIABLE] = True, "1"
 
 
 def is_on() -> bool:
-    return _VARIABLE in os.environ
+    return _is_on

@@ -12,6 +12,7 @@ import torch
 
 import ascendcore
 from ascendcore.backend import collecting
+from ascendcore_npuir import switch
 from support import load_module
 
 SQUARE = "square = p + i[:, None] * B + i[None, :]; m = tl.load(square)\n"
@@ -31,7 +32,7 @@ tl.store(q, best)"""
 @pytest.fixture
 def judge(tmp_path, monkeypatch):
     """Gives the findings for a kernel with this body."""
-    monkeypatch.setenv("_ASCENDCORE_COMPILE", "1")
+    monkeypatch.setattr(switch, "_is_on", True)
 
     def findings(body, dtype="f4", block=16, n=1000, before="", jit="", keys=None, folder=tmp_path, **options):
         head = f"@triton.jit({jit})\ndef kernel(p, q, n, B: tl.constexpr):\n    i = tl.arange(0, B)\n"
