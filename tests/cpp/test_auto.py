@@ -10,6 +10,7 @@ import ascendcore
 from ascendcore.backend import implements
 from ascendcore.ir import op
 from ascendcore_codegen.cpp import launcher, tiers
+from ascendcore_codegen.work import WorkCounter
 from authoring import giving, installed, run
 from support import mapped, same
 
@@ -56,6 +57,29 @@ def test_auto_goes_by_counted_work(programs, trips, loaded, is_compiled, builds)
     with ascendcore.use("auto"):
         counter()(programs, trips, loaded)
     assert builds == [True] * is_compiled
+
+
+@pytest.mark.parametrize("tasks", [0, 1, 5, 24, 47, 48, 1000])
+@pytest.mark.parametrize("is_causal", [False, True])
+def test_counted_work_follows_uneven_programs(tasks, is_causal):
+    @triton.jit
+    def kernel(out, tasks, IS_CAUSAL: tl.constexpr):
+        tile = tl.full((16, 16), 1, tl.float32)
+        for task in range(tl.program_id(0), tasks, tl.num_programs(0)):
+            for _ in range(task + 1 if IS_CAUSAL else 1):
+                tile = tl.dot(tile, tile)
+        tl.store(out, tl.sum(tile))
+
+    counted = []
+
+    @ascendcore.hookimpl
+    def skip(kernel, launch):
+        counted.append(WorkCounter(kernel)(launch).products // 16**3)
+        return True
+
+    with installed(ascendcore_launching=skip), ascendcore.use("numpy"):
+        kernel[(48,)](np.zeros(1, "f4"), tasks, is_causal)
+    assert counted == [pytest.approx(tasks * (tasks + 1) // 2 if is_causal else tasks, rel=0.3)]
 
 
 def test_auto_does_not_go_by_what_ran_before(builds):

@@ -1,8 +1,9 @@
 """Counts the work of a launch before it runs, from the kernel as the front end built it."""
 
 import contextlib
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import attrs
 
@@ -20,7 +21,7 @@ _SWEEPS = ops.map_tensors, ops.reduce_tensors, ops.scan_tensor, ops.argsort_tens
 @attrs.define
 class Work:
     steps: int = 0
-    """How many ops one program runs."""
+    """How many ops the busiest program runs."""
     lanes: int = 0
     """How many lanes all programs compute, counted once for each op."""
     products: int = 0
@@ -28,7 +29,7 @@ class Work:
 
 
 class WorkCounter:
-    """Follows the integer scalars of the middle program, to find the trips of its loops. Both sides of a branch count.
+    """Follows the integer scalars of a few programs, to find the trips of their loops. Both sides of a branch count.
 
     If the work depends on data, or hides in an op that sweeps over memory, it is taken to cover the arguments.
     """
@@ -37,7 +38,7 @@ class WorkCounter:
         self._body = kernel.body
         self._regions: dict[Region, tuple[Work, list[Op]]] = {}
         """For one run of each: the work of its own ops, and the ops that must be followed."""
-        self._sweeps_memory = False
+        self._sweeps_memory = self._varies_by_program = False
         self._last: tuple[object, Work, bool] = None, Work(), False
         self._prepare(kernel.body, set())
 
@@ -51,12 +52,14 @@ class WorkCounter:
             if _is_control(op):
                 for inner in op.regions:
                     self._prepare(inner, needed)
-                needed.update(arg for arg in op.args.values() if isinstance(arg, Value))
+                if not op.has(Trait.BRANCH):
+                    needed.update(arg for arg in op.args.values() if isinstance(arg, Value))
                 followed.append(op)
                 continue
             if not needed.isdisjoint(op.results) and not any(value.rank for value in op.operands):
                 needed.update(op.operands)
                 followed.append(op)
+                self._varies_by_program |= op.spec is ops.program_id
             if op.spec is ops.dot:
                 work.products += op.result.size * op.args["lhs"].shape[-1]
             elif not op.has(Trait.VIEW) and op.spec is not ops.extract_scalar:
@@ -77,16 +80,45 @@ class WorkCounter:
 
     def _follow(self, launch: Launch) -> tuple[Work, bool]:
         params = zip(self._body.params, launch.arguments, strict=True)
-        run = _Run(self._regions, launch, {param: int(number) for param, number in params if param.dtype.is_int})
-        run.visit(self._body, 1)
-        work = Work(run.work.steps, run.work.lanes * launch.programs, run.work.products * launch.programs)
-        return work, self._sweeps_memory or run.has_guessed
+        given = {param: int(number) for param, number in params if param.dtype.is_int}
+        runs: list[_Run] = []
+
+        def work_of(program: int) -> Work:
+            runs.append(run := _Run(self._regions, launch.grid, launch.program_ids(program), given.copy()))
+            run.visit(self._body, 1)
+            return run.work
+
+        if self._varies_by_program:
+            work = _summed(work_of, launch.programs)
+        else:
+            each = work_of(0)
+            work = Work(each.steps, each.lanes * launch.programs, each.products * launch.programs)
+        return work, self._sweeps_memory or any(run.has_guessed for run in runs)
+
+
+def _summed(work_of: Callable[[int], Work], programs: int) -> Work:
+    """By the trapezoid rule. Many kernels start a program on each core, and leave most of them idle on small data."""
+    samples = {program: work_of(program) for program in {0, programs // 2, programs - 1}}
+    while True:
+        gaps = list(itertools.pairwise(sorted(samples)))
+        lanes = sum(work.lanes for work in samples.values())
+        products = sum(work.products for work in samples.values())
+        for low, high in gaps:
+            lanes += (samples[low].lanes + samples[high].lanes) * (high - low - 1) // 2
+            products += (samples[low].products + samples[high].products) * (high - low - 1) // 2
+        sizes = {program: work.lanes + work.products for program, work in samples.items()}
+        doubts = ((abs(sizes[low] - sizes[high]) * (high - low - 1), (low + high) // 2) for low, high in gaps)
+        doubt, middle = max(doubts, default=(0, 0))
+        if doubt <= (lanes + products) // 4:  # so no gap is wrong by more than an eighth of the sum
+            return Work(max(work.steps for work in samples.values()), lanes, products)
+        samples[middle] = work_of(middle)
 
 
 @attrs.define
 class _Run:
     _regions: Mapping[Region, tuple[Work, list[Op]]]
-    _launch: Launch
+    _grid: tuple[int, int, int]
+    _ids: tuple[int, int, int]
     _known: dict[Value, int]
     work: Work = attrs.field(factory=Work)
     has_guessed: bool = False
@@ -102,7 +134,7 @@ class _Run:
                 self._sweep(op, times, together)
             elif _is_control(op):
                 trips = 1 if op.has(Trait.BRANCH) else self._trips(op)
-                for inner in op.regions:
+                for inner in op.regions if trips else ():
                     self.visit(inner, times * trips, together * min(trips, op.args.get("slots", 1)))
             else:
                 with contextlib.suppress(KeyError):  # it depends on data
@@ -125,7 +157,7 @@ class _Run:
         except KeyError:
             self.has_guessed = True
             return _GUESSED_TRIPS
-        trips = max(1, -((start - stop) // step)) if step else 1
+        trips = max(0, -((start - stop) // step)) if step else 1
         self._known[loop.args["body"].params[0]] = start + trips // 2 * step
         return trips
 
@@ -134,7 +166,7 @@ class _Run:
         if op.spec is ops.constant and not op.result.dtype.is_float:
             return int(args["value"])
         if op.spec in (ops.program_id, ops.num_programs):
-            return self._launch.grid[args["axis"]] // (2 if op.spec is ops.program_id else 1)
+            return (self._ids if op.spec is ops.program_id else self._grid)[args["axis"]]
         if op.spec in (ops.binary, ops.compare):
             return int({**terms.ARITHMETIC, **terms.COMPARISONS}[args["fn"]](known[args["lhs"]], known[args["rhs"]]))
         if op.spec is ops.select:
