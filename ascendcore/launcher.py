@@ -3,6 +3,7 @@
 import abc
 import functools
 import math
+import struct
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NoReturn, Self, TypeAlias
 
@@ -71,6 +72,8 @@ class Arguments:
     def static(self, name: str, value: object) -> Static:
         if type(value) in _OWN_KEYS:
             return _keyed_by_itself(value)
+        if type(value) is float:  # by its bits, since -0.0 equals 0.0 and no NaN equals itself
+            return Static.of(value, float, struct.pack("d", value))
         value = value.item() if isinstance(value, np.generic) else as_constant(value)
         _refuse_tensors(name, value)
         if (key := fingerprint(value)) is None:
@@ -84,6 +87,13 @@ class Arguments:
 
 Reader: TypeAlias = Callable[[str, Any, Arguments], Hashable]
 """Gives the form of a named argument, and adds to `Arguments` what is passed at run time."""
+
+
+def static_reader(kind: type, unwrap: Callable[[Any], object]) -> Reader:
+    """For an argument that is compiled in. `unwrap` takes it out of the dialect's wrapper, if it is in one."""
+    if kind in _OWN_KEYS:
+        return lambda name, value, arguments: _keyed_by_itself(value)
+    return lambda name, value, arguments: arguments.static(name, unwrap(value))
 
 
 def _refuse_tensors(name: str, value: object) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ascendcore.backend.unwritten import ALLOCATED_AT, holds_pattern
-from ascendcore.diagnostics import Location, Refusal, require
+from ascendcore.diagnostics import Location, Refusal
 from ascendcore.ir import DType, dtypes
 
 _NOT_BUILT = ("float8",)
@@ -63,7 +63,8 @@ class Buffer:
     @property
     def bytes(self) -> range:
         """The addresses of the storage."""
-        return range(self.address + self.start * self.dtype.size, self.address + self.stop * self.dtype.size)
+        size = self.dtype.size
+        return range(self.address + self.start * size, self.address + self.stop * size)
 
     @property
     def has_memory(self) -> bool:
@@ -84,6 +85,8 @@ class Buffer:
 
     def retyped(self, dtype: DType) -> "Buffer":
         """As the op `retype` defines it."""
+        if dtype is self.dtype and not self.address % dtype.size:
+            return self
         address, size = self.address - self.address % dtype.size, dtype.size
         start = -((address - self.bytes.start) // size)
         return attrs.evolve(
@@ -92,11 +95,11 @@ class Buffer:
 
     def storage(self) -> NDArray[Any]:
         """The whole storage as a flat array. Offset 0 is at `-start`."""
-        require(self.has_memory, f"argument {self.name!r} is on meta, so it has no memory", NO_MEMORY_HINT)
-        if not self.bytes:
+        if not self.has_memory:
+            raise Refusal(f"argument {self.name!r} is on meta, so it has no memory", hint=NO_MEMORY_HINT)
+        if not (span := self.bytes):
             return np.empty(0, self.dtype.numpy)
-        data = self.bytes.start, not self.writable
-        interface = {"version": 3, "typestr": "|u1", "shape": (len(self.bytes),), "data": data}
+        interface = {"version": 3, "typestr": "|u1", "shape": (len(span),), "data": (span.start, not self.writable)}
         return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=self.owner)).view(self.dtype.numpy)
 
     def unwritten(self, offsets: NDArray[Any] | None = None) -> NDArray[np.bool_]:

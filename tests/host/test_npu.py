@@ -305,3 +305,11 @@ def test_topk_sorts_and_rand_takes_integers():
     assert torch.topk(x, 8, -1, False, False).values.tolist() == list(range(8))
     assert torch.ones(200).npu().topk(3).indices.tolist() == [0, 1, 2]
     assert torch.rand((2,), dtype=torch.int32, device="npu").tolist() == [0, 0]
+
+
+def test_each_result_is_on_the_side_of_its_storage():
+    host, x = torch.ones(2, 1), torch.ones(2, device="npu")
+    results = x + 1, x.view(1, 2), *x.sort(), *x.unbind(), torch.cat([x, x]), torch.add(x, x, alpha=2)
+    assert {each.device.type for each in results} == {"npu"}
+    assert [each.device.type for each in torch.broadcast_tensors(x, host)] == ["npu", "cpu"]
+    assert (x.shape, x.size(dim=0), x.stride(), len(x), (host + 1).device.type) == ((2,), 2, (1,), 2, "cpu")

@@ -6,7 +6,7 @@ import inspect
 import numbers
 import re
 import typing
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import attrs
@@ -22,7 +22,7 @@ from ascendcore.dialects.asc.types import ConstExpr
 from ascendcore.frontend.fingerprints import is_symbolic
 from ascendcore.ir import Kernel, Value, dtypes
 from ascendcore.ir.rewrite import rewrite
-from ascendcore.launcher import Arguments, Built, Launcher, Reader
+from ascendcore.launcher import Built, Launcher, Reader, static_reader
 from ascendcore.ops.instructions import set_flag, wait_flag
 from ascendcore.runtime import Grid
 
@@ -40,10 +40,6 @@ def _is_constexpr(parameter: inspect.Parameter) -> bool:
     if isinstance(annotation, str):
         return bool(re.match(r"(\w+\.)*ConstExpr\b", annotation))
     return ConstExpr in (annotation, typing.get_origin(annotation))
-
-
-def _constexpr_form(name: str, value: object, arguments: Arguments) -> Hashable:
-    return arguments.static(name, ConstExpr.unwrap(value))
 
 
 def _across_a_call(thing: object) -> object:
@@ -87,7 +83,7 @@ class JITFunction(Launcher):
         return options
 
     def _reader(self, name: str, kind: type) -> Reader:
-        return _constexpr_form if name in self._constexprs else form_of
+        return static_reader(kind, ConstExpr.unwrap) if name in self._constexprs else form_of
 
     def _in_kernel(self, form: Any, params: Iterator[Value]) -> object:
         return in_kernel(form, params)

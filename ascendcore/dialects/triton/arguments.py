@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable, Hashable, Iterator
+from types import NoneType
 from typing import Any
 
 import attrs
@@ -18,7 +19,7 @@ from ascendcore.dialects.triton.tensor import tensor
 from ascendcore.frontend import JitFunction
 from ascendcore.frontend.fingerprints import as_constant, is_symbolic
 from ascendcore.ir import DType, Number, Value, dtypes
-from ascendcore.launcher import Arguments, Reader, Static
+from ascendcore.launcher import Arguments, Reader, Static, static_reader
 
 
 @attrs.frozen(eq=False)
@@ -60,8 +61,14 @@ def _behind_wrapper(name: str, value: Any) -> Buffer | None:
     return Buffer(name, dtypes.uint8, address, start, stop, True, home.owner).retyped(dtype)
 
 
-def constexpr_form(name: str, value: object, arguments: Arguments) -> Hashable:
-    return arguments.static(name, types.unwrap(value))
+_TYPE_FORMS = {id(each): Static.of(each, each.name) for each in types.FROM_IR.values()}
+"""`tl.float16` and its like need no fingerprint. They go by identity, since `is` tells one from its copy."""
+
+
+def constexpr_reader(kind: type) -> Reader:
+    if kind is types.dtype:
+        return lambda name, value, arguments: _TYPE_FORMS.get(id(value)) or arguments.static(name, value)
+    return static_reader(kind, types.unwrap)
 
 
 def reader(kind: type, declared: DType | None = None) -> Reader:
@@ -70,7 +77,7 @@ def reader(kind: type, declared: DType | None = None) -> Reader:
         return _pointer_reader(read)
     if kind in (bool, int, float):
         return functools.partial(_number_form, declared=declared) if declared else _number_form
-    return functools.partial(_form, declared=declared)
+    return constexpr_reader(kind) if kind is NoneType else functools.partial(_form, declared=declared)
 
 
 def _pointer_reader(read: Callable[[str, Any], Buffer]) -> Reader:
@@ -103,7 +110,7 @@ def _form(name: str, value: object, arguments: Arguments, declared: DType | None
     if isinstance(value, tuple):
         return _Tuple(type(value), tuple(_form(f"{name}[{k}]", each, arguments) for k, each in enumerate(value)))
     if value is None or isinstance(value, types.constexpr | types.dtype | JitFunction):
-        return constexpr_form(name, value, arguments)
+        return constexpr_reader(type(value))(name, value, arguments)
     raise Refusal(
         f"argument {name!r} is a {type(value).__name__}, which a kernel cannot take",
         hint="pass a NumPy array, a torch tensor or a number, or annotate the parameter with `: tl.constexpr`",

@@ -122,7 +122,7 @@ class Autotuner(_Wrapper):
 
     def _choose(self, args: Sequence[object], kwargs: dict[str, Any]) -> Config:
         named = {**self._named(args), **kwargs}
-        dtypes = (str(value.dtype) for value in named.values() if hasattr(value, "dtype"))
+        dtypes = (str(dtype) for value in named.values() if (dtype := getattr(value, "dtype", None)) is not None)
         sizes = (named[name] for name in self.keys if name in named)
         key = (*(object() if is_symbolic(size) else size for size in sizes), *dtypes)
         settings = configuration.settings()

@@ -15,7 +15,7 @@ from ascendcore import config
 from ascendcore.backend import Call
 from ascendcore.diagnostics import Refusal, unknown_name
 from ascendcore.dialects.triton import refusals, types
-from ascendcore.dialects.triton.arguments import constexpr_form, in_kernel, reader
+from ascendcore.dialects.triton.arguments import constexpr_reader, in_kernel, reader
 from ascendcore.dialects.triton.options import LAUNCH_OPTIONS
 from ascendcore.dialects.triton.rules import TRITON
 from ascendcore.frontend.fingerprints import is_symbolic
@@ -147,7 +147,7 @@ class JITFunction(Launcher, KernelInterface):
 
     def _reader(self, name: str, kind: type) -> Reader:
         param = self._params[name]
-        return constexpr_form if param.is_constexpr else reader(kind, param.declared)
+        return constexpr_reader(kind) if param.is_constexpr else reader(kind, param.declared)
 
     def _in_kernel(self, form: Any, params: Iterator[Value]) -> object:
         return in_kernel(form, params)

@@ -27,6 +27,8 @@ def of_literal(value: Number) -> DType:
 
 
 def of_argument(value: Number) -> DType:
+    if type(value) is int and -(2**31) <= value < 2**31:  # nearly all are, and each launch asks
+        return dtypes.int32
     if isinstance(value, float):
         return dtypes.float32
     return dtypes.bool_ if isinstance(value, bool) else _first_that_holds(value, _ARGUMENT_INTEGERS)

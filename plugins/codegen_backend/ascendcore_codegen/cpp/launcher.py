@@ -121,13 +121,14 @@ class Library:
 
     def _no_faults(self, launch: Launch) -> "ctypes.Array[ctypes.c_int64]":
         """A fresh row for each site, which says whether it stops the launch."""
-        policy, blank = self._blank_faults
-        if policy != launch.error_policy:
+        made_under, blank = self._blank_faults
+        if made_under != (policy := launch.error_policy):
             codes = zip(self._codes, self._ignoring, strict=True)
             stops = {code: launch.is_error(code, *lines) for code, lines in codes}
             row = struct.Struct(f"qq{8 * (self._manifest.fault_width - 2)}x")
             blank = b"".join(row.pack(stops[code], -1) for code in self._manifest.codes)
-            self._blank_faults = launch.error_policy, blank
+            if policy == launch.error_policy:  # another thread may have changed it
+                self._blank_faults = policy, blank
         return self._faults_type.from_buffer_copy(blank)
 
     def _threads(self, launch: Launch, programs: int) -> int:
@@ -135,6 +136,8 @@ class Library:
             return 1
         if self._manifest.forks:
             return launch.settings.threads or _cpus()
+        if programs == 1:
+            return 1
         enough = _WORK_WORTH_CONTENTION if self._manifest.has_wide_atomics else _WORK_WORTH_A_THREAD
         if not self._manifest.has_loops and programs * self._manifest.work < enough:
             return 1
