@@ -300,5 +300,9 @@ def _label(place: _Place) -> str:
 
 
 def _assigned_names(nodes: Iterable[ast.AST]) -> list[str]:
-    names = (each for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name))
-    return list(dict.fromkeys(name.id for name in names if isinstance(name.ctx, ast.Store)))
+    return list(dict.fromkeys(name for node in nodes for name in _assigned_in(node)))
+
+
+@functools.lru_cache(maxsize=4096)  # a loop is read again for each specialisation, and for each pass of an outer loop
+def _assigned_in(node: ast.AST) -> tuple[str, ...]:
+    return tuple(each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store))
