@@ -77,9 +77,13 @@ class Box:
 
 
 class AffineAnalysis:
-    """Analyses the tiles of one shape. `definition` finds the op that gives a value."""
+    """Analyses the tiles of one shape. `definition` finds the op that gives a value.
 
-    def __init__(self, shape: Shape, definition: Callable[[Value], Op | None]) -> None:
+    If it `speculates`, a remainder along the last axis is affine too, under a guard that may well fail.
+    """
+
+    def __init__(self, shape: Shape, definition: Callable[[Value], Op | None], *, speculates: bool = False) -> None:
+        self._speculates = speculates
         self._shape = shape
         self._definition = definition
         self._forms: dict[Lanes, Affine] = {}
@@ -149,11 +153,28 @@ class AffineAnalysis:
             return None if _folding_wraps(fn, lhs.terms, rhs.terms) else lhs.combine(fn, rhs)
         if fn == "mul" and lhs.is_flat:
             lhs, rhs = rhs, lhs
-        if fn in ("mul", "shl") and rhs.is_flat and not varies_along(rhs.base):
+        if not rhs.is_flat or varies_along(rhs.base):
+            return None
+        if fn == "rem" and self._speculates and len(self._shape) - 1 in lanes.axes:
+            return self._within_one_period(lhs, rhs.base)
+        if fn in ("mul", "shl"):
             factor = rhs.base if fn == "mul" else Constant(dtype, 1).apply("shl", rhs.base)
             wraps = _folding_wraps("mul", lhs.terms, itertools.repeat(factor))
             return None if wraps else lhs.map(lambda term: term * factor)
         return None
+
+    def _within_one_period(self, form: Affine, modulus: Term) -> Affine | None:
+        """`form % modulus`, with the guards under which the remainder does not start again inside the tile."""
+        steps = [stride.value for stride in form.strides if isinstance(stride, Constant) and stride.value >= 0]
+        if len(steps) < len(self._shape) or varies_along(form.base):
+            return None
+        reach = sum(step * (extent - 1) for step, extent in zip(steps, self._shape, strict=True))
+        if reach >= (modulus.value if isinstance(modulus, Constant) else modulus.dtype.max):
+            return None
+        base, first = form.base, form.base.apply("rem", modulus)
+        is_natural = base.apply("ge", 0), base.apply("le", base.dtype.max - reach)
+        fits = modulus.apply("gt", reach), first.apply("lt", modulus - reach)
+        return Affine(first, form.strides, form.guards + is_natural + fits)
 
     def _unwrapped(self, form: Affine) -> Affine:
         """`form` in int64, with the guards under which its lanes are those same numbers."""

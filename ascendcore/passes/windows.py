@@ -23,7 +23,10 @@ def find_windows(kernel: Kernel, *, is_faithful: bool = False) -> Kernel:
         spec = op.spec
         if spec not in (ops.load, ops.store) or args["buffer"].rank:
             return None
-        window = _Window(args["offsets"], args["mask"])
+        offsets, mask = args["offsets"], args["mask"]
+        window = _Window(offsets, mask)
+        if not (window.is_worthwhile or is_faithful) and math.prod(offsets.shape[:-1]) > 1:
+            window = _Window(offsets, mask, speculates=True)  # libraries keep columns in bounds with `% n`
         if not window.is_worthwhile:
             return None
         if spec is ops.store:
@@ -36,9 +39,10 @@ def find_windows(kernel: Kernel, *, is_faithful: bool = False) -> Kernel:
 class _Window:
     """The operands of a window, built from the terms of the analysis."""
 
-    def __init__(self, offsets: Value, mask: Value | None) -> None:
+    def __init__(self, offsets: Value, mask: Value | None, *, speculates: bool = False) -> None:
         self._shape = offsets.shape
-        analysis = AffineAnalysis(self._shape, current().definition)
+        self.fallback_runs = Runs.ONCE if speculates else Runs.RARELY
+        analysis = AffineAnalysis(self._shape, current().definition, speculates=speculates)
         self._form = analysis.form(offsets)
         self._row_rank = 1 + max(varies_along(self._form.base), default=-1)
         self.is_worthwhile = math.prod(self._shape[self._row_rank :]) > 1
@@ -135,7 +139,7 @@ def _load(
         addresses, live = _recomputed(offsets, mask)
         return (ops.load(buffer, addresses, live, ops.broadcast(padding or zero, offsets.shape)),)
 
-    fallback = region(each_lane, runs=Runs.RARELY)
+    fallback = region(each_lane, runs=window.fallback_runs)
     loaded = ops.load_window(buffer, *window.operands(), padding or zero, fallback)
     chosen = window.rest_of_mask() if padding else mask
     return loaded if chosen is None else ops.where(chosen, loaded, other or zero)
@@ -153,7 +157,7 @@ def _faithful_load(
         return (ops.load(buffer, addresses, live, other and ops.broadcast(padding, offsets.shape)),)
 
     rows, strides, starts, stops, exact = window.operands()
-    exact, fallback = ops.all_of(exact, window.is_whole_box()), region(each_lane, runs=Runs.RARELY)
+    exact, fallback = ops.all_of(exact, window.is_whole_box()), region(each_lane, runs=window.fallback_runs)
     return ops.load_window(buffer, rows, strides, starts, stops, exact, padding, fallback)
 
 
@@ -163,6 +167,6 @@ def _store(window: _Window, buffer: Value, offsets: Value, tile: Value, mask: Va
         ops.store(buffer, addresses, stored, live)
         return ()
 
-    fallback = region(each_lane, tile.type, runs=Runs.RARELY)
+    fallback = region(each_lane, tile.type, runs=window.fallback_runs)
     ops.store_window(buffer, *window.operands(), tile, window.rest_of_mask(), fallback)
     return ()

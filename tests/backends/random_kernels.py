@@ -77,7 +77,9 @@ class RandomKernel:
     def index(self):
         """Mostly affine, sometimes with rows that are not, and sometimes wrapping."""
         row = self.pick("r", "r", "r", "(r % 2)", "r.to(tl.int64)", "(r * r)", "tl.trans(tl.trans(r) + 1)")
-        column = self.pick("c", "c", "c", "c", "(c << 1)", "(c // 2)", "(c + 120).to(tl.int8)", "(9 - c)")
+        column = self.pick(
+            "c", "c", "c", "((c + pid) % (n * 20))", "(c << 1)", "(c // 2)", "(c + 120).to(tl.int8)", "(9 - c)"
+        )
         stride = self.pick(self.scalar(), str(self.columns), "17", str(2**30))
         return f"({row} * {stride} + {column} * {self.pick('1', '1', self.scalar())} + {self.scalar()})"
 

@@ -175,3 +175,21 @@ def test_a_tile_of_the_largest_size():
     out = np.zeros_like(x)
     largest_tile[(1,)](x, out)
     same(out, x.T * 2 + x.max())
+
+
+@triton.jit
+def wrapped_columns(x, out, first, n, step):
+    at = tl.arange(0, 3)[:, None] * 200 + 100 + (first + tl.program_id(0) + tl.arange(0, 16)[None, :] * 2) % n * step
+    tl.store(out + at + tl.program_id(0) * 600, tl.load(x + at))
+
+
+@pytest.mark.parametrize("n", [50, 31, 30, 7, -50])
+def test_columns_that_are_kept_in_bounds_by_a_remainder(n):
+    for first in (0, 18, 19, 20, 100, -1, -60, 2**31 - 32, 2**31 - 10):
+        x, out, expected = np.arange(1.0, 601), np.zeros((2, 600)), np.zeros((2, 600))
+        wrapped_columns[(2,)](x, out, first, n, 2)
+        for program in range(2):
+            columns = np.fmod((first + program + np.arange(16) * 2).astype(np.int32), n)
+            at = np.arange(3)[:, None] * 200 + 100 + columns * 2
+            expected[program, at] = x[at]
+        same(out, expected)

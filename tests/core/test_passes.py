@@ -57,6 +57,11 @@ def test_affine_accesses_build_no_index_tile(body, lowered):
     assert not [op for op in found for result in op.results if result.dtype.is_int and result.size == 128]
 
 
+@pytest.mark.parametrize(("column", "has_window"), [("(c + 5) % n", True), ("c % 8", False), ("c * c % n", False)])
+def test_columns_that_seldom_wrap_get_a_window(column, has_window, lowered):
+    assert any(op.name == "load_window" for op in lowered(f"tl.load(x + r * n + {column})")) == has_window
+
+
 def test_a_gather_stays_a_plain_load(lowered):
     assert [op.name for op in lowered("tl.load(x + tl.load(ids + c))") if "load" in op.name] == ["load_window", "load"]
 
