@@ -1,4 +1,4 @@
-"""The shortcuts of `dot`: padding that is skipped, and narrow factors that are multiplied in pairs."""
+"""The shortcuts of `dot`: padding that is skipped, and narrow factors that are multiplied in groups."""
 
 import numpy as np
 import pytest
@@ -53,3 +53,17 @@ def test_bfloat16_is_summed_in_order_and_keeps_subnormal_numbers(left, right):
 def test_int8_is_exact_at_its_limits():
     a, b = (RNG.choice([-128, 127, -1, 5], shape).astype(np.int8) for shape in ((14, 24), (24, 32)))
     same(product(a, b), a.astype(np.int32) @ b)
+
+
+@pytest.mark.parametrize("filler", [0, -128])
+def test_int8_is_exact_where_either_factor_looks_like_padding(filler):
+    a, b = (RNG.integers(-128, 128, shape, np.int8) for shape in ((14, 24), (24, 32)))
+    a[5:], b[12:] = 0, filler
+    same(product(a, b), a.astype(np.int32) @ b)
+
+
+@pytest.mark.parametrize("shift", range(0, 17, 8))
+def test_the_right_factor_may_lie_at_any_alignment(shift):
+    a, room = RNG.integers(-9, 9, (14, 24)).astype(np.float32), RNG.integers(-9, 9, 900).astype(np.float32)
+    b = room[-room.ctypes.data % 64 // 4 + shift :][: 24 * 32].reshape(24, 32)
+    same(product(a, b), a @ b)

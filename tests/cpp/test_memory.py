@@ -84,6 +84,24 @@ def test_long_lines_at_any_addresses_skip_dead_lanes_and_the_last_store_wins():
 
 
 @triton.jit
+def count(ids, counts, before):
+    at = tl.load(ids + tile(2, 150))
+    tl.store(before + tile(2, 150), tl.atomic_add(counts + at, 1, at != -1))
+
+
+@pytest.mark.parametrize("stray", [None, 70, 149])
+def test_atomics_at_any_addresses_update_each_lane_once_and_in_order(stray):
+    ids, counts, before = RNG.choice([-1, 0, 3, 2000, 4999], 300), np.zeros(5000, np.int32), np.ones(300, np.int32)
+    if stray:
+        ids[stray] = 5000
+    with ascendcore.use(ignore=["out-of-bounds"]):
+        count[(1,)](ids, counts, before)
+    live = (ids >= 0) & (ids < 5000)
+    same(counts, np.bincount(ids[live], minlength=5000).astype(np.int32))
+    assert before.tolist() == [live[k] * (ids[:k] == ids[k]).sum() for k in range(300)]
+
+
+@triton.jit
 def place_rows(x, places, out, step, n):
     row, column = tl.arange(0, 12)[:, None], tl.arange(0, 80)[None, :]
     place = tl.load(places + row)

@@ -1,5 +1,7 @@
 """Addresses that are affine piece by piece, held to NumPy's arithmetic on every lane."""
 
+import itertools
+
 import numpy as np
 import pytest
 import triton
@@ -80,3 +82,25 @@ def test_threads_lose_no_update_of_rows_that_cross_pages(step):
 def test_a_run_that_leaves_its_array_is_caught_at_its_first_stray_lane():
     with fails("out-of-bounds", "offset 1500"):
         add_rows[(1,)](np.zeros(1500, np.int32), 3000, 1)
+
+
+@triton.jit
+def rejoined(x, out, seen, first, stop, n, step):
+    i = tl.arange(0, 256) + first
+    at, live = (i // n * n + i % n) * step + 300, i < stop
+    loaded = tl.load(x + at, live, i)
+    tl.store(out + at, loaded + 1, live)
+    tl.store(seen + tl.arange(0, 256), loaded + tl.load(x + at % 1000))
+
+
+@pytest.mark.parametrize("is_in_place", [False, True])
+def test_pieces_that_follow_each_other_move_as_one(is_in_place):
+    for first, stop, n, step in itertools.product((0, 37), (0, 200, 999), (5, 48, 1000), (1, 2, -1, 0)):
+        x, seen = np.arange(1000, dtype=np.int32), np.zeros(256, np.int32)
+        out = x if is_in_place else x.copy()
+        rejoined[(1,)](x, out, seen, first, stop, n, step)
+        i, expected = np.arange(256) + first, np.arange(1000)
+        at, live = i * step + 300, i < stop
+        expected[at[live]] += 1
+        same(out, expected.astype(np.int32))
+        same(seen, (np.where(live, at, i) + x[at]).astype(np.int32))

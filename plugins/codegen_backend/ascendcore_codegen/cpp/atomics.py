@@ -1,8 +1,9 @@
 from collections.abc import Callable
 
+from ascendcore.ir import dtypes
 from ascendcore_codegen.cpp.elementwise import binary_lane
 from ascendcore_codegen.cpp.function import Ctx, begin, hook
-from ascendcore_codegen.cpp.memory import access_site, line_by_line, moves_in_bulk, where_live
+from ascendcore_codegen.cpp.memory import access_site, each_line, moves_in_bulk, where_live
 from ascendcore_codegen.cpp.syntax import Expr, call, infix, literal, type_name
 from ascendcore_codegen.cpp.tiles import Tile
 
@@ -40,10 +41,10 @@ def atomic(ctx: Ctx, fn: str, buffer: Tile, offsets: Tile, tile: Tile, mask: Til
     if not moves_in_bulk(function, buffer, offsets):
         return _update(ctx, buffer, offsets, mask, new, tile)
     values, old = function.in_rows(tile, "values"), function.allocate("old", tile.dtype, tile.shape)
-    if mask and ctx.walker.liveness.is_used(ctx.op.result):
-        function.assign(old, Tile(tile.dtype, tile.shape, lambda _: literal(0, tile.dtype)))
     update = f"[]({element} seen, {element} value) AC_INLINED {{ return {new(Expr('seen'), Expr('value'))}; }}"
-    line_by_line(ctx, f"update_lanes<{tile.shape[-1]}>", buffer, offsets, mask, values, old, update)
+    keeps_old = literal(ctx.walker.liveness.is_used(ctx.op.result), dtypes.bool_)
+    with each_line(ctx, buffer, offsets, mask) as line:
+        line.call(f"update_lanes<{tile.shape[-1]}, {keeps_old}>", line.start(values), line.start(old), update)
     return old
 
 

@@ -34,7 +34,8 @@ def cast(ctx: Ctx, tile: Tile, dtype: DType) -> Tile:
         function = f"ac::to_{target}"
     else:
         function = f"ac::to_int<{target}>" if tile.dtype.is_float and dtype.is_int else target
-    result = lanewise(ctx, functools.partial(call, function), tile, cost=1 if function == target else 6)
+    is_light = function == target or tile.dtype is dtypes.bfloat16
+    result = lanewise(ctx, functools.partial(call, function), tile, cost=1 if is_light else 6)
     return attrs.evolve(result, unrounded=tile) if dtype is dtypes.float16 and not result.layout else result
 
 

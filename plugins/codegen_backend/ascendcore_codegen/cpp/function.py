@@ -13,17 +13,16 @@ from ascendcore.backend import Context, Core, Launch, Walker, implements
 from ascendcore.diagnostics import Diagnostic, Refusal
 from ascendcore.ir import DType, Shape, Value
 from ascendcore_codegen.cpp.code import Code, comment
+from ascendcore_codegen.cpp.lookahead import STRIP, Lookaheads
 from ascendcore_codegen.cpp.pieces import Pieces
 from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, infix, size_of, type_name
 from ascendcore_codegen.cpp.tiles import Index, Layout, Tile, packed_strides
 
 MAX_SCRATCH_BYTES = 2 << 30
-COMPUTE_BOUND_COST = 10
-STRIP = 64
-"""The lanes between two prefetches."""
+FEW_ROWS = 6
+"""With no more rows than this, a product reads each row of `rhs` once, and packing it gains nothing."""
 _ALIGNMENT = 64
 _LONG_KERNEL = 400
-_LOOKAHEADS = 4  # as in program.hpp
 _RECOMPUTED_COST = 3  # up to this, computing a lane again is cheaper than storing and loading it
 _MAX_COST, _MAX_DEPTH = 200, 40  # keep expressions, and the recursion that writes them, in bounds
 
@@ -56,11 +55,15 @@ class Function:
         self.is_rare = False
         self.is_glue = walker.source.graph is not None and sum(1 for _ in walker.kernel.body.walk()) > _LONG_KERNEL
         """Whether it is long and mostly calls the ops on whole tensors, so that optimising it fully does not pay."""
-        products = (op for op in walker.kernel.body.walk() if op.spec is ops.dot)
+        products = [op for op in walker.kernel.body.walk() if op.spec is ops.dot]
         self.factors = frozenset(op.args[side] for op in products for side in ("lhs", "rhs"))
+        self.packed_factors = frozenset(
+            op.args["rhs"]
+            for op in products
+            if op.result.shape[-2] > FEW_ROWS and op.args["rhs"].dtype is op.result.dtype
+        )
         self.pieces = Pieces(walker)
-        self._followed: list[int] = []
-        """The element size of each load so far that has an `ac::Lookahead`."""
+        self.lookaheads = Lookaheads()
         self._names = walker.kernel.names
         self._scratch_top = 0
 
@@ -121,9 +124,13 @@ class Function:
 
     @contextlib.contextmanager
     def lambda_of_lane(self, header: str, closing: str) -> Iterator[Expr]:
-        """The body of a lambda that the runtime calls along a line, as the last argument of the call in `header`."""
-        with self.code.lane_variable() as name, self.block(f"{header}[&](i64 {name}) AC_INLINED", closing, name):
-            yield Expr(name)
+        """The body of a lambda that the runtime calls along a line, as the last argument of the call in `header`.
+
+        The lane comes as two terms. Given their sum, g++ would fill vectors with 64-bit sums before it narrows them.
+        """
+        with self.code.lane_variable() as first, self.code.lane_variable() as k:  # noqa: SIM117
+            with self.block(f"{header}[&](i64 {first}, i64 {k}) AC_INLINED", closing, k):
+                yield infix(Expr(first), "+", Expr(k))
 
     def read_once(self, tile: Tile, index: Index, hint: str) -> Expr:
         """`tile.at(index)`, read before the loop if it is the same all through. A compiler cannot know that it is."""
@@ -146,17 +153,6 @@ class Function:
             self.code.line("if (program.stopped) return;")
         self.is_rare, self.work = was_rare, work
 
-    def follow(self, line: Expr, lanes: Expr, dtype: DType) -> None:
-        """Notes a load of one line, so that later loops can prefetch its next."""
-        if len(self._followed) < _LOOKAHEADS:
-            self.code.line(f"program.ahead[{len(self._followed)}].follow({line}, {lanes});")
-            self._followed.append(dtype.size)
-
-    def look_ahead(self, lanes: int, cost: int) -> None:
-        """Prefetches as many lanes as are about to be computed, if computing them leaves the memory idle."""
-        for number, size in enumerate(self._followed if cost >= COMPUTE_BOUND_COST else ()):
-            self.code.line(f"program.ahead[{number}].advance<{lanes * size}>();")
-
     def allocate(self, hint: str, dtype: DType, shape: Shape) -> Tile:
         """A variable, or a packed tile in scratch, that holds nothing yet."""
         name, element = self.code.fresh(hint), type_name(dtype)
@@ -174,21 +170,22 @@ class Function:
 
     def assign(self, target: Tile, source: Tile) -> None:
         """`target` must be a variable, or memory of which `source` reads only the same lane."""
-        lanes = self._in_strips(target.shape[0], source.cost) if self._is_worth_strips(source) else None
-        with lanes or self.each_lane(target.shape, independent=True) as index:
-            self.code.line(f"{target.at(index)} = {source.at(index)};")
-
-    def _is_worth_strips(self, tile: Tile) -> bool:
-        is_long_line = len(tile.shape) == 1 and tile.shape[0] % STRIP == 0
-        return bool(self._followed) and is_long_line and tile.cost >= COMPUTE_BOUND_COST
+        is_long_line = len(source.shape) == 1 and source.shape[0] % STRIP == 0
+        if is_long_line and self.lookaheads.pay_at(source.cost):
+            with self.in_strips(target.shape[0], STRIP, source.cost) as (lane, _):
+                self.code.line(f"{target.at((lane,))} = {source.at((lane,))};")
+        else:
+            with self.each_lane(target.shape, independent=True) as index:
+                self.code.line(f"{target.at(index)} = {source.at(index)};")
 
     @contextlib.contextmanager
-    def _in_strips(self, extent: int, cost: int) -> Iterator[Index]:
+    def in_strips(self, extent: int, width: int, cost: int) -> Iterator[tuple[Expr, Expr]]:
+        """Loops along a line, with prefetches between its strips. Gives the lane, and its place in the strip."""
         self.work += extent
-        with self.loop(0, extent, STRIP) as first:
-            self.look_ahead(STRIP, cost)
-            with self.loop(0, STRIP, independent=True) as k:
-                yield (infix(first, "+", k),)
+        with self.loop(0, extent, width) as first:
+            self.lookaheads.advance(self.code, width, cost)
+            with self.loop(0, width, independent=True) as k:
+                yield infix(first, "+", k), k
 
     def declare(self, hint: str, dtype: DType, expr: Expr, note: str = "") -> Expr:
         name = self.code.fresh(hint)

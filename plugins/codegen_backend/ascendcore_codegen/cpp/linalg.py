@@ -3,11 +3,11 @@ from collections.abc import Callable
 import attrs
 
 from ascendcore.ir import DType
-from ascendcore_codegen.cpp.function import Ctx, Function, begin, hook, owned
+from ascendcore_codegen.cpp.function import FEW_ROWS, Ctx, Function, begin, hook, owned
+from ascendcore_codegen.cpp.lookahead import NEXT_FACTORS
 from ascendcore_codegen.cpp.syntax import ZERO, call, type_name
 from ascendcore_codegen.cpp.tiles import Index, Tile
 
-_FEW_ROWS = 6  # with no more rows than one block has, each row of `rhs` is read once and packing it gains nothing
 _OPERATIONS_PER_INSTRUCTION = 16
 
 _Statement = Callable[[Index, str, str], str]
@@ -22,11 +22,11 @@ def _corner(tile: Tile, batch: Index) -> str:
 def _of_wide(function: Function, lhs: Tile, rhs: Tile, dtype: DType) -> _Statement:
     (rows, depth), columns = lhs.shape[-2:], rhs.shape[-1]
     lhs = lhs if lhs.layout else function.copy(lhs, "lhs")
-    rhs = function.in_rows(rhs, "rhs") if rows <= _FEW_ROWS else function.packed(rhs, "rhs")
+    rhs = function.in_rows(rhs, "rhs") if rows <= FEW_ROWS else function.packed(rhs, "rhs")
 
     def statement(batch: Index, acc: str, out: str) -> str:
         factors = _corner(lhs, batch), *lhs.memory.strides[-2:], _corner(rhs, batch), rhs.memory.strides[-2]
-        fields = ", ".join(map(str, (*factors, acc, out, rows, columns, depth)))
+        fields = ", ".join(map(str, (*factors, acc, out, rows, columns, depth, NEXT_FACTORS)))
         return f"ac::Product<{type_name(dtype)}>{{{fields}}}.run<{rows}, {columns}>();"
 
     return statement
@@ -40,7 +40,7 @@ def _of_narrow(function: Function, lhs: Tile, rhs: Tile, dtype: DType) -> _State
 
     def statement(batch: Index, acc: str, out: str) -> str:
         matrices = (f"{{{_corner(each, batch)}, {each.memory.strides[-2]}}}" for each in factors)
-        return f"{call(name, *matrices, acc, out, room)};"
+        return f"{call(name, *matrices, acc, out, room, NEXT_FACTORS)};"
 
     return statement
 

@@ -6,7 +6,7 @@ from ascendcore.backend import Block
 from ascendcore_codegen.cpp.control import assign_together
 from ascendcore_codegen.cpp.elementwise import binary_lane
 from ascendcore_codegen.cpp.function import Ctx, Function, begin, hook, owned
-from ascendcore_codegen.cpp.syntax import ZERO, Expr, infix, literal, type_name
+from ascendcore_codegen.cpp.syntax import ZERO, Expr, literal, type_name
 from ascendcore_codegen.cpp.tiles import Index, Tile, lanes_at
 
 # Sums are grouped by this constant and not by the CPU's vectors, so they are the same on every machine.
@@ -44,17 +44,14 @@ def _reduce_line(function: Function, line: Tile, start: Expr, combine: Callable[
     whole = extent - extent % count
     name = function.code.fresh("partial")
     function.code.line(f"{type_name(line.dtype)} {name}[{count}];")
-    function.work += extent
 
     def accumulate(target: Expr, lane: Expr) -> None:
         function.code.line(f"{target} = {combine(target, lane)};")
 
     with function.loop(0, count) as k:
         function.code.line(f"{name}[{k}] = {start};")
-    with function.loop(0, whole, count) as first:
-        function.look_ahead(count, line.cost)
-        with function.loop(0, count, independent=True) as k:
-            accumulate(Expr(f"{name}[{k}]"), line.at((infix(first, "+", k),)))
+    with function.in_strips(whole, count, line.cost) as (lane, k):
+        accumulate(Expr(f"{name}[{k}]"), line.at((lane,)))
     if whole < extent:
         with function.loop(whole, extent, independent=True) as k:
             accumulate(Expr(f"{name}[{k} - {whole}]"), line.at((k,)))

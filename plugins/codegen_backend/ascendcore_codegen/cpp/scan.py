@@ -1,6 +1,7 @@
 from ascendcore.backend import Block
 from ascendcore_codegen.cpp.control import assign_together
-from ascendcore_codegen.cpp.function import COMPUTE_BOUND_COST, STRIP, Ctx, begin, hook
+from ascendcore_codegen.cpp.function import Ctx, begin, hook
+from ascendcore_codegen.cpp.lookahead import STRIP
 from ascendcore_codegen.cpp.syntax import ZERO
 from ascendcore_codegen.cpp.tiles import Tile, lanes_at
 
@@ -21,7 +22,7 @@ def scan_with(ctx: Ctx, tiles: tuple[Tile, ...], axis: int, combine: Block) -> t
         with function.loop(1, shape[axis]) as k, function.each_lane(inner_shape) as inner:
             if len(shape) == 1:  # each step waits for the one before
                 with function.block(f"if ({k} % {STRIP} == 1)"):
-                    function.look_ahead(STRIP, COMPUTE_BOUND_COST)
+                    function.lookaheads.advance(function.code, STRIP)
             so_far, here = lanes_at(running, inner), (*outer, k, *inner)
             following = [function.copy(lane, "next") for lane in lanes_at(tiles, here)]
             assign_together(function, so_far, combine(*so_far, *following))

@@ -1,14 +1,16 @@
 """Accesses at affine addresses. A whole, contiguous tile is read where it lies, and any other through scratch."""
 
 import math
+from contextlib import AbstractContextManager
 
 import attrs
 
 from ascendcore.backend import Block
-from ascendcore.ir import Shape, dtypes
-from ascendcore_codegen.cpp.function import STRIP, Ctx, Function, begin, hook
+from ascendcore.ir import DType, Runs, Shape, dtypes
+from ascendcore_codegen.cpp.function import Ctx, Function, begin, hook
+from ascendcore_codegen.cpp.lookahead import STRIP
 from ascendcore_codegen.cpp.memory import where_live
-from ascendcore_codegen.cpp.syntax import ZERO, Expr, infix, type_name
+from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, infix, type_name
 from ascendcore_codegen.cpp.tiles import Index, Layout, Tile, packed_strides
 
 
@@ -69,6 +71,24 @@ class _Window:
 
         return Tile(scratch.dtype, shape, lane)
 
+    def packed(self, function: Function, name: str, scratch: Tile) -> Tile:
+        """Declares `name`, which points into the buffer if the tile lies there just as it would in `scratch`."""
+        arguments = self.buffer, f"{self.usable} && {self.buffer}.stable", scratch.memory.pointer
+        function.code.line(f"auto {name} = {call(f'{self.name}.packed', *arguments)};")
+        return Tile.stored(scratch.dtype, scratch.shape, attrs.evolve(scratch.memory, pointer=name))
+
+    def lead(self, function: Function, dtype: DType) -> None:
+        """Lets what is computed next prefetch this load's next tile."""
+        ahead = function.lookaheads.for_line(dtype) if self.rank == 1 else None
+        if self.rank == 2 and function.factors:
+            ahead = function.lookaheads.for_matrix()
+        if ahead:
+            function.code.line(f"{self.name}.lead<{type_name(dtype)}>({ahead}, {self.buffer});")
+
+    def falling_back(self, function: Function, fallback: Block) -> AbstractContextManager[None]:
+        block = function.rarely if fallback.region.runs is Runs.RARELY else function.block
+        return block(f"if (AC_UNLIKELY(!{self.usable}))")
+
     def write(self, function: Function, tile: Tile, scratch: Tile, line_mask: Tile | None) -> None:
         first_lane = (ZERO,) * (len(tile.shape) - self.rank + 1)
         with (
@@ -91,15 +111,17 @@ def load_window(
     name = function.code.fresh(function.name_of(result, "loaded"))
     window = _Window.declare(function, result.shape, buffer, rows, strides, starts, stops, exact, writing=False)
     scratch = function.allocate(f"{name}_copy", result.dtype, result.shape)
-    loaded = window.view(function, name, scratch, rows.shape)
-    with function.rarely(f"if (AC_UNLIKELY(!{window.usable}))"):
+    if result in function.packed_factors or (rows.shape and result in function.factors):
+        loaded, data = window.packed(function, name, scratch), name
+    else:
+        loaded, data = window.view(function, name, scratch, rows.shape), f"{name}.data"
+    with window.falling_back(function, otherwise):
         function.assign(scratch, *otherwise())
-    with function.block(f"else if ({name}.data == {scratch.memory.pointer})"):
+    with function.block(f"else if ({data} == {scratch.memory.pointer})"):
         function.code.line(f"{window.name}.read({window.buffer}, {scratch.memory.pointer}, {other.expr});")
     function.work += result.size
-    if window.rank == 1 and result.size > STRIP:
-        line = Expr(f"{window.buffer}.at<{type_name(result.dtype)}>({window.name}.base)")
-        function.follow(line, Expr(f"{window.name}.stops[0]"), result.dtype)
+    if result.size > STRIP:
+        window.lead(function, result.dtype)
     return loaded
 
 
@@ -121,5 +143,5 @@ def store_window(
             stored = function.allocate("stored", tile.dtype, tile.shape)
             window.write(function, tile, stored, mask)
         function.work += math.prod(tile.shape)
-        with function.rarely(f"if (AC_UNLIKELY(!{window.usable}))"):
+        with window.falling_back(function, otherwise):
             otherwise(stored)

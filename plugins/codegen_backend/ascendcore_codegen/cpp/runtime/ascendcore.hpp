@@ -4,6 +4,7 @@
 #include "ascendcore/atomics.hpp"
 #include "ascendcore/dot.hpp"
 #include "ascendcore/lines.hpp"
+#include "ascendcore/lookahead.hpp"
 #include "ascendcore/math.hpp"
 #include "ascendcore/memory.hpp"
 #include "ascendcore/narrow.hpp"

@@ -5,16 +5,28 @@
 
 namespace ac {
 
+// Holds one lock at a time, and keeps it for as long as the addresses are in its page.
 class PageLock {
  public:
-  AC_INLINE PageLock(const Program& program, const void* address)
-      : flag_(program.locks[u64(address) / Lock::bytes_covered % Lock::count].is_held) {
-    while (AC_UNLIKELY(__atomic_exchange_n(&flag_, true, __ATOMIC_SEQ_CST))) program.wait_for_lock(flag_);
+  AC_INLINE explicit PageLock(const Program& program) : program_(program) {}
+  AC_INLINE ~PageLock() { release(); }
+
+  AC_INLINE void cover(const void* address) {
+    bool* const flag = &program_.locks[u64(address) / Lock::bytes_covered % Lock::count].is_held;
+    if (flag == flag_) return;
+    release();
+    while (AC_UNLIKELY(__atomic_exchange_n(flag, true, __ATOMIC_SEQ_CST))) program_.wait_for_lock(*flag);
+    flag_ = flag;
   }
-  AC_INLINE ~PageLock() { __atomic_store_n(&flag_, false, __ATOMIC_RELEASE); }
+
+  AC_INLINE void release() {
+    if (flag_) __atomic_store_n(flag_, false, __ATOMIC_RELEASE);
+    flag_ = nullptr;
+  }
 
  private:
-  bool& flag_;
+  const Program& program_;
+  bool* flag_ = nullptr;
 };
 
 // Replaces an element by `update` of it, and leaves what it was in `old`. False if the program must stop.
@@ -22,38 +34,59 @@ template <class T, class Update>
 AC_INLINE bool atomic(Program& program, int site, const Buffer& buffer, i64 offset, T& old, Update update) {
   if (!is_writable(buffer, offset)) return !fails_to_write(program, site, buffer, offset);
   T& element = *buffer.at<T>(offset);
-  PageLock lock(program, &element);
+  PageLock lock(program);
+  lock.cover(&element);
   element = update(old = element);
   return true;
 }
 
 // `count` elements that are `stride` apart, each updated with its lane of `values`.
-template <class T, class Update>
+template <bool KeepsOld, class T, class Update>
 __attribute__((noinline)) void update_run(const Program& program, T* memory, i64 stride, const T* __restrict values,
                                           T* __restrict old, i64 count, Update update) {
+  const auto update_lane = [&](T& element, i64 k) AC_INLINED {
+    if constexpr (KeepsOld) old[k] = element;
+    element = update(element, values[k]);
+  };
+  PageLock lock(program);
   for (i64 done = 0, end; done < count; done = end) {
     T* const first = memory + done * stride;
     const i64 left_in_page = (Lock::bytes_covered - u64(first) % Lock::bytes_covered + sizeof(T) - 1) / sizeof(T);
     end = stride == 0 ? count : stride < 0 ? done + 1 : lesser(count, done + (left_in_page + stride - 1) / stride);
-    PageLock lock(program, first);
-    if (stride == 1) AC_INDEPENDENT for (i64 k = done; k < end; ++k) memory[k] = update(old[k] = memory[k], values[k]);
-    else for (i64 k = done; k < end; ++k) memory[k * stride] = update(old[k] = memory[k * stride], values[k]);
+    lock.cover(first);
+    if (stride == 1) AC_INDEPENDENT for (i64 k = done; k < end; ++k) update_lane(memory[k], k);
+    else for (i64 k = done; k < end; ++k) update_lane(memory[k * stride], k);
   }
 }
 
-// The atomics of a line, as `move_lanes` does its stores. Dead lanes leave `old` as it is.
-template <i64 Extent, class T, class Update, class Runs, class Aims>
+// The atomics of a line, as `store_lanes` does its stores. If it `KeepsOld`, that is 0 in dead lanes.
+template <i64 Extent, bool KeepsOld, class T, class Update, class Runs, class Aims>
 AC_INLINE bool update_lanes(Program& program, int site, const Buffer& buffer, const T* values, T* old, Update update,
                             Runs runs, Aims aim) {
   const auto take = [&](Run run, i64 lane) AC_INLINED {
-    update_run(program, buffer.at<T>(run.offset), run.stride, values + lane, old + lane, run.length, update);
+    T* const first = buffer.at<T>(run.offset);
+    if (run.is_live) update_run<KeepsOld>(program, first, run.stride, values + lane, old + lane, run.length, update);
+    else if (KeepsOld) fill(old + lane, run.length, T());
+    return true;
   };
-  for (i64 k = 0; (k = take_runs<Extent>(buffer, true, k, runs, take)) < Extent;) {
-    for (const i64 end = lesser(k + 64, Extent); k < end; ++k) {
-      Aim lane = aim(k);
-      const auto with_value = [&](T seen) AC_INLINED { return update(seen, values[k]); };
-      old[k] = T();
-      if (lane.is_live && !atomic(program, site, buffer, lane.offset, old[k], with_value)) return false;
+  constexpr i64 count = Extent < 64 ? Extent : 64;
+  T dummy;
+  for (i64 done = 0; (done = take_runs<Extent>(buffer, true, done, runs, take)) < Extent; done += count) {
+    const i64 first = lesser(done, Extent - count);
+    u64 addresses[count];
+    const bool are_inside = aim_lanes(buffer, buffer.writable ? buffer.size() : 0, dummy, first, addresses, aim);
+    PageLock lock(program);
+    for (i64 k = done; k < first + count; ++k) {
+      T* const element = reinterpret_cast<T*>(addresses[k - first]);
+      T seen = T();
+      if (Aim lane; AC_UNLIKELY(!are_inside) && (lane = aim(0, k)).is_live && !is_writable(buffer, lane.offset)) {
+        lock.release();
+        if (fails_to_write(program, site, buffer, lane.offset)) return false;
+      } else if (element != &dummy) {
+        lock.cover(element);
+        *element = update(seen = *element, values[k]);
+      }
+      if constexpr (KeepsOld) old[k] = seen;
     }
   }
   return true;

@@ -1,7 +1,7 @@
 // Matrix products, blocked so that the sums stay in vector registers.
 #pragma once
 
-#include "lines.hpp"
+#include "lookahead.hpp"
 #include "math.hpp"
 
 // Only here may a product and a sum be fused.
@@ -22,16 +22,16 @@ constexpr int block_vectors = 2;
 #endif
 constexpr int block_rows = 6;
 
-// Two 16-bit factors, of neighbouring steps along the depth. The earlier is the upper half.
-using Pair = u32;
+// The narrow factors of neighbouring steps along the depth: two of bf16, or two or four of i8.
+using Group = u32;
 
-// Adds the products of both halves, of bf16 for f32 sums and of i16 for i32 sums.
-template <class T, class Sums, class Pairs> AC_INLINE Sums add_pairs(Sums sums, Pairs lhs, Pairs rhs) {
+// Adds the products of each group's members. With four, those of `rhs` are unsigned.
+template <class T, class Sums, class Groups> AC_INLINE Sums add_groups(Sums sums, Groups lhs, Groups rhs) {
   if constexpr (is_float<T>) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(lhs), "v"(rhs));
   } else {
 #if defined(__AVX512VNNI__)
-    asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(lhs), "v"(rhs));
+    asm("vpdpbusd %1, %2, %0" : "+v"(sums) : "v"(lhs), "v"(rhs));
 #else
     Sums products;
     asm("vpmaddwd %2, %1, %0" : "=v"(products) : "v"(lhs), "v"(rhs));
@@ -50,6 +50,7 @@ template <class T, class Factor = T> struct Product {
   const T* acc;
   T* out;
   i64 rows, columns, depth;
+  Lookahead* next_factors = nullptr;  // if given, they are prefetched meanwhile
 
 #if !defined(__OPTIMIZE__)
   // Each sum has the same order and rounding as in `block`.
@@ -108,6 +109,12 @@ template <class T, class Factor = T> struct Product {
     }
   }
 
+  AC_INLINE Column column_to_prefetch(i64 steps) const {
+    for (int k = 0; next_factors && k < lookaheads; ++k)
+      if (!next_factors[k].is_done()) return next_factors[k].take_column(steps);
+    return {u64(this), 0};  // a branch in the loop would cost more than a prefetch for nothing
+  }
+
   // It does not depend on the product's shape, so the products of a kernel share it.
   template <int Rows, int Width, int Lanes>
   AC_MAY_FUSE __attribute__((noinline)) void block(i64 row, i64 column) const {
@@ -118,30 +125,28 @@ template <class T, class Factor = T> struct Product {
     const Factor* const right = rhs + column;
     const i64 steps = row < rows ? depth : 0, row_stride = lhs_row_stride, column_stride = lhs_column_stride;
     Vector sums[Rows][Width] = {};
-    if (row + Rows < rows)  // the next block's rows are often far apart, in memory that no cache holds yet
-      for (i64 r = Rows; r < 2 * Rows; ++r)
-        for (i64 k = 0; k < lesser<i64>(steps, 64); k += cache_line / sizeof(T))
-          __builtin_prefetch(left + r * row_stride + k * column_stride);
+    const Column ahead = column_to_prefetch(steps);
     for (i64 k = 0; k < steps; ++k) {
+      ahead.prefetch(k);
       const Factors* const line = reinterpret_cast<const Factors*>(right + k * rhs_row_stride);
       AC_UNROLLED for (int r = 0; r < Rows; ++r) {
         const Factor factor = left[r * row_stride + k * column_stride];
         AC_UNROLLED for (int v = 0; v < Width; ++v) {
           if constexpr (__is_same(T, Factor)) sums[r][v] += factor * line[v];
-          else sums[r][v] = add_pairs<T>(sums[r][v], Factors{} + factor, line[v]);
+          else sums[r][v] = add_groups<T>(sums[r][v], Factors{} + factor, line[v]);
         }
       }
     }
-    const T* const start = acc;
-    T* const target = out;
-    const i64 pitch = columns;
-    AC_UNROLLED for (int r = 0; r < Rows; ++r) {
-      AC_UNROLLED for (int v = 0; v < Width; ++v) {
-        const i64 at = (row + r) * pitch + column + v * Lanes;
-        if (start) sums[r][v] += *reinterpret_cast<const Vector*>(start + at);
-        *reinterpret_cast<Vector*>(target + at) = sums[r][v];
+    const i64 pitch = columns, corner = row * pitch + column;
+    const auto each_sum = [&](auto* line, auto use) AC_INLINED {
+      AC_UNROLLED for (int r = 0; r < Rows; ++r, line += pitch) {
+        asm("" : "+r"(line));  // g++ would work out every address beforehand, and spill them
+        AC_UNROLLED for (int v = 0; v < Width; ++v) use(sums[r][v], *(Vector*)(line + v * Lanes));
       }
-    }
+    };
+    T* const target = out + corner;
+    if (acc) each_sum(acc + corner, [](Vector& sum, const Vector& start) AC_INLINED { sum += start; });
+    each_sum(target, [](const Vector& sum, Vector& place) AC_INLINED { place = sum; });
   }
 #endif
 };

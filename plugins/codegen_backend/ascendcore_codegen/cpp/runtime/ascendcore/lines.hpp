@@ -7,29 +7,48 @@ namespace ac {
 
 constexpr i64 cache_line = 64;
 
-// Fills whole cache lines, which are then not read from memory only to be overwritten.
-template <class T, i64 Count> AC_INLINE void stream(const T (&from)[Count], T* to) {
+// If it `streams`, it must fill whole cache lines, which are then not read from memory only to be overwritten.
+template <class T, i64 Count> AC_INLINE void put(const T (&from)[Count], T* to, bool streams) {
 #if defined(__AVX__)
-  typedef f32 Vector __attribute__((vector_size(vector_bytes)));
-  AC_UNROLLED for (u64 k = 0; k < sizeof from / sizeof(Vector); ++k)
-    asm("vmovntps %1, %0" : "=m"(reinterpret_cast<Vector*>(to)[k]) : "v"(reinterpret_cast<const Vector*>(from)[k]));
-#else
-  __builtin_memcpy(to, from, sizeof from);
+  typedef f32 Vector __attribute__((vector_size(vector_bytes), aligned(1)));
+  if constexpr (sizeof from % vector_bytes == 0) {
+    AC_UNROLLED for (u64 k = 0; k < sizeof from / vector_bytes; ++k) {
+      const Vector lanes = reinterpret_cast<const Vector*>(from)[k];
+      if (streams) asm("vmovntps %1, %0" : "=m"(reinterpret_cast<Vector*>(to)[k]) : "v"(lanes));
+      else reinterpret_cast<Vector*>(to)[k] = lanes;
+    }
+    return;
+  }
 #endif
+  __builtin_memcpy(to, from, sizeof from);
 }
 
-template <class T> __attribute__((noinline)) void fill(T* to, i64 count, T value) {
-  for (i64 k = 0; k < count; ++k) to[k] = value;
-}
-
-// The C library's takes a path for lines of a few KiB that is slow on some CPUs.
-AC_INLINE void copy_bytes(const void* from, void* to, i64 count) {
-  if (count < vector_bytes) return void(__builtin_memcpy(to, from, count));
-  for (i64 done = 0; done < count; done += vector_bytes) {
-    const i64 at = lesser<i64>(done, count - vector_bytes);
-    __builtin_memcpy(static_cast<char*>(to) + at, static_cast<const char*>(from) + at, vector_bytes);
+// Up to a vector's bytes, as two moves that may overlap.
+template <i64 Size = vector_bytes / 2> AC_INLINE void copy_few_bytes(const char* from, char* to, i64 count) {
+  if constexpr (Size > 0) {
+    if (count < Size) return copy_few_bytes<Size / 2>(from, to, count);
+    __builtin_memcpy(to, from, Size), __builtin_memcpy(to + (count - Size), from + (count - Size), Size);
   }
 }
+
+// The C library's takes a path for lines of a few KiB that is slow on some CPUs. With a `Step` of 0, `from` is one
+// vector, which is repeated.
+template <i64 Step = 1> AC_INLINE void copy_bytes(const void* source, void* target, i64 count) {
+  const char* const from = static_cast<const char*>(source);
+  char* const to = static_cast<char*>(target);
+  if (count < vector_bytes) return copy_few_bytes(from, to, count);
+  const i64 last = count - vector_bytes;
+  for (i64 at = 0; at < last; at += vector_bytes) __builtin_memcpy(to + at, from + at * Step, vector_bytes);
+  __builtin_memcpy(to + last, from + last * Step, vector_bytes);
+}
+
+template <class T> AC_INLINE void fill_inline(T* to, i64 count, T value) {
+  T repeated[vector_bytes / sizeof(T)];
+  for (T& each : repeated) each = value;
+  copy_bytes<0>(repeated, to, count * sizeof(T));
+}
+
+template <class T> __attribute__((noinline)) void fill(T* to, i64 count, T value) { fill_inline(to, count, value); }
 
 // `count` may be 0 only for strides of 1.
 template <class T>

@@ -36,57 +36,87 @@ struct Aim {
   bool is_live;
 };
 
-// Takes the lanes from `done` on in runs, for as long as those are long and in bounds, and gives the first that is
-// left. `runs` gives the run that a piece starts with, or is null. `take(run, its first lane)` gets the live ones.
+// Takes the lanes from `done` on in runs, for as long as their pieces are long and in bounds, and gives the first that
+// is left. `runs` gives the run that a piece starts with, or is null. `take(run, its first lane)` gets them joined, and
+// says whether to go on.
 template <i64 Extent, class Runs, class Take>
 AC_INLINE i64 take_runs(const Buffer& buffer, bool stores, i64 done, Runs runs, Take take) {
-  constexpr i64 shortest = 8;
+  constexpr i64 shortest = 16;
   if constexpr (!__is_same(Runs, decltype(nullptr))) {
-    for (bool was_short = false; done < Extent && (buffer.writable || !stores);) {
-      const Run run = runs(Piece(done, Extent - done));
+    Run held{};
+    for (bool was_short = false; buffer.writable || !stores;) {
+      const Run run = done < Extent ? runs(Piece(done, Extent - done)) : Run{};
       const bool is_inside = buffer.holds(run.offset) & buffer.holds(run.offset + (run.length - 1) * run.stride);
-      if ((run.is_live && !is_inside) || (was_short && run.length < shortest)) break;
-      if (run.is_live) take(run, done);
+      const bool ends = done == Extent || (run.is_live && !is_inside) || (was_short && run.length < shortest);
+      if (!ends && held.goes_on_with(run)) held.length += run.length;
+      else if ((held.length && !take(held, done - held.length)) || ends) break;
+      else held = run;
       done += run.length, was_short = run.length < shortest;
     }
   }
   return done;
 }
 
-// Moves a line of a tile to or from the places that `aim(lane)` gives. Outside runs, the addresses of a few lanes are
-// worked out and checked with vectors, and then followed without a branch: a dead lane loads from its own place in
-// `line`, and stores to a dummy.
-template <bool Stores, i64 Extent, class T, class Runs, class Aims>
-AC_INLINE bool move_lanes(Program& program, int site, const Buffer& buffer, T* line, Runs runs, Aims aim) {
+// The addresses of a few lanes, worked out and checked with vectors so that they can be followed without a branch.
+// Dead lanes get that of `dummy`. False if a live one is not among the `size` elements of the storage.
+template <class T, i64 Count, class Aims>
+AC_INLINE bool aim_lanes(const Buffer& buffer, u64 size, const T& dummy, i64 first, u64 (&addresses)[Count], Aims aim) {
+  u64 strays = 0;
+  AC_SHORT_INDEPENDENT for (i64 k = 0; k < Count; ++k) {
+    Aim lane = aim(first, k);  // g++ keeps a const struct in memory
+    strays |= blend<u64>(lane.is_live, u64(lane.offset - buffer.start) >= size, 0);
+    addresses[k] = blend(lane.is_live, u64(buffer.first) + lane.offset * sizeof(T), u64(&dummy));
+  }
+  return AC_LIKELY(!strays);
+}
+
+// Loads a line of a tile from the places that `aim` gives. Given `found`, it may point that at the buffer's own
+// elements instead.
+template <i64 Extent, class T, class Runs, class Aims>
+AC_INLINE bool load_lanes(Program& program, int site, const Buffer& buffer, T* line, T other, T** found, Runs runs,
+                          Aims aim) {
   constexpr i64 count = Extent < 64 ? Extent : 64;
-  const u64 size = Stores && !buffer.writable ? 0 : greater<i64>(0, buffer.stop - buffer.start);
-  const auto move_run = [&](Run run, i64 lane) AC_INLINED {
-    if constexpr (Stores) copy_line(line + lane, 1, buffer.at<T>(run.offset), run.stride, run.length);
-    else copy_line(buffer.at<T>(run.offset), run.stride, line + lane, 1, run.length);
+  const T* previous = nullptr;
+  const auto take = [&](Run run, i64 lane) AC_INLINED {
+    if (!run.is_live) return fill(line + lane, run.length, other), true;
+    T* const first = buffer.at<T>(run.offset);
+    if (found && run.length == Extent && run.stride == 1 && buffer.stable) return *found = first, true;
+    if (previous) prefetch_later_run(first, previous);
+    return copy_line(previous = first, run.stride, line + lane, 1, run.length), true;
   };
-  T dummy;
-  for (i64 done = 0; (done = take_runs<Extent>(buffer, Stores, done, runs, move_run)) < Extent; done += count) {
+  for (i64 done = 0; (done = take_runs<Extent>(buffer, false, done, runs, take)) < Extent; done += count) {
     const i64 first = lesser(done, Extent - count);  // moving a lane again changes nothing
-    u64 addresses[count], strays = 0;
-    AC_SHORT_INDEPENDENT for (i64 k = 0; k < count; ++k) {
-      Aim lane = aim(first + k);  // g++ keeps a const struct in memory
-      strays |= blend<u64>(lane.is_live, u64(lane.offset - buffer.start) >= size, 0);
-      addresses[k] = blend(lane.is_live, u64(buffer.first) + lane.offset * sizeof(T),
-                           Stores ? u64(&dummy) : u64(line + first + k));
-    }
-    if (AC_UNLIKELY(strays)) {
-      for (i64 k = done; k < first + count; ++k) {
-        Aim lane = aim(k);
-        if (lane.is_live && !(Stores ? store(program, site, buffer, lane.offset, line[k])
-                                     : load(program, site, buffer, lane.offset, line[k])))
-          return false;
-      }
+    if (u64 addresses[count]; aim_lanes(buffer, buffer.size(), other, first, addresses, aim)) {
+      // A vector gather is slower on most CPUs.
+      AC_UNROLLED for (i64 k = 0; k < count; ++k) line[first + k] = *reinterpret_cast<volatile T*>(addresses[k]);
       continue;
     }
-    AC_UNROLLED for (i64 k = 0; k < count; ++k) {
-      volatile T& element = *reinterpret_cast<T*>(addresses[k]);  // a vector gather is slower on most CPUs
-      if constexpr (Stores) element = line[first + k];
-      else line[first + k] = element;
+    for (i64 k = done; k < first + count; ++k) {
+      Aim lane = aim(0, k);
+      line[k] = other;
+      if (lane.is_live && !load(program, site, buffer, lane.offset, line[k])) return false;
+    }
+  }
+  return true;
+}
+
+template <i64 Extent, class T, class Runs, class Aims>
+AC_INLINE bool store_lanes(Program& program, int site, const Buffer& buffer, const T* line, Runs runs, Aims aim) {
+  constexpr i64 count = Extent < 64 ? Extent : 64;
+  const auto take = [&](Run run, i64 lane) AC_INLINED {
+    if (run.is_live) copy_line(line + lane, 1, buffer.at<T>(run.offset), run.stride, run.length);
+    return true;
+  };
+  T dummy;
+  for (i64 done = 0; (done = take_runs<Extent>(buffer, true, done, runs, take)) < Extent; done += count) {
+    const i64 first = lesser(done, Extent - count);
+    if (u64 addresses[count]; aim_lanes(buffer, buffer.writable ? buffer.size() : 0, dummy, first, addresses, aim)) {
+      AC_UNROLLED for (i64 k = 0; k < count; ++k) *reinterpret_cast<volatile T*>(addresses[k]) = line[first + k];
+      continue;
+    }
+    for (i64 k = done; k < first + count; ++k) {
+      Aim lane = aim(0, k);
+      if (lane.is_live && !store(program, site, buffer, lane.offset, line[k])) return false;
     }
   }
   return true;

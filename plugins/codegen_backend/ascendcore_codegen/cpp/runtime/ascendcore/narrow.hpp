@@ -31,7 +31,8 @@ template <int Exponent, int Mantissa, bool HasInfinity> struct Format {
     const f32 size = abs(x);
     const u32 normal = lesser(overflow, shift_rounding(bitcast<u32>(size) - rebias, dropped));
     const u32 subnormal = bitcast<u32>(size + rounder) - bitcast<u32>(rounder);
-    const u32 quiet_nan = first_special | 1u << (Mantissa - 1);
+    const u32 payload = Mantissa == 10 ? bitcast<u32>(x) >> dropped & 0x3ff : 0;  // as `convert_line` keeps it
+    const u32 quiet_nan = first_special | 1u << (Mantissa - 1) | payload;
     return select(x != x, quiet_nan, select(size < least_normal, subnormal, normal)) | bitcast<u32>(x) >> 31 << sign;
   }
 };

@@ -17,6 +17,11 @@ AC_INLINE bool flat(bool value) { return value; }
 struct Run {
   i64 offset, stride, length;
   bool is_live;
+
+  AC_INLINE bool goes_on_with(const Run& next) const {
+    const bool is_next = next.stride == stride && next.offset == offset + length * stride;
+    return next.is_live == is_live && (is_next || !is_live);
+  }
 };
 
 // Each operation shortens the piece until its result is affine too.

@@ -1,7 +1,7 @@
 // What a kernel sees of its launch.
 #pragma once
 
-#include "scalars.hpp"
+#include "lookahead.hpp"
 
 namespace ac {
 
@@ -18,6 +18,7 @@ struct Buffer {
   AC_INLINE bool holds(i64 offset) const { return (offset >= start) & (offset < stop); }
   template <class T> AC_INLINE T* at(i64 offset) const { return static_cast<T*>(first) + offset; }
   AC_INLINE i64 byte(i64 offset) const { return i64(first) + offset * element_size; }
+  AC_INLINE u64 size() const { return greater<i64>(0, stop - start); }
   AC_INLINE i64 bytes() const { return (stop - start) * element_size; }
 
   AC_INLINE Buffer with_size(u8 size) const {
@@ -38,25 +39,6 @@ struct alignas(64) Lock {
   bool is_held;
 };
 
-// Prefetches the line that a load will read next, a little at a time, while the program computes. It expects that
-// line to be as far from the last one as that was from the one before.
-class Lookahead {
- public:
-  template <class T> AC_INLINE void follow(const T* line, i64 lanes) {
-    const u64 first = u64(line);
-    next_ = 2 * first - last_, end_ = first == last_ ? 0 : next_ + lanes * sizeof(T), last_ = first;
-  }
-
-  template <int Bytes> AC_INLINE void advance() {
-    if (next_ >= end_) return;
-    AC_UNROLLED for (int k = 0; k < Bytes; k += 64) __builtin_prefetch(reinterpret_cast<void*>(next_ + k));
-    next_ += Bytes;
-  }
-
- private:
-  u64 last_ = 0, next_ = 0, end_ = 0;
-};
-
 struct Program;
 using Trip = void (*)(const void* body, Program&, i64 number, i64 slot);
 
@@ -67,7 +49,7 @@ struct Program {
   const Buffer* buffers;
   i64 buffer_count;
   char* scratch;
-  Lookahead ahead[4];
+  Lookahead next_lines[lookaheads], next_factors[lookaheads];
   Lock* locks;
   void (*wait_for_lock)(const bool& is_held);
   i64 work_until_poll;

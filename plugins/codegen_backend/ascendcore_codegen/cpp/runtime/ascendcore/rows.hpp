@@ -48,7 +48,7 @@ AC_INLINE bool copy_row(Program& program, int load_site, const Buffer& source, i
       for (i64 k = 0; k < count; k += chunk) {
         alignas(cache_line) T line[chunk];
         AC_SHORT_INDEPENDENT for (i64 lane = 0; lane < chunk; ++lane) line[lane] = row[k + lane];
-        stream(line, place + k);
+        put(line, place + k, true);
       }
     } else if (source.stable) {
       AC_INDEPENDENT for (i64 k = 0; k < count; ++k) place[k] = row[k];

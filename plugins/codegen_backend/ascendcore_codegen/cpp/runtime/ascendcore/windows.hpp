@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lines.hpp"
+#include "memory.hpp"
 #include "narrow.hpp"
 #include "program.hpp"
 #include "transpose.hpp"
@@ -34,10 +35,10 @@ template <int RowRank, i64... Extents> struct Window {
       tame &= (-max_stride < strides[axis]) & (strides[axis] < max_stride);
     }
     if (is_empty()) return true;
-    for_each<RowRank>([&](i64, i64 row) AC_INLINED {
-      tame &= (-max_base < row) & (row < max_base) & buffer.holds(row + below) & buffer.holds(row + above);
-    });
-    return tame;
+    i64 lowest = max_base, highest = -max_base;
+    for_each<RowRank>([&](i64, i64 row) AC_INLINED { lowest = lesser(lowest, row), highest = greater(highest, row); });
+    tame &= (-max_base < lowest) & (highest < max_base);
+    return tame & buffer.holds(lowest + below) & buffer.holds(highest + above);
   }
 
   // The window itself if it is whole and `in_place` allows that, or else `tile`. With rows, `data` is to be indexed
@@ -60,12 +61,30 @@ template <int RowRank, i64... Extents> struct Window {
     return view;
   }
 
+  // For a line or a matrix.
+  template <class T> AC_INLINE void lead(Lookahead& ahead, const Buffer& buffer) const {
+    const T* const first = buffer.at<T>(RowRank ? rows[0] : base);
+    if constexpr (rank == 1) ahead.follow(first, stops[0]);
+    else if constexpr (RowRank) ahead.follow(first, stops[1], stops[0], rows[extents[0] > 1] - rows[0]);
+    else if (strides[1] == 1) ahead.follow(first, stops[1], stops[0], strides[0]);
+    else ahead.follow(first, stops[0], stops[1], strides[1]);
+  }
+
+  // As `view`, for a reader that needs the tile packed and aligned.
+  template <class T> AC_INLINE T* packed(const Buffer& buffer, bool in_place, T* tile) const {
+    T* const first = buffer.at<T>(base);
+    in_place &= !RowRank && is_whole() && u64(first) % vector_bytes == 0;
+    i64 packed = 1;
+    AC_UNROLLED for (int axis = last; axis >= 0; packed *= extents[axis--]) in_place &= strides[axis] == packed;
+    return in_place ? first : tile;
+  }
+
   template <class T> AC_INLINE void read(const Buffer& buffer, T* tile, T other) const {
     Window(*this).read_from(buffer.at<T>(0), tile, other);  // a copy, so that this one can stay in registers
   }
 
-  // Stores `lane(k)` in the accessed lanes of the line at `position`. If the window is not `usable`, the whole line
-  // goes to `tile`. Lanes of f16 may be given as f32.
+  // Stores `lane(first, k)` in each accessed lane `first + k` of the line at `position`. If the window is not
+  // `usable`, the whole line goes to `tile`. Lanes of f16 may be given as f32.
   template <class T, class Lane>
   AC_INLINE void write(const Buffer& buffer, bool usable, T* tile, const i64 (&position)[rank], Lane lane) const {
     constexpr i64 most = sizeof(T) == 1 ? 64 : 32, count = line < most ? line : most;
@@ -79,25 +98,27 @@ template <int RowRank, i64... Extents> struct Window {
     const i64 stride = usable ? strides[last] : 1;
     if (start >= stop) return;
     T* const to = usable ? buffer.at<T>(offset + start * stride) : tile + number * line;
+    // A long line can afford a short first chunk, which aligns the others.
+    const i64 head = -u64(to) % cache_line / sizeof(T);
     const bool fills_cache_lines = (u64(to) | (stop - start) * sizeof(T)) % cache_line == 0;
-    const bool streams = count == most && usable && buffer.streams && fills_cache_lines;
-    for (i64 next = start; next < stop; next += count) {
-      const i64 first = lesser(next, line - count);
-      const bool is_plain = stride == 1 && next + count <= stop;
-      alignas(cache_line) T chunk[count];
-      T* const computed = is_plain && !streams ? to + (next - start) : chunk;
-      if constexpr (sizeof(lane(0)) == sizeof(T)) {
-        AC_SHORT_INDEPENDENT for (i64 k = 0; k < count; ++k) computed[k] = lane(first + k);
-      } else {
-        alignas(cache_line) f32 unrounded[count];
-        AC_SHORT_INDEPENDENT for (i64 k = 0; k < count; ++k) unrounded[k] = lane(first + k);
-        convert_line<count>(unrounded, computed);
-      }
-      if (AC_UNLIKELY(!is_plain)) {
-        copy_line(chunk + (next - first), 1, to + (next - start) * stride, stride, min(count, stop - next));
-      } else if (streams) {
-        stream(chunk, to + (next - start));
-      }
+    const bool streams = count == most && usable && buffer.streams && stride == 1 && u64(to) % sizeof(T) == 0 &&
+                         (fills_cache_lines || stop - start >= 8 * count);
+    // A stretch is all the chunks that can go straight to the array, or else one, which goes through `edge`.
+    for (i64 next = start, end; next < stop; next = end) {
+      const bool is_head = streams && head && next == start;
+      const bool is_plain = stride == 1 && !is_head && next + count <= stop;
+      end = is_plain ? stop - u64(stop - next) % count : lesser(next + (is_head ? head : count), stop);
+      alignas(cache_line) T edge[count];
+      i64 first = lesser(next, line - count);
+      const T* const wanted = edge + (next - first);
+      T* target = is_plain ? to + (next - start) : edge;
+      do {
+        alignas(cache_line) T chunk[count];
+        compute(chunk, first, lane);
+        put(chunk, target, streams && is_plain);
+        target += count;
+      } while ((first += count) < end);
+      if (AC_UNLIKELY(!is_plain)) copy_line(wanted, 1, to + (next - start) * stride, stride, end - next);
     }
   }
 
@@ -113,6 +134,16 @@ template <int RowRank, i64... Extents> struct Window {
   }
 
  private:
+  template <class T, i64 Count, class Lane> static AC_INLINE void compute(T (&chunk)[Count], i64 first, Lane lane) {
+    if constexpr (sizeof(lane(0, 0)) == sizeof(T)) {
+      AC_SHORT_INDEPENDENT for (i64 k = 0; k < Count; ++k) chunk[k] = lane(first, k);
+    } else {
+      alignas(cache_line) f32 unrounded[Count];
+      compute(unrounded, first, lane);
+      convert_line<Count>(unrounded, chunk);
+    }
+  }
+
   AC_INLINE bool is_whole() const {
     bool whole = true;
     AC_UNROLLED for (int axis = 0; axis < rank; ++axis) whole &= (starts[axis] == 0) & (stops[axis] == extents[axis]);
@@ -141,8 +172,9 @@ template <int RowRank, i64... Extents> struct Window {
     i64 done = 0;
     for_each<last>([&](i64 number, i64 offset) AC_INLINED {
       const i64 lane = number * line + start;
-      if (done < lane) fill(tile + done, lane - done, other);
-      copy_line(first + (offset + start * stride), stride, tile + lane, 1, count);
+      if (done < lane) fill_inline(tile + done, lane - done, other);
+      if (stride == 1) copy_bytes(first + (offset + start), tile + lane, count * sizeof(T));
+      else copy_line(first + (offset + start * stride), stride, tile + lane, 1, count);
       done = lane + count;
     });
     fill(tile + done, size - done, other);
@@ -157,5 +189,16 @@ template <int RowRank, i64... Extents> struct Window {
       for_each<Axes, Axis + 1>(visit, number * extents[Axis] + k, offset + k * strides[Axis]);
   }
 };
+
+// Whether a line that is stored in pieces has one live run, which then becomes `window`.
+template <i64 Extent, class Runs>
+AC_INLINE bool is_one_run(const Buffer& buffer, Runs runs, Window<0, Extent>& window) {
+  int live_runs = 0;
+  const auto take = [&](Run run, i64 lane) AC_INLINED {
+    if (run.is_live) window = {run.offset - lane * run.stride, nullptr, {run.stride}, {lane}, {lane + run.length}};
+    return (live_runs += run.is_live) < 2;
+  };
+  return take_runs<Extent>(buffer, true, 0, runs, take) == Extent && live_runs < 2;
+}
 
 }  // namespace ac
