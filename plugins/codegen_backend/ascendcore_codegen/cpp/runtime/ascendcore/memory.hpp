@@ -61,13 +61,15 @@ AC_INLINE i64 take_runs(const Buffer& buffer, bool stores, i64 done, Runs runs, 
 // Dead lanes get that of `dummy`. False if a live one is not among the `size` elements of the storage.
 template <class T, i64 Count, class Aims>
 AC_INLINE bool aim_lanes(const Buffer& buffer, u64 size, const T& dummy, i64 first, u64 (&addresses)[Count], Aims aim) {
-  u64 strays = 0;
+  const u64 start = buffer.byte(buffer.start), to_dummy = u64(&dummy) - start;
+  u64 farthest = 0;
   AC_SHORT_INDEPENDENT for (i64 k = 0; k < Count; ++k) {
     Aim lane = aim(first, k);  // g++ keeps a const struct in memory
-    strays |= blend<u64>(lane.is_live, u64(lane.offset - buffer.start) >= size, 0);
-    addresses[k] = blend(lane.is_live, u64(buffer.first) + lane.offset * sizeof(T), u64(&dummy));
+    const u64 index = blend<u64>(lane.is_live, lane.offset - buffer.start, 0);
+    farthest = greater(farthest, index);
+    addresses[k] = start + index * sizeof(T) + blend<u64>(lane.is_live, 0, to_dummy);
   }
-  return AC_LIKELY(!strays);
+  return AC_LIKELY(farthest < size);
 }
 
 // Loads a line of a tile from the places that `aim` gives. Given `found`, it may point that at the buffer's own

@@ -85,6 +85,8 @@ template <class T> AC_INLINE T select(bool condition, T if_true, T if_false) { r
 // A `select` in which no compiler finds a branch, to move a load or a division into and so lose the vectors.
 template <class T> AC_INLINE T blend(bool condition, T if_true, T if_false) {
   const Bits<T> mask = -Bits<T>(condition);
+  // Indices often differ by a constant, which this form can fold.
+  if constexpr (__is_same(T, i32) || __is_same(T, i64)) return if_false + ((if_true - if_false) & mask);
   return bitcast<T>(Bits<T>((bits(if_true) & mask) | (bits(if_false) & ~mask)));
 }
 
