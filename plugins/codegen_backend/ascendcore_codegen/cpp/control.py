@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from ascendcore import ops
 from ascendcore.backend import Block, Walker, faults
-from ascendcore.ir import Trait, Value
+from ascendcore.ir import Trait, Value, dtypes
 from ascendcore_codegen.cpp.function import Ctx, Function, Site, begin, hook, owned
 from ascendcore_codegen.cpp.syntax import Expr, call, prefix, type_name
 from ascendcore_codegen.cpp.tiles import Tile
+
+_REGISTER_LANES = range(16, 129, 16)
 
 
 def _allocate_results(ctx: Ctx) -> list[Tile]:
@@ -69,6 +71,7 @@ class _Loop:
             for tile, old, new in zip(self.carried, ops.carried_params(body.region), body.region.results, strict=True)
             if tile.shape and not _can_overwrite(ctx.walker, old, new)
         }
+        self.in_place = [tile for tile in self.carried if tile.shape and tile not in self._spares]
         self._work_before = self._function.work
 
     def trip(self, *index: Tile) -> None:
@@ -88,12 +91,37 @@ class _Loop:
         function.code.line(f"if (program.is_cancelled({function.work - self._work_before + 1})) return;")
 
 
+def _fits_registers(tile: Tile) -> bool:
+    return tile.dtype in (dtypes.float32, dtypes.int32) and math.prod(tile.shape) in _REGISTER_LANES
+
+
+@contextlib.contextmanager
+def _in_registers(function: Function, carried: Sequence[Tile], header: str) -> Iterator[None]:
+    """The block of a loop, in which small tiles are local arrays that vectors carry to the next trip.
+
+    g++ removes the copies, but would not by itself move a tile out of memory in a loop that has calls.
+    """
+    code, tiles = function.code, [] if function.is_rare else filter(_fits_registers, carried)
+    held = [(code.fresh("held"), tile.memory.pointer, type_name(tile.dtype), math.prod(tile.shape)) for tile in tiles]
+    for name, pointer, element, size in held:
+        code.line(f"ac::Registers<{element}, {size}> {name}({pointer});")
+    with function.block(header):
+        for name, pointer, element, size in held:
+            code.line(f"alignas(64) {element} {name}_lanes[{size}], *const {pointer} = {name}_lanes;")
+            code.line(f"{name}.store({pointer});")
+        yield
+        for name, pointer, *_ in held:
+            code.line(f"{name}.load({pointer});")
+    for name, pointer, *_ in held:
+        code.line(f"{name}.store({pointer});")
+
+
 @hook
 def for_loop(ctx: Ctx, start: Tile, stop: Tile, step: Tile, carried: tuple[Tile, ...], body: Block) -> tuple[Tile, ...]:
     function, loop, element = begin(ctx), _Loop(ctx, carried, body), type_name(start.dtype)
     bounds = call(f"ac::range<{element}>", start.expr, stop.expr, step.expr)
     name = function.code.fresh(function.name_of(body.region.params[0], "index"))
-    with function.block(f"for (const {element} {name} : {bounds})"):
+    with _in_registers(function, loop.in_place, f"for (const {element} {name} : {bounds})"):
         loop.trip(Tile.scalar(start.dtype, Expr(name)))
     return _owned_results(ctx, loop.carried)
 

@@ -23,6 +23,25 @@ template <class T, i64 Count> AC_INLINE void put(const T (&from)[Count], T* to, 
   __builtin_memcpy(to, from, sizeof from);
 }
 
+// A small tile as vectors, which a compiler can keep in registers from one trip of a loop to the next.
+template <class T, i64 Count> class Registers {
+ public:
+  AC_INLINE explicit Registers(const T* tile) { load(tile); }
+
+  AC_INLINE void load(const T* tile) { move(vectors_, reinterpret_cast<const Vector*>(tile)); }
+  AC_INLINE void store(T* tile) const { move(reinterpret_cast<Vector*>(tile), vectors_); }
+
+ private:
+  typedef T Vector __attribute__((vector_size(vector_bytes)));
+  static constexpr int count = Count * sizeof(T) / vector_bytes;
+
+  template <int K = 0> static AC_INLINE void move(Vector* to, const Vector* from) {
+    if constexpr (K < count) to[K] = from[K], move<K + 1>(to, from);
+  }
+
+  Vector vectors_[count];
+};
+
 // Up to a vector's bytes, as two moves that may overlap.
 template <i64 Size = vector_bytes / 2> AC_INLINE void copy_few_bytes(const char* from, char* to, i64 count) {
   if constexpr (Size > 0) {
