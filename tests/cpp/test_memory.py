@@ -53,6 +53,42 @@ def test_a_window_moves_just_its_box_at_any_alignment_and_strides(dtype, shape):
 
 
 @triton.jit
+def row_sums(x, ids, out, first, pitch, n, PICKS: tl.constexpr):
+    r, c = tl.arange(0, 4), tl.arange(0, 32)[None, :]
+    rows = tl.load(ids + r) if PICKS else r
+    tl.store(out + r, tl.sum(tl.load(x + first + rows[:, None] * pitch + c, c < n, 1000), 1))
+
+
+@pytest.mark.parametrize("picks", [False, True])
+def test_lanes_past_the_end_of_short_lines_are_padding_whatever_lies_there(picks):
+    x, out, ids = np.arange(200, dtype=np.int32), np.zeros(4, np.int32), np.array([3, 0, 0, 2] if picks else range(4))
+    for first, pitch, n in ((0, 20, 20), (120, 20, 20), (0, 40, 32), (5, 7, 0), (0, 40, 99), (999, 1, -3)):
+        row_sums[(1,)](x, ids, out, first, pitch, n, picks)
+        live = min(max(n, 0), 32)
+        assert out.tolist() == [x[first + row * pitch :][:live].sum() + 1000 * (32 - live) for row in ids]
+
+
+@triton.jit
+def running_sums(x, out, trips):
+    outer, lane = tl.full((2, 16), 1, tl.int32), tile(2, 16)
+    for i in range(trips):
+        inner = tl.zeros((2, 16), tl.int32)
+        for j in range(i):
+            inner += tl.load(x + j * 32 + lane)
+        outer = outer * 2 + inner
+    tl.store(out + lane, outer)
+
+
+@pytest.mark.parametrize("trips", [0, 1, 5])
+def test_small_tiles_keep_their_values_through_nested_loops(trips):
+    x, out, expected = RNG.integers(0, 99, (5, 32), np.int32), np.zeros(32, np.int32), np.ones(32, np.int32)
+    running_sums[(1,)](x, out, trips)
+    for i in range(trips):
+        expected = expected * 2 + x[:i].sum(0, dtype=np.int32)
+    same(out, expected)
+
+
+@triton.jit
 def halves(x, out, n):
     lane = tl.program_id(0) * 96 + tl.arange(0, 96)
     tl.store(out + lane, (tl.load(x + lane, lane < n).to(tl.float32) * 0.3).to(tl.float16), lane < n)

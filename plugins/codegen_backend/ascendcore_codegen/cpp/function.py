@@ -8,19 +8,17 @@ from typing import TypeAlias
 
 import attrs
 
-from ascendcore import ops
 from ascendcore.backend import Context, Core, Launch, Walker, implements
 from ascendcore.diagnostics import Diagnostic, Refusal
 from ascendcore.ir import DType, Shape, Value
 from ascendcore_codegen.cpp.code import Code, comment
 from ascendcore_codegen.cpp.lookahead import STRIP, Lookaheads
 from ascendcore_codegen.cpp.pieces import Pieces
+from ascendcore_codegen.cpp.readers import Readers
 from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, infix, size_of, type_name
 from ascendcore_codegen.cpp.tiles import Index, Layout, Tile, packed_strides
 
 MAX_SCRATCH_BYTES = 2 << 30
-FEW_ROWS = 6
-"""With no more rows than this, a product reads each row of `rhs` once, and packing it gains nothing."""
 _ALIGNMENT = 64
 _LONG_KERNEL = 400
 _RECOMPUTED_COST = 3  # up to this, computing a lane again is cheaper than storing and loading it
@@ -55,13 +53,8 @@ class Function:
         self.is_rare = False
         self.is_glue = walker.source.graph is not None and sum(1 for _ in walker.kernel.body.walk()) > _LONG_KERNEL
         """Whether it is long and mostly calls the ops on whole tensors, so that optimising it fully does not pay."""
-        products = [op for op in walker.kernel.body.walk() if op.spec is ops.dot]
-        self.factors = frozenset(op.args[side] for op in products for side in ("lhs", "rhs"))
-        self.packed_factors = frozenset(
-            op.args["rhs"]
-            for op in products
-            if op.result.shape[-2] > FEW_ROWS and op.args["rhs"].dtype is op.result.dtype
-        )
+        self.readers = Readers.of(walker.kernel)
+        self.factors = self.readers.factors
         self.pieces = Pieces(walker)
         self.lookaheads = Lookaheads()
         self._names = walker.kernel.names

@@ -2,8 +2,7 @@ from collections.abc import Callable
 
 import attrs
 
-from ascendcore.ir import DType
-from ascendcore_codegen.cpp.function import FEW_ROWS, Ctx, Function, begin, hook, owned
+from ascendcore_codegen.cpp.function import Ctx, begin, hook, owned
 from ascendcore_codegen.cpp.lookahead import NEXT_FACTORS
 from ascendcore_codegen.cpp.syntax import ZERO, call, type_name
 from ascendcore_codegen.cpp.tiles import Index, Tile
@@ -19,10 +18,11 @@ def _corner(tile: Tile, batch: Index) -> str:
     return tile.memory.pointer + ("" if offset == ZERO else f" + {offset}")
 
 
-def _of_wide(function: Function, lhs: Tile, rhs: Tile, dtype: DType) -> _Statement:
+def _of_wide(ctx: Ctx, lhs: Tile, rhs: Tile) -> _Statement:
+    function, dtype = ctx.state, ctx.op.result.dtype
     (rows, depth), columns = lhs.shape[-2:], rhs.shape[-1]
     lhs = lhs if lhs.layout else function.copy(lhs, "lhs")
-    rhs = function.in_rows(rhs, "rhs") if rows <= FEW_ROWS else function.packed(rhs, "rhs")
+    rhs = (function.packed if ctx.op.args["rhs"] in function.readers.packed_factors else function.in_rows)(rhs, "rhs")
 
     def statement(batch: Index, acc: str, out: str) -> str:
         factors = _corner(lhs, batch), *lhs.memory.strides[-2:], _corner(rhs, batch), rhs.memory.strides[-2]
@@ -32,7 +32,8 @@ def _of_wide(function: Function, lhs: Tile, rhs: Tile, dtype: DType) -> _Stateme
     return statement
 
 
-def _of_narrow(function: Function, lhs: Tile, rhs: Tile, dtype: DType) -> _Statement:
+def _of_narrow(ctx: Ctx, lhs: Tile, rhs: Tile) -> _Statement:
+    function, dtype = ctx.state, ctx.op.result.dtype
     (rows, depth), columns = lhs.shape[-2:], rhs.shape[-1]
     factors = function.in_rows(lhs, "lhs"), function.in_rows(rhs, "rhs")
     room = function.allocate("factors", dtype, ((rows + columns) * depth,)).memory.pointer
@@ -51,7 +52,7 @@ def dot(ctx: Ctx, lhs: Tile, rhs: Tile, acc: Tile | None) -> Tile:
     name = function.name_of(result, "product")
     if lhs.unwidened and rhs.unwidened:
         lhs, rhs = lhs.unwidened, rhs.unwidened
-    statement = (_of_wide if lhs.dtype is result.dtype else _of_narrow)(function, lhs, rhs, result.dtype)
+    statement = (_of_wide if lhs.dtype is result.dtype else _of_narrow)(ctx, lhs, rhs)
     if acc and not acc.is_packed:
         acc = attrs.evolve(function.copy(acc, name), is_private=True)
     out = acc if acc and acc.is_private else function.allocate(name, result.dtype, result.shape)

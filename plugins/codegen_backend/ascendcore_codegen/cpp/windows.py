@@ -1,4 +1,4 @@
-"""Accesses at affine addresses. A whole, contiguous tile is read where it lies, and any other through scratch."""
+"""Accesses at affine addresses. A tile of contiguous lines is read where it lies, and any other through scratch."""
 
 import math
 from contextlib import AbstractContextManager
@@ -10,8 +10,10 @@ from ascendcore.ir import DType, Runs, Shape, dtypes
 from ascendcore_codegen.cpp.function import Ctx, Function, begin, hook
 from ascendcore_codegen.cpp.lookahead import STRIP
 from ascendcore_codegen.cpp.memory import where_live
-from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, infix, type_name
+from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, infix, literal, type_name
 from ascendcore_codegen.cpp.tiles import Index, Layout, Tile, packed_strides
+
+_PADDED_LINES = range(16, 129)
 
 
 def _braced(tiles: tuple[Tile, ...], zeros: int = 0) -> str:
@@ -50,13 +52,13 @@ class _Window:
         code.line(f"const bool {usable} = {' && '.join((*conditions, f'{name}.lies_in({memory})'))};")
         return cls(name, memory, usable, rank)
 
-    def view(self, function: Function, name: str, scratch: Tile, row_shape: Shape) -> Tile:
+    def view(self, function: Function, name: str, scratch: Tile, row_shape: Shape, *, pads: bool) -> Tile:
         """Declares `name`, whose `data` is the buffer's or else that of `scratch`."""
         shape, row_rank = scratch.shape, len(row_shape)
         arguments = [self.buffer, f"{self.usable} && {self.buffer}.stable", scratch.memory.pointer]
         rows = function.allocate(f"{name}_rows", dtypes.int64, row_shape) if row_shape else None
         arguments += [rows.memory.pointer] if rows else []
-        function.code.line(f"auto {name} = {self.name}.view({', '.join(arguments)});")
+        function.code.line(f"auto {name} = {self.name}.view<{literal(pads, dtypes.bool_)}>({', '.join(arguments)});")
         strides: tuple[int | str, ...] = (
             *(f"{name}.strides[{axis}]" for axis in range(row_rank, self.rank - 1)),
             *packed_strides(shape)[self.rank - 1 :],
@@ -102,6 +104,21 @@ class _Window:
                 function.code.line(f"return {(tile.unrounded or tile).at(index)};")
 
 
+def _is_padded_by_readers(ctx: Ctx, rank: int, stops: tuple[Tile, ...]) -> bool:
+    """Short lines of wide elements share their masks, which then cost less than a copy."""
+    result, (*outer, line) = ctx.op.result, ctx.op.result.shape
+    has_cut_lines = rank == result.rank and math.prod(outer) > 1 and stops[-1].constant != line
+    pays = line in _PADDED_LINES and result.dtype.size >= dtypes.float32.size
+    return has_cut_lines and pays and result not in ctx.state.readers.in_memory
+
+
+def _padded(lines: Tile, live: Expr, other: Expr) -> Tile:
+    def lane(index: Index) -> Expr:
+        return call("ac::blend", infix(call("i32", index[-1]), "<", live), lines.at(index), other)
+
+    return Tile(lines.dtype, lines.shape, lane)
+
+
 @hook
 def load_window(
     ctx: Ctx, buffer: Tile, rows: Tile, strides: tuple[Tile, ...], starts: tuple[Tile, ...], stops: tuple[Tile, ...],
@@ -111,10 +128,11 @@ def load_window(
     name = function.code.fresh(function.name_of(result, "loaded"))
     window = _Window.declare(function, result.shape, buffer, rows, strides, starts, stops, exact, writing=False)
     scratch = function.allocate(f"{name}_copy", result.dtype, result.shape)
-    if result in function.packed_factors or (rows.shape and result in function.factors):
+    pads = _is_padded_by_readers(ctx, window.rank, stops)
+    if result in function.readers.packed_factors or (rows.shape and result in function.factors):
         loaded, data = window.packed(function, name, scratch), name
     else:
-        loaded, data = window.view(function, name, scratch, rows.shape), f"{name}.data"
+        loaded, data = window.view(function, name, scratch, rows.shape, pads=pads), f"{name}.data"
     with window.falling_back(function, otherwise):
         function.assign(scratch, *otherwise())
     with function.block(f"else if ({data} == {scratch.memory.pointer})"):
@@ -122,7 +140,7 @@ def load_window(
     function.work += result.size
     if result.size > STRIP:
         window.lead(function, result.dtype)
-    return loaded
+    return _padded(loaded, Expr(f"{name}.live"), function.cheap(other).expr) if pads else loaded
 
 
 @hook

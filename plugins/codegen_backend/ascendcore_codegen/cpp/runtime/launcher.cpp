@@ -42,7 +42,7 @@ enum Outcome { finished, faulted, out_of_memory };
 constexpr i64 work_between_polls = 1 << 20;
 constexpr long nanoseconds_between_signal_checks = 20'000'000;
 constexpr i64 max_kept_scratch = 64 << 20;
-constexpr i64 least_streamed_bytes = 4 << 20;  // a smaller output is better left in the caches, for its next reader
+constexpr i64 least_streamed_bytes = 6 << 20;  // a smaller output is better left in the caches, for its next reader
 constexpr i64 max_shares = 256;
 constexpr i64 nanoseconds_awake = 500'000;  // a large launch leaves Python's caches cold, so the next is slow to come
 

@@ -13,6 +13,7 @@ namespace ac {
 template <class T, int Rank> struct View {
   T* data;
   i64 strides[Rank];
+  i32 live;  // the later lanes of each line may be read, but do not hold the tile's values
 };
 
 // The address of a lane is `base`, plus `rows` at its position on the first `RowRank` axes, plus its position times
@@ -41,12 +42,14 @@ template <int RowRank, i64... Extents> struct Window {
     return tame & buffer.holds(lowest + below) & buffer.holds(highest + above);
   }
 
-  // The window itself if it is whole and `in_place` allows that, or else `tile`. With rows, `data` is to be indexed
-  // through `row_offsets`.
-  template <class T>
+  // The window itself if it is whole and `in_place` allows that, or else `tile`. If its reader `Pads`, the lines may
+  // end early. With rows, `data` is to be indexed through `row_offsets`.
+  template <bool Pads, class T>
   AC_INLINE View<T, rank> view(const Buffer& buffer, bool in_place, T* tile, i64* row_offsets = nullptr) const {
-    in_place &= strides[last] == 1 && is_whole();
-    View<T, rank> view{in_place ? buffer.at<T>(base) : tile, {}};
+    Window padded = *this;
+    if (Pads) padded.stops[last] = line;
+    in_place = in_place && strides[last] == 1 && padded.is_whole() && (!Pads || is_whole() || padded.lies_in(buffer));
+    View<T, rank> view{in_place ? buffer.at<T>(base) : tile, {}, i32(in_place ? stops[last] : line)};
     i64 packed = 1;
     AC_UNROLLED for (int axis = last; axis >= RowRank; --axis) {
       view.strides[axis] = in_place ? strides[axis] : packed;
