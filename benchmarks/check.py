@@ -65,6 +65,28 @@ def loss_kernel(logits, labels, losses, n, BLOCK: tl.constexpr):
     tl.store(losses + tl.program_id(0), peak + tl.log(total) - picked)
 
 
+@triton.jit
+def sharing_kernel(x, ids, out, HOW: tl.constexpr, BLOCK: tl.constexpr):
+    program, lane = tl.program_id(0), tl.arange(0, BLOCK)
+    i = program * BLOCK + lane
+    if HOW == "split-K atomics":
+        tl.atomic_add(out + program // 4 * BLOCK + lane, tl.load(x + i))
+    elif HOW == "interleaved stores":
+        tl.store(out + lane * tl.num_programs(0) + program, tl.load(x + i))
+    else:
+        tl.store(out + tl.load(ids + i), tl.load(x + i))
+
+
+def sharing(how, programs):
+    x, ids, out = torch.ones(programs * BLOCK), torch.randperm(programs * BLOCK), torch.zeros(programs * BLOCK)
+
+    def launch():
+        sharing_kernel[(programs,)](x, ids, out, how, BLOCK)
+        assert out.count_nonzero() == len(out) // (4 if how == "split-K atomics" else 1)
+
+    return launch
+
+
 def loss(rows):
     logits, labels, losses = torch.randn(rows, VOCABULARY), torch.randint(VOCABULARY, (rows,)), torch.empty(rows)
     expected = torch.nn.functional.cross_entropy(logits[:2], labels[:2], reduction="none")
@@ -112,8 +134,11 @@ def main():
     for programs, blocks in ((64, 16), (640, 16), (64, 160)):
         elements = max(1, blocks // args.shrink) * BLOCK
         cases[f"{programs} programs read all {elements} elements"] = functools.partial(shared_reads, programs, elements)
+    for how in ("split-K atomics", "interleaved stores", "a random permutation"):
+        for programs in (4 * max(1, count // args.shrink) for count in (128, 1280)):
+            cases[f"{how} of {programs * BLOCK} elements"] = functools.partial(sharing, how, programs)
     for name, prepare in cases.items():
-        print(f"{name:40}", *(cost(backend, prepare) for backend in BACKENDS), sep="   ", flush=True)
+        print(f"{name:44}", *(cost(backend, prepare) for backend in BACKENDS), sep="   ", flush=True)
     sys.exit(mean > args.mean)
 
 

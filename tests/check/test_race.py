@@ -8,7 +8,7 @@ import triton.language as tl
 import triton.language.extra.cann.extension as al
 
 from ascendcore_numpy import interpreter
-from ascendcore_numpy.check import crowds, history
+from ascendcore_numpy.check import crowds
 from support import fails, same, tile
 
 
@@ -126,6 +126,22 @@ def test_atomics_race_only_with_plain_accesses(found, how):
 
 
 @triton.jit
+def add_and_read(total, seen, out, CHOSEN: tl.constexpr):
+    tl.atomic_add(total, 1)
+    source = seen
+    if CHOSEN and tl.program_id(0) == 0:
+        source = out + 7
+    tl.store(out + tl.program_id(0), tl.load(source))
+
+
+@pytest.mark.parametrize("chosen", [False, True])
+def test_atomics_race_with_a_load_through_another_argument(found, chosen):
+    total, other, out = np.zeros(1, np.int32), np.zeros(1, np.int32), np.zeros(8, np.int32)
+    assert "race" in codes(found(add_and_read[(3,)], total, total, out, chosen))
+    assert "race" not in codes(found(add_and_read[(3,)], total, other, out, chosen))
+
+
+@triton.jit
 def locked(locks, total, HOW: tl.constexpr):
     lock = locks + (tl.program_id(0) % 2 if HOW == "two locks" else 0)
     before = tl.load(total) if HOW == "early load" else 0
@@ -165,10 +181,8 @@ def last_one_sums(parts, count, out, LATE: tl.constexpr, N: tl.constexpr):
         tl.store(count, 0)
 
 
-@pytest.mark.parametrize("put_off", [0, 10**6])
 @pytest.mark.parametrize("late", [False, True])
-def test_a_counter_orders_what_came_before_it(found, monkeypatch, late, put_off):
-    monkeypatch.setattr(history, "_LANES_PUT_OFF", put_off)
+def test_a_counter_orders_what_came_before_it(found, late):
     findings = found(last_one_sums[(2048,)], np.zeros(2048, np.int32), np.zeros(1, np.int32), np.zeros(1), late, 2048)
     assert codes(findings) == ({"race"} if late else set())
 

@@ -9,7 +9,7 @@ import triton.language as tl
 
 from ascendcore.backend.buffers import as_buffer
 from ascendcore_numpy import interpreter, spans
-from ascendcore_numpy.check import territories, writers
+from ascendcore_numpy.check import elements, race, territories, writers
 from support import fails
 
 
@@ -45,8 +45,11 @@ def outcomes(found, kernel):
         yield {code for code, _ in codes}, found.text, out.tobytes(), written
 
 
-@pytest.mark.parametrize("batch", [1, 4])
-def test_random_launches_get_the_same_findings(found, monkeypatch, batch):
+@pytest.mark.parametrize(("batch", "most_ranges"), [(1, 1000), (4, 1000), (2, 8)])
+def test_random_launches_get_the_same_findings(found, monkeypatch, batch, most_ranges):
+    monkeypatch.setattr(race, "_MOST_RANGES", most_ranges)
+    monkeypatch.setattr(elements, "_PAGE_BYTES", 32)
+    monkeypatch.setattr(elements, "_RESIDENT_PAGES", 4)
     monkeypatch.setattr(interpreter, "_batch_size", lambda walker: batch)
     monkeypatch.setattr(spans, "_SPANS_PER_ACCESS", 0)
     monkeypatch.setattr(spans, "_BYTES_PER_SPAN", 8)
@@ -54,6 +57,7 @@ def test_random_launches_get_the_same_findings(found, monkeypatch, batch):
     by_ranges = list(outcomes(found, kernel))
     monkeypatch.setattr(interpreter, "_WORTH_WINDOWS", 2**60)
     monkeypatch.setattr(spans, "_BYTES_PER_SPAN", 2**60)
+    monkeypatch.setattr(elements, "_RESIDENT_PAGES", 2**60)
     for ours, theirs in zip(by_ranges, outcomes(found, kernel), strict=True):
         assert ours == theirs
     seen = {code for codes, *_ in by_ranges for code in codes or ["none"]}
@@ -79,18 +83,27 @@ def test_territories_agree_with_an_owner_for_each_address():
     rng = np.random.default_rng(0)
     for _ in range(30):
         claimed, owners = territories.Territories(), np.full(600, -1)
-        for _ in range(25):
+        for step in range(25):
             starts = rng.integers(0, 590, rng.integers(1, 6))
-            stops, actors = starts + rng.integers(1, 10, len(starts)), starts // 40 % 3
+            ended = step // 9 * 2
+            stops, actors = starts + rng.integers(1, 10, len(starts)), starts // 40 % 3 + ended
             after, is_shared = owners.copy(), False
             for start, stop, actor in zip(starts, stops, actors, strict=True):
                 is_shared |= not np.isin(after[start:stop], (-1, actor)).all()
                 after[start:stop] = actor
-            claim = claimed.claim(starts, stops, actors)
+            claim = claimed.claim(starts, stops, actors, ended)
             assert claim.is_granted != is_shared
             if claim.is_granted:
                 assert claim.is_repeated == any((owners[a:b] >= 0).any() for a, b in zip(starts, stops, strict=True))
                 owners = after
+
+
+def test_the_territories_of_programs_that_have_ended_merge():
+    claimed = territories.Territories()
+    for first in range(0, 1000, 10):
+        programs = np.arange(first, first + 10)
+        assert claimed.claim(programs * 4, programs * 4 + 4, programs, first).is_granted
+        assert len(claimed) <= 21
 
 
 def test_constants_that_wrap_into_the_tensor():

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ascendcore_numpy.batch import Array
+from ascendcore_numpy.packing import Packed
 
 _BYTES_PER_SPAN = 32
 _SPANS_PER_ACCESS = 64  # the fixed cost of keeping an access
 _FEW_SPANS = 4096
 _SHORT_SPAN = 8
+_MOST_LANES_EXTENDED = 1 << 20  # they may all be built at once later
 
 
 @attrs.frozen(slots=False, eq=False)
@@ -32,8 +34,18 @@ class Spans:
         firsts = np.append(0, lasts + 1)
         return cls(starts[firsts], stops[np.append(lasts, -1)], programs[firsts])
 
+    @classmethod
+    def unpack(cls, packed: Packed) -> "Spans":
+        return cls(*packed.unpack())
+
+    @functools.cached_property
+    def packed(self) -> Packed:
+        return Packed((self.starts, self.stops, self.programs))
+
     def extended(self, later: "Spans") -> "Spans | None":
         """Both as one, if each of `later` continues the span at its position here, as in a loop along rows."""
+        if self.lanes + later.lanes > _MOST_LANES_EXTENDED:
+            return None
         continues = np.array_equal(self.stops, later.starts) and np.array_equal(self.programs, later.programs)
         stays_apart = continues and (self.starts[1:] >= later.stops[:-1]).all()  # or the order of lanes would matter
         return Spans(self.starts, later.stops, self.programs) if stays_apart else None

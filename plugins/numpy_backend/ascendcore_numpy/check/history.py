@@ -13,9 +13,9 @@ import attrs
 import numpy as np
 
 from ascendcore_numpy.batch import Array
+from ascendcore_numpy.packing import Packed
 
 _SEARCHES_KEPT = 256
-_LANES_PUT_OFF = 1 << 20
 
 
 @attrs.frozen(eq=False)
@@ -58,16 +58,15 @@ class _Exchange:
     """Lanes that synchronise through memory, one actor after another."""
 
     time: int
-    actors: Array
-    addresses: Array
+    lanes: Packed
+    """A row of actors over a row of addresses."""
     acquires: bool
     releases: bool
 
     def by_actor(self) -> Iterator[tuple[int, list[int]]]:
-        edges = [0, *(np.flatnonzero(np.diff(self.actors)) + 1).tolist(), len(self.actors)]
-        return (
-            (self.actors.item(first), self.addresses[first:end].tolist()) for first, end in itertools.pairwise(edges)
-        )
+        actors, addresses = self.lanes.unpack()
+        edges = [0, *(np.flatnonzero(np.diff(actors)) + 1).tolist(), len(actors)]
+        return ((actors.item(first), addresses[first:end].tolist()) for first, end in itertools.pairwise(edges))
 
 
 class History:
@@ -77,7 +76,6 @@ class History:
         self._latest: dict[int, Point] = {}
         self._released_at: dict[int, Point] = {}
         self._exchanges: list[_Exchange] = []
-        self._lanes = 0
         self._search = functools.lru_cache(_SEARCHES_KEPT)(lambda actor: _Search())
 
     def synchronise(self, actors: Collection[int], after: Iterable[Point] = ()) -> Point:
@@ -88,11 +86,8 @@ class History:
 
     def exchange(self, actors: Array, addresses: Array, *, acquires: bool, releases: bool) -> None:
         """A lane that acquires follows every earlier one that released at its address."""
-        self._exchanges.append(_Exchange(self.time, actors, addresses, acquires, releases))
+        self._exchanges.append(_Exchange(self.time, Packed((actors, addresses)), acquires, releases))
         self.time += 1
-        self._lanes += len(actors)
-        if self._lanes > _LANES_PUT_OFF:
-            self._catch_up()
 
     def is_ordered(self, earlier: int, time: int, actor: int) -> bool:
         """Whether what `earlier` did at `time` happens before what `actor` does now."""
@@ -118,4 +113,4 @@ class History:
                 if exchange.releases:
                     joined = {} if exchange.acquires else {old: Point((), point.time, (old, point)) for old in before}
                     released |= {address: joined.get(released.get(address, point), point) for address in addresses}
-        self._exchanges, self._lanes = [], 0
+        self._exchanges = []

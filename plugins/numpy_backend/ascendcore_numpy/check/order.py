@@ -47,12 +47,17 @@ class Order:
             AccessKind.STORE: self._storages([op for op in acquiring if op.spec is ops.load]),
         }
         """The storages in which each kind of write might be seen by an op that acquires."""
+        self._plain = self._storages([op for op in kernel.body.walk() if op.spec in (ops.load, ops.store)])
 
     def actor(self, program: Array | int, core: int) -> Array | int:
         return program * len(self.cores) + self.cores.index(core)
 
     def cores_of(self, kind: str) -> list[int]:
         return [index for index in self.cores if (index < 0) == (kind == "cube")]
+
+    def has_only_atomics(self, access: Access) -> bool:
+        """Whether no load or store of the kernel can reach this storage, so that nothing can race there."""
+        return not access.is_on_chip and access.buffer.bytes.start not in self._plain
 
     def note(self, access: Access, actors: Array) -> None:
         """An atomic releases, and so does a store that a volatile load may see."""

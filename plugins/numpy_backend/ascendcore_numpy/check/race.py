@@ -8,6 +8,7 @@ Two stamps are enough where nothing can order actors. Elsewhere both may be orde
 is not, so the older ones go to a crowd.
 
 Most kernels give each program elements of its own. While ranges show that, stamping is put off, and seldom happens.
+A storage that only atomics reach is never stamped.
 """
 
 import collections
@@ -29,6 +30,7 @@ from ascendcore_numpy.check.elements import Elements, element_state
 from ascendcore_numpy.check.order import Order
 from ascendcore_numpy.check.territories import Territories
 from ascendcore_numpy.events import Access, AccessKind
+from ascendcore_numpy.packing import Packed
 from ascendcore_numpy.spans import Budget, Spans
 
 _LATEST, _OTHER, _REPLACED = _SLOTS = "latest", "other", "replaced"
@@ -39,8 +41,9 @@ CONFLICTS = {
 }
 VERBS = {AccessKind.LOAD: "loads", AccessKind.STORE: "stores to", AccessKind.ATOMIC: "atomically updates"}
 _Stamped = TypeVar("_Stamped", int, Array)
+_MOST_RANGES = 1 << 17  # stamps can be packed, and territories cannot
 _NO_LANES = np.zeros(0, np.int64)
-_elements = element_state(np.int64)
+_elements = element_state(np.uint8)
 
 
 def _crowds(_: Ctx) -> dict[AccessKind, Crowd]:
@@ -54,12 +57,13 @@ class _Stamps:
         self._numbers: dict[tuple[Op, int], int] = {}
         self._moments: list[tuple[Op, int, AccessKind, Buffer]] = []
 
-    def now(self, access: Access) -> int:
-        """The stamp of actor 0. It is never 0, which stands for no access."""
+    def now(self, access: Access, memory: Elements) -> int:
+        """The stamp of actor 0, for which it makes room in `memory`. It is never 0, which stands for no access."""
         key = access.ctx.op, self.order.history.time
         if key not in self._numbers:
             self._moments.append((*key, access.kind, access.buffer))
             self._numbers[key] = len(self._moments)
+        memory.widen((self._numbers[key] + 1 << self.bits) - 1)
         return self._numbers[key] << self.bits
 
     def moment(self, stamp: int) -> tuple[Op, int, AccessKind, Buffer]:
@@ -78,19 +82,31 @@ class _Stamps:
 class _Unstamped:
     kind: AccessKind
     buffer: Buffer
-    spans: Spans
+    spans: Packed
     now: int
-    changes: Array | None
+    changes: Packed | None
     """For a store, a bit for each lane: whether it brought another value. None stands for all."""
 
     def stamp(self, memory: Elements) -> None:
-        mine = self.spans.spread(self.spans.programs + self.now)
-        changes = True if self.changes is None else np.unpackbits(self.changes, count=len(mine)).view(bool)
-        for cells in memory.cells(self.buffer, self.spans.offsets()):
+        spans = Spans.unpack(self.spans)
+        mine = spans.spread(spans.programs + self.now)
+        changes = True if self.changes is None else np.unpackbits(self.changes.unpack(), count=len(mine)).view(bool)
+        for cells in memory.cells(self.buffer, spans.offsets()):
             latest = memory[self.kind, _LATEST]
             if self.kind is AccessKind.STORE and len(lanes := np.flatnonzero((latest.take(cells) != 0) & changes)):
                 memory[self.kind, _REPLACED][cells[lanes]] = latest[cells[lanes]]
             latest[cells] = mine
+
+
+class _Progress:
+    def __init__(self, _: Ctx) -> None:
+        self.ended = 0
+        """How many programs have ended, in a kernel without cores. They are the first ones."""
+
+
+@hook
+def finish(ctx: Ctx) -> None:
+    per_launch(ctx, _Progress).ended += len(ctx.state)
 
 
 class _Backlog:
@@ -106,23 +122,22 @@ class _Backlog:
         if not spans:
             return True
         starts, stops = (each * buffer.dtype.size + buffer.address for each in (spans.starts, spans.stops))
-        if not (self._budget.spend(spans) and self._touched.claim(starts, stops, spans.programs).is_granted):
+        claim = starts, stops, spans.programs, per_launch(access.ctx, _Progress).ended
+        is_cheaper = self._budget.spend(spans) and len(self._touched) < _MOST_RANGES
+        if not (is_cheaper and self._touched.claim(*claim).is_granted):
             return False
-        if access.kind is AccessKind.STORE and self._stored.claim(starts, stops, spans.programs).is_repeated:
+        if access.kind is AccessKind.STORE and self._stored.claim(*claim).is_repeated:
             brought = _bits_brought(access)
             differs = access.held().view(brought.dtype) != brought
-            changes = None if differs.all() else np.packbits(differs)
-        self._add(self._accesses[access.kind], _Unstamped(access.kind, buffer, spans, now, changes))
-        return True
-
-    def _add(self, earlier: list[_Unstamped], new: _Unstamped) -> None:
+            changes = None if differs.all() else Packed(np.packbits(differs))
+        earlier = self._accesses[access.kind]
         last = earlier[-1] if earlier else None
-        is_alike = last and (last.now, last.buffer) == (new.now, new.buffer) and last.changes is new.changes is None
-        if last and is_alike and (both := last.spans.extended(new.spans)):
-            self._budget.refund(new.spans)
-            earlier[-1] = attrs.evolve(last, spans=both)
-        else:
-            earlier.append(new)
+        is_alike = last and (last.now, last.buffer) == (now, buffer) and last.changes is changes is None
+        if last and is_alike and (both := Spans.unpack(last.spans).extended(spans)):
+            earlier.pop()
+            self._budget.refund(spans := both)
+        earlier.append(_Unstamped(access.kind, buffer, spans.packed, now, changes))
+        return True
 
     def stamp(self) -> None:
         for access in itertools.chain(*self._accesses.values()):
@@ -134,14 +149,17 @@ def _backlogs(_: Ctx) -> dict[Elements, _Backlog | None]:
 
 
 def _is_put_off(access: Access, memory: Elements) -> bool:
+    """Whether it needs no stamps now."""
     stamps, backlogs = per_launch(access.ctx, _Stamps), per_launch(access.ctx, _backlogs)
     if stamps.order.is_possible:
         return False
+    if stamps.order.has_only_atomics(access):
+        return True
     if memory not in backlogs:
         backlogs[memory] = _Backlog(memory, len(access.buffer.bytes))
     if (backlog := backlogs[memory]) is None:
         return False
-    if backlog.takes(access, stamps.now(access)):
+    if backlog.takes(access, stamps.now(access, memory)):
         return True
     backlog.stamp()
     backlogs[memory] = None
@@ -171,9 +189,9 @@ class _Visit:
         if not len(self._offsets):
             return
         access = self._access
-        mine = self._actors + self._stamps.now(access)
+        mine = self._actors + self._stamps.now(access, self._memory)
         self._stamps.order.note(access, self._actors)
-        if access.ctx.op.is_volatile:
+        if access.ctx.op.is_volatile or self._stamps.order.has_only_atomics(access):
             return
         for cells in self._memory.cells(access.buffer, self._offsets):
             for kind in CONFLICTS[access.kind]:
@@ -260,9 +278,8 @@ class _Visit:
         if len(beaten := np.flatnonzero(latest.take(cells) != mine)):  # by another program of this batch
             self._displace(cells, beaten, mine)
             if kind is AccessKind.STORE:
-                latest[cells] = np.arange(len(cells))
-                winners = latest.take(cells[beaten])
-                latest[cells] = mine
+                by_cell = cells.argsort(kind="stable")
+                winners = by_cell[cells[by_cell].searchsorted(cells[beaten], "right") - 1]
                 differing = np.flatnonzero(self._bits[beaten] != self._bits[winners])
                 self._access.flag("race", self._offsets[beaten[differing]])
                 for k in differing[:1]:

@@ -5,6 +5,8 @@ import numpy as np
 
 from ascendcore_numpy.batch import Array
 
+_ENDED = -1
+
 
 @attrs.frozen
 class _Level:
@@ -32,9 +34,10 @@ class _Level:
             return None
         return cls(starts, stops, owners, np.append(0, changes.cumsum()))
 
-    def joined(self, other: "_Level") -> "_Level":
+    def joined(self, other: "_Level", ended: int) -> "_Level":
         pairs = (self.starts, other.starts), (self.stops, other.stops), (self.owners, other.owners)
-        union = _Level.of(*map(np.concatenate, pairs))
+        starts, stops, owners = map(np.concatenate, pairs)
+        union = _Level.of(starts, stops, np.where(owners < ended, _ENDED, owners))
         assert union
         return union
 
@@ -63,14 +66,20 @@ class Territories:
     def __init__(self) -> None:
         self._levels: list[_Level] = []
 
-    def claim(self, starts: Array, stops: Array, actors: Array) -> Claim:
-        """It is refused, and nothing changes, if two actors would share an address."""
+    def __len__(self) -> int:
+        return sum(len(level.starts) for level in self._levels)
+
+    def claim(self, starts: Array, stops: Array, actors: Array, ended: int = 0) -> Claim:
+        """It is refused, and nothing changes, if two actors would share an address.
+
+        The actors below `ended` will claim no more. They count as one, so that their ranges merge.
+        """
         if (new := _Level.of(starts, stops, actors)) is None:
             return Claim(is_granted=False)
         overlaps = [level.overlaps(new) for level in self._levels]
         if any(is_shared for _, is_shared in overlaps):
             return Claim(is_granted=False)
         while self._levels and len(self._levels[-1].starts) <= 2 * len(new.starts):
-            new = self._levels.pop().joined(new)
+            new = self._levels.pop().joined(new, ended)
         self._levels.append(new)
         return Claim(is_granted=True, is_repeated=any(meets for meets, _ in overlaps))

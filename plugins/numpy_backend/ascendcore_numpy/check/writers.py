@@ -16,6 +16,7 @@ from ascendcore_numpy.check import hook
 from ascendcore_numpy.check.elements import Elements
 from ascendcore_numpy.events import Access, AccessKind
 from ascendcore_numpy.layouts import Layout
+from ascendcore_numpy.packing import Packed
 from ascendcore_numpy.spans import Budget, Spans
 
 _STAMPS = "stamps"
@@ -32,8 +33,8 @@ class _Log:
         self._clear()
 
     def _clear(self) -> None:
-        self._elements, self._firsts, self._next = Elements(self.span, np.uint32), dict[Store, int](), 1
-        self._unstamped: dict[Hashable, tuple[Buffer, Spans, int]] = {}
+        self._elements, self._firsts, self._next = Elements(self.span, np.uint8), dict[Store, int](), 1
+        self._unstamped: dict[Hashable, tuple[Buffer, Packed, int]] = {}
         """The latest stores, by the bytes that they cover. Few are ever asked about, so they stay as spans."""
         self._budget = Budget(len(self.span))
 
@@ -53,22 +54,23 @@ class _Log:
     def _keep(self, buffer: Buffer, spans: Spans, first: int) -> None:
         for last, earlier, its_first in itertools.islice(reversed(self._unstamped.values()), 1):
             is_alike = (last.address, last.dtype, its_first) == (buffer.address, buffer.dtype, first)
-            if is_alike and (both := earlier.extended(spans)):
+            if is_alike and (both := Spans.unpack(earlier).extended(spans)):
                 self._unstamped.popitem()
                 self._budget.refund(spans := both)
         key = buffer.address, buffer.dtype, hashlib.blake2b(spans.starts.tobytes() + spans.stops.tobytes()).digest()
         if self._unstamped.pop(key, None):
             self._budget.refund(spans)
-        self._unstamped[key] = buffer, spans, first
+        self._unstamped[key] = buffer, spans.packed, first
 
     def _stamp(self, buffer: Buffer, spans: Spans, first: int) -> None:
+        self._elements.widen(first + int(spans.programs.max(initial=0)))
         stamps = spans.spread((spans.programs + first).astype(np.uint32))
         for cells in self._elements.cells(buffer, spans.offsets()):
             self._elements[_STAMPS][cells] = stamps
 
     def _catch_up(self) -> None:
-        for store in self._unstamped.values():
-            self._stamp(*store)
+        for buffer, spans, first in self._unstamped.values():
+            self._stamp(buffer, Spans.unpack(spans), first)
         self._unstamped, self._budget = {}, Budget(len(self.span))
 
     def writers(self, buffer: Buffer, offsets: Array, *, is_copy: bool = False) -> Writers:
