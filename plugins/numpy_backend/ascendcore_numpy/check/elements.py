@@ -80,7 +80,7 @@ class Elements:
         pages = cells >> bits
         self._credit += len(cells)
         if (places := self._places.take(pages)).min(initial=1) <= 0:
-            self._admit(np.unique(pages[np.append(True, pages[1:] != pages[:-1])]))
+            self._admit(_without_repeats(np.sort(_without_repeats(pages))))
             places = self._places.take(pages)
         pages -= places - 1
         pages <<= bits
@@ -123,6 +123,12 @@ class Elements:
             for part in parts.values():
                 part.fill(0)
         self._resident = np.zeros(0, np.int64)
+
+
+def _without_repeats(numbers: Array) -> Array:
+    """Only of neighbours. With a sort, it is several times as fast as `np.unique`."""
+    firsts: Array = numbers[np.append(True, numbers[1:] != numbers[:-1])]
+    return firsts
 
 
 def element_state(dtype: type[np.generic]) -> Callable[[Access], Elements]:
