@@ -80,7 +80,7 @@ class Elements:
         pages = cells >> bits
         self._credit += len(cells)
         if (places := self._places.take(pages)).min(initial=1) <= 0:
-            self._admit(_without_repeats(np.sort(_without_repeats(pages))))
+            self._admit(_distinct(pages))
             places = self._places.take(pages)
         pages -= places - 1
         pages <<= bits
@@ -125,10 +125,12 @@ class Elements:
         self._resident = np.zeros(0, np.int64)
 
 
-def _without_repeats(numbers: Array) -> Array:
-    """Only of neighbours. With a sort, it is several times as fast as `np.unique`."""
-    firsts: Array = numbers[np.append(True, numbers[1:] != numbers[:-1])]
-    return firsts
+def _distinct(pages: Array) -> Array:
+    """As `np.unique` gives them. Pages are few, so this is many times as fast."""
+    first = int(pages.min())
+    is_touched = np.zeros(pages.max() - first + 1, bool)
+    is_touched[pages - first] = True
+    return np.flatnonzero(is_touched) + first
 
 
 def element_state(dtype: type[np.generic]) -> Callable[[Access], Elements]:
