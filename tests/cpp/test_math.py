@@ -83,6 +83,11 @@ def converted(narrow, wide):
     return narrow.to(tl.float32), wide.to(narrow.dtype)
 
 
+@triton.jit
+def there_and_back(wide, narrow):
+    return (wide.to(narrow.dtype).to(tl.float32),)
+
+
 @pytest.mark.parametrize("dtype", [np.float16, bfloat16])
 def test_every_16_bit_float_converts_both_ways_and_so_do_the_ties_between_them(dtype):
     narrow = np.arange(2**16, dtype=np.uint16).view(dtype)
@@ -91,9 +96,12 @@ def test_every_16_bit_float_converts_both_ways_and_so_do_the_ties_between_them(d
     greatest = float(ml_dtypes.finfo(dtype).max)
     ties[np.abs(wide) == greatest] = (2 ** math.frexp(greatest)[1] + greatest) / 2
     ties = ties.astype(np.float32)
-    for given in (wide, ties, np.nextafter(ties, np.float32(0)), np.nextafter(ties, np.copysign(np.inf, ties))):
+    huge = (np.arange(2**16, dtype=np.uint32) << 16 | 0x1234).view(np.float32)
+    for given in (wide, huge, ties, np.nextafter(ties, np.float32(0)), np.nextafter(ties, np.copysign(np.inf, ties))):
         widened, narrowed = mapped(converted, [narrow, given], [np.float32, dtype])
-        for got, expected in ((widened, wide), (narrowed.astype("f4"), given.astype(dtype).astype("f4"))):
+        (returned,) = mapped(there_and_back, [given, narrow], [np.float32])
+        rounded = given.astype(dtype).astype("f4")
+        for got, expected in ((widened, wide), (narrowed.astype("f4"), rounded), (returned, rounded)):
             same(got, expected)
             same(np.signbit(got[expected == 0]), np.signbit(expected[expected == 0]))
 

@@ -94,6 +94,19 @@ def insert_slice(ctx: Ctx, tile: Tile, part: Tile, offsets: tuple[Tile, ...], st
 
 
 @hook
+def concatenate(ctx: Ctx, first: Tile, second: Tile, axis: int) -> Tile:
+    function, result = begin(ctx), ctx.op.result
+    joined = function.allocate(function.name_of(result, "joined"), result.dtype, result.shape)
+    with function.each_lane(result.shape[:axis], independent=True) as outer:
+        for part, shift in ((first, ZERO), (second, Expr(str(first.shape[axis])))):
+            with function.each_lane(part.shape[axis:], independent=True) as (along, *inner):
+                place = joined.at((*outer, linear((shift, 1), (along, 1)), *inner))
+                function.code.line(f"{place} = {part.read((*outer, along, *inner))};")
+    function.work += result.size
+    return owned(ctx, result, joined)
+
+
+@hook
 def flip(ctx: Ctx, tile: Tile, axis: int) -> Tile:
     def source(index: Index) -> Index:
         return (*index[:axis], infix(Expr(str(tile.shape[axis] - 1)), "-", index[axis]), *index[axis + 1 :])

@@ -10,9 +10,11 @@ constexpr i64 cache_line = 64;
 // If it `streams`, it must fill whole cache lines, which are then not read from memory only to be overwritten.
 template <class T, i64 Count> AC_INLINE void put(const T (&from)[Count], T* to, bool streams) {
 #if defined(__AVX__)
-  typedef f32 Vector __attribute__((vector_size(vector_bytes), aligned(1)));
-  if constexpr (sizeof from % vector_bytes == 0) {
-    AC_UNROLLED for (u64 k = 0; k < sizeof from / vector_bytes; ++k) {
+  // `convert_line` writes f16 by half vectors, and a load that spans two recent stores must wait for both to finish.
+  constexpr u64 bytes = __is_same(T, f16) ? vector_bytes / 2 : vector_bytes;
+  typedef f32 Vector __attribute__((vector_size(bytes), aligned(1)));
+  if constexpr (sizeof from % bytes == 0) {
+    AC_UNROLLED for (u64 k = 0; k < sizeof from / bytes; ++k) {
       const Vector lanes = reinterpret_cast<const Vector*>(from)[k];
       if (streams) asm("vmovntps %1, %0" : "=m"(reinterpret_cast<Vector*>(to)[k]) : "v"(lanes));
       else reinterpret_cast<Vector*>(to)[k] = lanes;

@@ -50,6 +50,14 @@ AC_INLINE bf16 to_bf16(f32 x) {
   return bf16(select(x != x, bits >> 16 | 0x40, shift_rounding(bits, 16)));
 }
 
+// `widen(to_f16(x))`, in half the steps. Next to `rounder`, an f32 has the spacing that an f16 has next to `x`.
+AC_INLINE f32 rounded_as_f16(f32 x) {
+  constexpr u32 least_normal = (127 - 14) << 23, too_large = (127 + 16) << 23, sign = 1u << 31;
+  const f32 rounder = bitcast<f32>(lesser(greater(bits(x) & 0x7f800000, least_normal), too_large) + (13 << 23));
+  const f32 size = (abs(x) + rounder) - rounder;
+  return bitcast<f32>((bits(blend(size > 65504, infinity, size)) & ~0x1fff) | (bits(x) & sign));
+}
+
 // Whole lines of f16, by the CPU's own instructions, which compilers do not vectorise a loop with.
 #if defined(__F16C__)
 constexpr i64 converted_lanes = vector_bytes / sizeof(f32);
