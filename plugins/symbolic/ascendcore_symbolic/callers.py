@@ -9,6 +9,7 @@ from ascendcore.diagnostics import Location
 
 _OURS = frozenset({"ascendcore", __package__})
 _LIBRARIES = frozenset({"attr", "ml_dtypes", "numpy", "pluggy", "sympy", "torch", "z3"})
+_HOOK_CALLERS = ("ascendcore.runtime", "ascendcore.plugins.registry")  # they call launch hooks without pluggy
 _FORMATTERS = ("__repr__", "__str__", "__format__")
 
 
@@ -43,7 +44,7 @@ def is_users_frame(frame: FrameType) -> bool:
 def _is_in_hook(frame: FrameType) -> bool:
     while (caller := frame.f_back) and _package(caller) not in _OURS:
         frame = caller
-    return caller is not None and _package(frame) == "pluggy"
+    return caller is not None and (_package(frame) == "pluggy" or caller.f_globals["__name__"] in _HOOK_CALLERS)
 
 
 def location_of(frame: FrameType) -> Location:
