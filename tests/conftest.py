@@ -37,7 +37,7 @@ def _forget_warnings():
 @pytest.fixture
 def windows_at_any_size(monkeypatch):
     """Or the interpreter and the quick build would run small arguments lane by lane."""
-    monkeypatch.setattr(tiers, "Library", lambda walker, optimized, plain=False: Library(walker, optimized=optimized))
+    monkeypatch.setattr(tiers, "Library", lambda walker, level, plain=False: Library(walker, level))
     monkeypatch.setattr("ascendcore_numpy.interpreter._WORTH_WINDOWS", 0)
 
 

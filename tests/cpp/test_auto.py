@@ -10,6 +10,7 @@ import ascendcore
 from ascendcore.backend import implements
 from ascendcore.ir import op
 from ascendcore_codegen.cpp import launcher, tiers
+from ascendcore_codegen.cpp.toolchain import Compiler, Level
 from ascendcore_codegen.work import WorkCounter
 from authoring import giving, installed, run
 from support import mapped, same
@@ -17,19 +18,18 @@ from support import mapped, same
 
 @pytest.fixture
 def builds(monkeypatch):
-    """For each launch that ran as compiled code, whether that was optimised."""
+    """For each launch that ran as compiled code, the level of its build."""
     seen = []
 
     class Library(launcher.Library):
-        def __init__(self, walker, *, optimized, plain=False):
-            super().__init__(walker, optimized=False, plain=True)  # quicker, and the same bits
-            self.optimized = optimized
+        def __init__(self, walker, level, *, plain=False):
+            super().__init__(walker, Level.SOME, plain=True)  # quicker, and the same bits
+            self.level = level
 
         def __call__(self, launch):
-            seen.append(self.optimized)
+            seen.append(self.level)
             super().__call__(launch)
 
-    monkeypatch.setattr(launcher, "Library", Library)
     monkeypatch.setattr(tiers, "Library", Library)
     return seen
 
@@ -56,7 +56,7 @@ def counter():
 def test_auto_goes_by_counted_work(programs, trips, loaded, is_compiled, builds):
     with ascendcore.use("auto"):
         counter()(programs, trips, loaded)
-    assert builds == [True] * is_compiled
+    assert len(builds) == is_compiled
 
 
 @pytest.mark.parametrize("tasks", [0, 1, 5, 24, 47, 48, 1000])
@@ -87,7 +87,7 @@ def test_auto_does_not_go_by_what_ran_before(builds):
     with ascendcore.use("auto"):
         for programs in (4, 4096, 4, 4):
             count(programs, 8)
-    assert builds == [True]
+    assert len(builds) == 1
 
 
 def test_auto_interprets_with_no_compiler(builds, monkeypatch):
@@ -121,7 +121,7 @@ def test_auto_takes_the_backend_that_has_a_plugins_op(name, backend, is_compiled
     hook = implements(backend, "kept")(lambda tile: tile)
     with installed(ascendcore_ops=giving([kept, outer]), hook=hook), ascendcore.use("auto"):
         assert run({"kept": kept, "outer": outer}[name]) == [1, -2]
-    assert builds == [True] * is_compiled
+    assert len(builds) == is_compiled
 
 
 def test_auto_counts_again_when_only_an_argument_changes(builds):
@@ -129,27 +129,67 @@ def test_auto_counts_again_when_only_an_argument_changes(builds):
     with ascendcore.use("auto"):
         for trips in (8, 10**4, 10**4, 8):
             count(1, trips)
-    assert builds == [True, True]
+    assert len(builds) == 2
 
 
-def test_cpp_optimises_once_a_launch_is_heavy(builds):
+NONE, SOME, FULL = Level
+
+
+@pytest.mark.parametrize(
+    ("backend", "programs", "levels"),
+    [
+        ("cpp", [4] * 5, [NONE] * 5),
+        ("cpp", [4, 4096, 4], [NONE, SOME, FULL]),
+        ("cpp", [4096] * 3, [SOME, SOME, FULL]),
+        ("cpp", [50_000, 4], [FULL, FULL]),
+        ("auto", [4096, 4, 4096, 4096], [SOME, SOME, FULL]),
+    ],
+)
+def test_a_build_is_as_good_as_its_launches_deserve(backend, programs, levels, builds):
+    count = counter()
+    with ascendcore.use(backend, threads=1):
+        for each in programs:
+            count(each, 8)
+    assert builds == levels
+
+
+def test_cpp_optimises_once_light_launches_take_long(builds, monkeypatch):
+    monkeypatch.setattr(tiers, "_HOT_SECONDS", 0)
     count = counter()
     with ascendcore.use("cpp"):
-        for programs in (4, 4096, 4):
-            count(programs, 8)
-    assert builds == [False, True, True]
+        count(4, 8), count(4, 8), count(4, 8)
+    assert builds == [NONE, NONE, FULL]
 
 
-def test_cpp_optimises_once_light_launches_add_up(builds, monkeypatch):
-    monkeypatch.setattr(tiers, "_PATIENCE_SECONDS", 0)
-    count = counter()
-    with ascendcore.use("cpp"):
-        count(4, 8), count(4, 8)
-    assert builds == [False, True]
+def test_a_full_build_on_disk_is_taken_at_once(monkeypatch):
+    def launch(**keys):
+        @triton.jit
+        def kernel(out):
+            tl.store(out, 1234567)
+
+        with ascendcore.use("cpp", **keys):
+            kernel[(1,)](out := np.zeros(1, np.int32))
+        assert out[0] == 1234567
+
+    launch(always_optimize=True)
+    monkeypatch.delattr(Compiler, "build")
+    launch()
+
+
+def at_each_level(compute, monkeypatch):
+    results = []
+    monkeypatch.setattr(tiers, "is_fully_built", lambda _: False)
+    for level in Level:
+        monkeypatch.setattr(tiers.Tiered, "_level_for", lambda *_, level=level: level)
+        with ascendcore.use("cpp"):
+            results.append(compute())
+    same(results[0], results[1])
+    same(results[0], results[2])
+    return results[0]
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-def test_both_builds_round_a_product_alike(dtype):
+def test_all_builds_round_a_product_alike(dtype, monkeypatch):
     @triton.jit
     def kernel(a, b, out):
         rows, depth, columns = tl.arange(0, 13)[:, None], tl.arange(0, 40), tl.arange(0, 87)[None, :]
@@ -157,25 +197,22 @@ def test_both_builds_round_a_product_alike(dtype):
         tl.store(out + rows * 87 + columns, tl.dot(left, right) + tl.exp(tl.load(out + rows * 87 + columns)))
 
     a, b = (np.random.default_rng(0).normal(size=shape).astype(dtype) for shape in ((13, 40), (40, 87)))
-    outs = [np.ones((13, 87), dtype) for _ in range(2)]
-    for out, optimized in zip(outs, (False, True), strict=True):
-        with ascendcore.use("cpp", always_optimize=optimized):
-            kernel[(1,)](a, b, out)
-    np.testing.assert_allclose(outs[0], a @ b + np.e, atol=1e-4)
-    same(*outs)
+
+    def compute():
+        kernel[(1,)](a, b, out := np.ones((13, 87), dtype))
+        return out
+
+    np.testing.assert_allclose(at_each_level(compute, monkeypatch), a @ b + np.e, atol=1e-4)
 
 
-def test_both_builds_call_the_c_library_alike():
+def test_all_builds_call_the_c_library_alike(monkeypatch):
     @triton.jit
     def powers(x):
         return libdevice.pow(x, 2.0), libdevice.pow(x, -1.0)
 
-    x, results = np.random.default_rng(0).uniform(1, 9, 16384).astype("f4"), []
-    for optimized in (False, True):
-        with ascendcore.use("cpp", always_optimize=optimized):
-            results.append(mapped(powers, [x], ["f4", "f4"]))
-    np.testing.assert_allclose(results[0], [x * x, 1 / x], rtol=1e-6)
-    same(*results)
+    x = np.random.default_rng(0).uniform(1, 9, 16384).astype("f4")
+    results = at_each_level(lambda: np.stack(mapped(powers, [x], ["f4", "f4"])), monkeypatch)
+    np.testing.assert_allclose(results, [x * x, 1 / x], rtol=1e-6)
 
 
 def test_counting_work_wraps_integers_as_the_kernel_does():

@@ -4,12 +4,16 @@ The choice depends on the kernel and the launch alone, so the same launch always
 """
 
 import functools
+from typing import TYPE_CHECKING
 
 from ascendcore import KernelError
 from ascendcore.backend import Executable, Launch, Walker
 from ascendcore.plugins import registry
 from ascendcore_codegen.cpp import toolchain
 from ascendcore_codegen.work import Work, WorkCounter
+
+if TYPE_CHECKING:
+    from ascendcore_codegen.cpp.tiers import Tiered
 
 INTERPRETER = "numpy"
 
@@ -26,29 +30,32 @@ class Auto:
         self._count = WorkCounter(walker.source)
         self._threshold = max(_WORTH_COMPILING, _WORTH_PER_OP * sum(1 for _ in walker.source.body.walk()))
         self._can_interpret = registry().binding(INTERPRETER).supports(walker.source)
+        self._can_compile = not walker.is_watched  # a plugin that watches the interpreter must see every launch
 
     def __call__(self, launch: Launch) -> None:
         wants_compiled = not self._can_interpret or _cost(self._count(launch)) > self._threshold
-        # A plugin that watches the interpreter must see every launch.
-        if wants_compiled and not self._walker.is_watched and toolchain.is_installed() and self._compiled:
-            self._compiled(launch)
-        else:
-            self._interpreted(launch)
+        compiled = self._compiled(launch) if wants_compiled else None
+        (compiled or self._interpreted)(launch)
 
     @functools.cached_property
     def _interpreted(self) -> Executable:
         return registry().backend(INTERPRETER).compile(self._walker)  # type: ignore[misc]
 
     @functools.cached_property
-    def _compiled(self) -> Executable | None:
-        """None if `cpp` lacks a hook for a plugin's op, or the kernel is past its limits."""
-        from ascendcore_codegen.cpp.launcher import Library  # noqa: PLC0415 - most test suites never need it
+    def _tiers(self) -> "Tiered":
+        from ascendcore_codegen.cpp.tiers import Tiered  # noqa: PLC0415 - most test suites never need it
 
+        return Tiered(registry().binding("cpp").lower(self._walker.source, lazily=True))
+
+    def _compiled(self, launch: Launch) -> Executable | None:
+        if not (self._can_compile and toolchain.is_installed()):
+            return None
         try:
-            return Library(registry().binding("cpp").lower(self._walker.source, lazily=True), optimized=True)
+            return self._tiers.built_for(launch)
         except KernelError as error:
-            if error.code != "unsupported":
+            if error.code != "unsupported":  # `cpp` lacks a hook for a plugin's op, or the kernel is past its limits
                 raise
+            self._can_compile = False
             return None
 
 

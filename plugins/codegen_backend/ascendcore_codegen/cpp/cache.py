@@ -14,7 +14,7 @@ import shutil
 import stat
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import platformdirs
 
@@ -22,6 +22,7 @@ from ascendcore import AscendcoreError
 from ascendcore.backend import working
 from ascendcore_codegen.cpp import toolchain
 from ascendcore_codegen.cpp.includes import RUNTIME, headers
+from ascendcore_codegen.cpp.toolchain import Level
 
 MAX_BYTES = 1 << 30
 _BUILDS_BETWEEN_EVICTIONS = 256
@@ -39,17 +40,26 @@ def _digest(data: bytes) -> str:
 
 @functools.cache
 def _digest_of_runtime(compiler: toolchain.Compiler) -> str:
-    return _digest(repr((headers(), compiler.command, compiler.identity)).encode())
+    return _digest(repr((headers(), compiler)).encode())
 
 
-def library(key: str, source: Callable[[], str], *, optimized: bool) -> pathlib.Path:
+def library(key: str, source: Callable[[], str], level: Level) -> pathlib.Path:
     """The compiled `source()`, which `key` must determine. It is built now if it has to be."""
-    compiler = toolchain.compiler()
-    name = _digest(ascii((key, optimized, _digest_of_runtime(compiler))).encode())
+    with _folder(key, level) as folder:
+        return _intact(folder) or _build(toolchain.compiler(), source(), folder, level)
+
+
+def holds(key: str, level: Level) -> bool:
+    with _folder(key, level) as folder:
+        return _intact(folder) is not None
+
+
+@contextlib.contextmanager
+def _folder(key: str, level: Level) -> Iterator[pathlib.Path]:
+    name = _digest(ascii((key, level, _digest_of_runtime(toolchain.compiler()))).encode())
     root = pathlib.Path(os.environ.get("ASCENDCORE_CACHE_DIR") or platformdirs.user_cache_dir("ascendcore")).absolute()
     try:
-        folder = _private(root) / name
-        return _intact(folder) or _build(compiler, source(), folder, optimized)
+        yield _private(root) / name
     except OSError as error:
         raise AscendcoreError(f"cannot use the compile cache {root}: {error.strerror}; {_WAY_OUT}") from None
 
@@ -72,7 +82,7 @@ def _private(root: pathlib.Path) -> pathlib.Path:
     return folder
 
 
-def _build(compiler: toolchain.Compiler, source: str, folder: pathlib.Path, optimized: bool) -> pathlib.Path:
+def _build(compiler: toolchain.Compiler, source: str, folder: pathlib.Path, level: Level) -> pathlib.Path:
     workshop = folder.parent / _WORKSHOP
     workshop.mkdir(mode=0o700, exist_ok=True)
     _sweep(workshop)
@@ -82,7 +92,7 @@ def _build(compiler: toolchain.Compiler, source: str, folder: pathlib.Path, opti
         text, built = pathlib.Path(temporary, "kernel.cpp"), pathlib.Path(temporary, "kernel.so")
         text.write_text(source, encoding="utf-8")
         with working("compiling"):
-            compiler.build(text, RUNTIME, built, optimized=optimized)
+            compiler.build(text, RUNTIME, built, level)
         folder.mkdir(mode=0o700, exist_ok=True)
         built.chmod(0o700)
         return built.replace(folder / f"{_digest(built.read_bytes())}.so")

@@ -13,6 +13,7 @@ from ascendcore.ir import Kind
 from ascendcore_codegen.cpp import cache
 from ascendcore_codegen.cpp.includes import RUNTIME
 from ascendcore_codegen.cpp.manifest import Manifest
+from ascendcore_codegen.cpp.toolchain import Level
 from ascendcore_codegen.cpp.translation import Translation, translate
 
 _FAULTED, _OUT_OF_MEMORY = 1, 2
@@ -28,8 +29,8 @@ def _address(function: Any) -> int | None:
     return ctypes.cast(function, ctypes.c_void_p).value
 
 
-def _load(key: str, source: Callable[[], str], *, optimized: bool) -> ctypes.PyDLL:
-    path = cache.library(key, source, optimized=optimized)
+def _load(key: str, source: Callable[[], str], level: Level) -> ctypes.PyDLL:
+    path = cache.library(key, source, level)
     try:
         # As a PyDLL, it is called with the interpreter's lock held, and may leave an exception to be raised.
         return ctypes.PyDLL(str(path))
@@ -40,7 +41,7 @@ def _load(key: str, source: Callable[[], str], *, optimized: bool) -> ctypes.PyD
 @functools.cache
 def _launcher() -> Any:
     source = (RUNTIME / "launcher.cpp").read_text(encoding="utf-8")
-    launch = _load(source, lambda: source, optimized=True).ascendcore_launch
+    launch = _load(source, lambda: source, Level.FULL).ascendcore_launch
     api = ctypes.pythonapi
     python = (ctypes.c_void_p * 3)(
         *map(_address, (api.PyEval_SaveThread, api.PyEval_RestoreThread, api.PyErr_CheckSignals))
@@ -52,13 +53,19 @@ def _cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def is_fully_built(walker: Walker) -> bool:
+    return walker.digest is not None and cache.holds(walker.digest, Level.FULL)
+
+
 class Library:
     """One build of a kernel. A tiny launch is all overhead, so whatever can be is worked out here, once."""
 
-    def __init__(self, walker: Walker, *, optimized: bool, plain: bool = False) -> None:
+    def __init__(self, walker: Walker, level: Level, *, plain: bool = False) -> None:
         """A `plain` one accesses memory lane by lane. That is far less C++ to compile."""
         self._walker, self._plain = walker.without("drift", "windows") if plain else walker, plain
-        library = _load(f"{plain} {walker.digest or self._source()}", self._source, optimized=optimized)
+        self.level = level
+        key = walker.digest or self._source()
+        library = _load(f"plain {key}" if plain else key, self._source, level)
         self._manifest = manifest = Manifest.read(library)
         self._symbol = _address(library[manifest.symbol])
         layout = _LAUNCH + "".join(_ARGUMENTS.get(param.dtype.kind, "q") for param in walker.source.body.params)

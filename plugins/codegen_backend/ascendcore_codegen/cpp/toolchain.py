@@ -1,5 +1,6 @@
 """The system's C++ compiler."""
 
+import enum
 import functools
 import os
 import pathlib
@@ -38,6 +39,17 @@ _WAY_OUT = "install g++ or clang++ and name it in CXX, or choose another backend
 _SHOWN_LINES = 20
 
 
+class Level(enum.IntEnum):
+    """Of optimisation."""
+
+    NONE = 0
+    SOME = 1
+    FULL = 2
+
+
+_LEVELS = {Level.NONE: "-O0", Level.SOME: "-Og", Level.FULL: "-O3"}
+
+
 @attrs.frozen
 class Compiler:
     command: tuple[str, ...]
@@ -45,8 +57,8 @@ class Compiler:
     """All its predefined macros, which give its exact version and the features of this CPU."""
     quick_flags: tuple[str, ...]
 
-    def build(self, source: pathlib.Path, include: pathlib.Path, library: pathlib.Path, *, optimized: bool) -> None:
-        flags = ("-O3",) if optimized else self.quick_flags
+    def build(self, source: pathlib.Path, include: pathlib.Path, library: pathlib.Path, level: Level) -> None:
+        flags = (_LEVELS[level], *(self.quick_flags if level < Level.FULL else ()))
         _run((*self.command, "-shared", "-I", str(include), str(source), "-o", str(library), *flags))
         if not library.exists():
             raise AscendcoreError(f"the C++ compiler {self.command[0]!r} wrote no library; {_WAY_OUT}")
@@ -96,4 +108,4 @@ def _named(name: str) -> Compiler:
     macros = _run((*command, "-E", "-dM", "-x", "c++", "-"))
     # The user's flags may need libraries, as a sanitizer does. Other toolchains may have no libgcc.
     is_usual = "__gnu_linux__" in macros and "__clang__" not in macros and not any(word[:1] == "-" for word in words)
-    return Compiler(command, macros, ("-O0", "-fno-asynchronous-unwind-tables", *(_LEAN_LINK if is_usual else ())))
+    return Compiler(command, macros, ("-fno-asynchronous-unwind-tables", *(_LEAN_LINK if is_usual else ())))

@@ -4,12 +4,12 @@
 #include "lookahead.hpp"
 #include "math.hpp"
 
-// Only here may a product and a sum be fused.
+// Only here may a product and a sum be fused. Under -Og, g++ fuses nothing unless the level is raised too.
 #if defined(__clang__)
 #define AC_MAY_FUSE
 #define AC_FUSE_HERE _Pragma("clang fp contract(fast)")
 #else
-#define AC_MAY_FUSE __attribute__((optimize("fp-contract=fast")))
+#define AC_MAY_FUSE __attribute__((optimize("O3", "fp-contract=fast")))
 #define AC_FUSE_HERE
 #endif
 
