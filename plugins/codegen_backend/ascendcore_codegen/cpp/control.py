@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from ascendcore import ops
 from ascendcore.backend import Block, Walker, faults
 from ascendcore.ir import Trait, Value, dtypes
+from ascendcore_codegen.cpp.forecast import counting
 from ascendcore_codegen.cpp.function import Ctx, Function, Site, begin, hook, owned
 from ascendcore_codegen.cpp.syntax import Expr, call, prefix, type_name
 from ascendcore_codegen.cpp.tiles import Tile
@@ -77,7 +78,9 @@ class _Loop:
     def trip(self, *index: Tile) -> None:
         function, params = self._function, ops.carried_params(self._body.region)
         carried = (owned(self._ctx, param, tile) for param, tile in zip(params, self.carried, strict=True))
+        outer, function.innermost_loop = function.innermost_loop, self
         pairs = list(zip(self.carried, self._body(*index, *carried), strict=True))
+        function.innermost_loop = outer
         begin(self._ctx)
         moved = [(old, new) for old, new in pairs if old.shape and new.layout != old.layout]
         for old, new in moved:
@@ -122,7 +125,7 @@ def for_loop(ctx: Ctx, start: Tile, stop: Tile, step: Tile, carried: tuple[Tile,
     bounds = call(f"ac::range<{element}>", start.expr, stop.expr, step.expr)
     name = function.code.fresh(function.name_of(body.region.params[0], "index"))
     with _in_registers(function, loop.in_place, f"for (const {element} {name} : {bounds})"):
-        loop.trip(Tile.scalar(start.dtype, Expr(name)))
+        loop.trip(counting(Tile.scalar(start.dtype, Expr(name)), step.expr, loop))
     return _owned_results(ctx, loop.carried)
 
 

@@ -1,6 +1,7 @@
 import attrs
 
 from ascendcore.ir import DType, Number, dtypes
+from ascendcore_codegen.cpp.forecast import counting
 from ascendcore_codegen.cpp.function import Ctx, begin, define, hook
 from ascendcore_codegen.cpp.syntax import Expr, call, literal
 from ascendcore_codegen.cpp.tiles import Tile
@@ -23,7 +24,8 @@ def _from_program(ctx: Ctx, field: str, hint: str) -> Tile:
 
 @hook
 def program_id(ctx: Ctx, axis: int) -> Tile:
-    return _from_program(ctx, f"id[{axis}]", f"pid{axis}")
+    index = _from_program(ctx, f"id[{axis}]", f"pid{axis}")
+    return counting(index, Expr("1"), None) if axis == 0 else index
 
 
 @hook

@@ -12,6 +12,7 @@ from ascendcore.backend import Context, Core, Launch, Walker, implements
 from ascendcore.diagnostics import Diagnostic, Refusal
 from ascendcore.ir import DType, Shape, Value
 from ascendcore_codegen.cpp.code import Code, comment
+from ascendcore_codegen.cpp.forecast import following
 from ascendcore_codegen.cpp.lookahead import STRIP, Lookaheads
 from ascendcore_codegen.cpp.pieces import Pieces
 from ascendcore_codegen.cpp.readers import Readers
@@ -51,6 +52,7 @@ class Function:
         self.work = 0
         """A rough count of the operations written so far."""
         self.is_rare = False
+        self.innermost_loop: object = None
         self.is_glue = walker.source.graph is not None and sum(1 for _ in walker.kernel.body.walk()) > _LONG_KERNEL
         """Whether it is long and mostly calls the ops on whole tensors, so that optimising it fully does not pay."""
         self.readers = Readers.of(walker.kernel)
@@ -248,4 +250,5 @@ def lanewise(ctx: Ctx, lane: Callable[..., Expr], *operands: Tile, cost: int = 1
     cost += sum(operand.cost for operand in operands)
     depth = 1 + max(operand.depth for operand in operands)
     tile = Tile(result.dtype, result.shape, lambda index: lane(*(each.read(index) for each in operands)), cost, depth)
-    return define(ctx, tile)
+    tile = define(ctx, tile)
+    return tile if tile.shape else following(ctx.state.innermost_loop, tile, lane, operands)

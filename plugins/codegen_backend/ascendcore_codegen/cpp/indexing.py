@@ -4,6 +4,7 @@ from collections.abc import Callable
 from ascendcore import ops
 from ascendcore.backend import faults
 from ascendcore.ir import Shape
+from ascendcore_codegen.cpp.forecast import following
 from ascendcore_codegen.cpp.function import Ctx, Site, begin, define, hook, lanewise, owned
 from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, infix, linear, literal
 from ascendcore_codegen.cpp.tiles import Index, Tile
@@ -82,7 +83,14 @@ def extract_scalar(ctx: Ctx, tile: Tile, offsets: tuple[Tile, ...]) -> Tile:
     with function.block("else"):
         function.fail(Site("out-of-bounds", len(position), lambda _, at: faults.outside_tile(op, at)), *position)
         function.code.line(f"{lane.expr} = {literal(0, tile.dtype)};")
-    return lane
+    if not tile.layout:
+        return lane
+
+    def peek(*later: Expr) -> Expr:
+        clamped = (call("ac::lesser<u64>", each, extent - 1) for each, extent in zip(later, tile.shape, strict=True))
+        return tile.memory.at(tuple(clamped))
+
+    return following(function.innermost_loop, lane, peek, offsets, loads=True)
 
 
 @hook

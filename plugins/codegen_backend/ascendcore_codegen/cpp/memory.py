@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import attrs
 
 from ascendcore.backend import faults
+from ascendcore_codegen.cpp.forecast import following
 from ascendcore_codegen.cpp.function import Ctx, Function, Site, begin, hook, lanewise, owned
 from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, literal, type_name
 from ascendcore_codegen.cpp.tiles import Index, Tile
@@ -97,7 +98,10 @@ def load(ctx: Ctx, buffer: Tile, offsets: Tile, mask: Tile | None, other: Tile |
             function.code.line(
                 f"if (!{call('ac::load', 'program', access_site(ctx), *address, loaded.at(index))}) return;"
             )
-    return owned(ctx, result, loaded)
+    if result.shape:
+        return owned(ctx, result, loaded)
+    peek = functools.partial(call, f"ac::peek<{type_name(result.dtype)}>")
+    return following(function.innermost_loop, loaded, peek, (buffer, offsets), loads=True)
 
 
 def _store_in_pieces(line: Line, tile: Tile) -> None:
@@ -107,7 +111,7 @@ def _store_in_pieces(line: Line, tile: Tile) -> None:
     window, usable = function.code.fresh("window"), function.code.fresh("usable")
     function.code.line(f"ac::Window<0, {extent}> {window}{{}};")
     function.code.line(f"const bool {usable} = {call('ac::is_one_run', line.buffer, line.runs, window)};")
-    with function.lambda_of_lane(f"{window}.write({line.buffer}, {usable}, {scratch}, {{}}, ", ");") as lane:
+    with function.lambda_of_lane(f"{window}.write({line.buffer}, {usable}, {scratch}, {{}}, nullptr, ", ");") as lane:
         function.code.line(f"return {(tile.unrounded or tile).at((*line.position, lane))};")
     with function.block(f"if (!{usable})"):
         line.call(f"store_lanes<{extent}>", scratch)

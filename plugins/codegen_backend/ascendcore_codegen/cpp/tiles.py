@@ -30,6 +30,16 @@ def packed_strides(shape: Shape) -> Shape:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
+@attrs.frozen
+class Forecast:
+    loop: object
+    after: Callable[[int], Expr]
+    """The expression for a scalar that many trips of `loop` later."""
+    size: int = 1
+    is_indirect: bool = False
+    """Whether it goes through a load, so that earlier trips say nothing about it."""
+
+
 @attrs.frozen(eq=False)
 class Tile:
     dtype: DType
@@ -49,6 +59,7 @@ class Tile:
     """Axes along which it is known not to vary."""
     unwidened: "Tile | None" = None
     """The bfloat16 tile that a lazy one of float32 widens, which a product can multiply faster."""
+    forecast: Forecast | None = None
 
     @classmethod
     def scalar(cls, dtype: DType, expr: Expr) -> "Tile":

@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager
 import attrs
 
 from ascendcore.backend import Block
-from ascendcore.ir import DType, Runs, Shape, dtypes
+from ascendcore.ir import Runs, Shape, dtypes
 from ascendcore_codegen.cpp.function import Ctx, Function, begin, hook
-from ascendcore_codegen.cpp.lookahead import STRIP
 from ascendcore_codegen.cpp.memory import where_live
+from ascendcore_codegen.cpp.prefetch import Prefetcher
 from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, infix, literal, type_name
 from ascendcore_codegen.cpp.tiles import Index, Layout, Tile, packed_strides
 
@@ -79,13 +79,8 @@ class _Window:
         function.code.line(f"auto {name} = {call(f'{self.name}.packed', *arguments)};")
         return Tile.stored(scratch.dtype, scratch.shape, attrs.evolve(scratch.memory, pointer=name))
 
-    def lead(self, function: Function, dtype: DType) -> None:
-        """Lets what is computed next prefetch this load's next tile."""
-        ahead = function.lookaheads.for_line(dtype) if self.rank == 1 else None
-        if self.rank == 2 and function.factors:
-            ahead = function.lookaheads.for_matrix()
-        if ahead:
-            function.code.line(f"{self.name}.lead<{type_name(dtype)}>({ahead}, {self.buffer});")
+    def prefetcher(self, function: Function, rows: Tile) -> Prefetcher:
+        return Prefetcher(function, self.name, self.buffer, self.rank, rows)
 
     def falling_back(self, function: Function, fallback: Block) -> AbstractContextManager[None]:
         block = function.rarely if fallback.region.runs is Runs.RARELY else function.block
@@ -93,13 +88,13 @@ class _Window:
 
     def write(self, function: Function, tile: Tile, scratch: Tile, line_mask: Tile | None) -> None:
         first_lane = (ZERO,) * (len(tile.shape) - self.rank + 1)
+        advance = function.lookaheads.advancing(function.code, tile.cost) if self.rank == 1 else "nullptr"
         with (
             function.each_lane(tile.shape[: self.rank - 1]) as outer,
             where_live(function, line_mask, (*outer, *first_lane)),
         ):
-            position = f"{{{', '.join(map(str, outer))}}}"
-            header = f"{self.name}.write({self.buffer}, {self.usable}, {scratch.memory.pointer}, {position}, "
-            with function.lambda_of_lane(header, ");") as lane:
+            arguments = self.buffer, self.usable, scratch.memory.pointer, f"{{{', '.join(map(str, outer))}}}", advance
+            with function.lambda_of_lane(f"{self.name}.write({', '.join(arguments)}, ", ");") as lane:
                 index = (*outer, lane, *first_lane[1:])
                 function.code.line(f"return {(tile.unrounded or tile).at(index)};")
 
@@ -138,8 +133,7 @@ def load_window(
     with function.block(f"else if ({data} == {scratch.memory.pointer})"):
         function.code.line(f"{window.name}.read({window.buffer}, {scratch.memory.pointer}, {other.expr});")
     function.work += result.size
-    if result.size > STRIP:
-        window.lead(function, result.dtype)
+    loaded = window.prefetcher(function, rows).of_load(loaded, strides)
     return _padded(loaded, Expr(f"{name}.live"), function.cheap(other).expr) if pads else loaded
 
 
@@ -161,5 +155,6 @@ def store_window(
             stored = function.allocate("stored", tile.dtype, tile.shape)
             window.write(function, tile, stored, mask)
         function.work += math.prod(tile.shape)
+        window.prefetcher(function, rows).of_store(tile)
         with window.falling_back(function, otherwise):
             otherwise(stored)

@@ -13,6 +13,11 @@ template <class T> AC_INLINE bool load(Program& program, int site, const Buffer&
   return lane = T(), !program.fails(site, buffer.number, offset);
 }
 
+// For a forecast, which must not fault.
+template <class T> AC_INLINE T peek(const Buffer& buffer, i64 offset) {
+  return buffer.holds(offset) ? *buffer.at<T>(offset) : T();
+}
+
 // Whether the program may write at `offset`. If not, `site` is for the bounds and the next one for a read-only array.
 AC_INLINE bool is_writable(const Buffer& buffer, i64 offset) {
   return AC_LIKELY(buffer.holds(offset) & buffer.writable);

@@ -49,7 +49,8 @@ struct Program {
   const Buffer* buffers;
   i64 buffer_count;
   char* scratch;
-  Lookahead next_lines[lookaheads], next_factors[lookaheads];
+  Stride strides[predictors];
+  Lookahead next_tiles[lookaheads], next_factors[lookaheads];
   Lock* locks;
   void (*wait_for_lock)(const bool& is_held);
   i64 work_until_poll;

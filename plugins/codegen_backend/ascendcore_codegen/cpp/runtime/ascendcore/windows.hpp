@@ -64,13 +64,21 @@ template <int RowRank, i64... Extents> struct Window {
     return view;
   }
 
-  // For a line or a matrix.
-  template <class T> AC_INLINE void lead(Lookahead& ahead, const Buffer& buffer) const {
-    const T* const first = buffer.at<T>(RowRank ? rows[0] : base);
-    if constexpr (rank == 1) ahead.follow(first, stops[0]);
-    else if constexpr (RowRank) ahead.follow(first, stops[1], stops[0], rows[extents[0] > 1] - rows[0]);
-    else if (strides[1] == 1) ahead.follow(first, stops[1], stops[0], strides[0]);
-    else ahead.follow(first, stops[0], stops[1], strides[1]);
+  AC_INLINE i64 origin() const { return RowRank ? rows[0] : base; }
+
+  // For a line or a matrix, whose origin will next be `later`.
+  template <class T> AC_INLINE void lead(Lookahead& ahead, const Buffer& buffer, i64 later) const {
+    const T* const first = buffer.at<T>(later);
+    if (later == origin()) ahead.expect(first, 0);
+    else if constexpr (rank == 1) ahead.expect(first, stops[0]);
+    else if constexpr (RowRank) ahead.expect(first, stops[1], stops[0], rows[extents[0] > 1] - rows[0]);
+    else if (strides[1] == 1) ahead.expect(first, stops[1], stops[0], strides[0]);
+    else ahead.expect(first, stops[0], stops[1], strides[1]);
+  }
+
+  // For a short line.
+  template <class T> AC_INLINE void prefetch(const Buffer& buffer, i64 later) const {
+    if (later != base && !buffer.streams) ac::prefetch(u64(buffer.at<T>(later)), line * sizeof(T));
   }
 
   // As `view`, for a reader that needs the tile packed and aligned.
@@ -87,9 +95,10 @@ template <int RowRank, i64... Extents> struct Window {
   }
 
   // Stores `lane(first, k)` in each accessed lane `first + k` of the line at `position`. If the window is not
-  // `usable`, the whole line goes to `tile`. Lanes of f16 may be given as f32.
-  template <class T, class Lane>
-  AC_INLINE void write(const Buffer& buffer, bool usable, T* tile, const i64 (&position)[rank], Lane lane) const {
+  // `usable`, the whole line goes to `tile`. Lanes of f16 may be given as f32. `advance` prefetches, or is null.
+  template <class T, class Advance, class Lane>
+  AC_INLINE void write(const Buffer& buffer, bool usable, T* tile, const i64 (&position)[rank], Advance advance,
+                       Lane lane) const {
     constexpr i64 most = sizeof(T) == 1 ? 64 : 32, count = line < most ? line : most;
     i64 number = 0, offset = base;
     AC_UNROLLED for (int axis = 0; axis < last; ++axis) {
@@ -117,6 +126,7 @@ template <int RowRank, i64... Extents> struct Window {
       T* target = is_plain ? to + (next - start) : edge;
       do {
         alignas(cache_line) T chunk[count];
+        if constexpr (!__is_same(Advance, decltype(nullptr))) advance(count);
         compute(chunk, first, lane);
         put(chunk, target, streams && is_plain);
         target += count;
