@@ -195,6 +195,8 @@ def kernel(x, ids, out, n):
     product += tl.load(x + (r * 70 + c) // 30 + c % 40, c < n)
     tl.atomic_add(out + 28000 + r * 3 + c // 2, 1.0, c < n)
     total = product + tl.sin(rows) + tl.erf(rows) + tl.cumsum(rows, 1) + tl.max(rows, 1)[:, None] + c // (n - 65)
+    for k in range(1390, 1400):
+        total += tl.load(x + tl.load(ids + k) * 70 + c.reshape(70))[None, :] + tl.sort(rows, 1)
     tl.store(out + tl.program_id(0) * 1400 + r * 70 + c, total, c < n)
     tl.store(out.to(tl.pointer_type(tl.float16)) + 44800 + tl.program_id(0) * 1400 + r * 70 + c, rows)
     tl.store(out + 11200 + tl.program_id(0) * 1400 + (r * 70 + c) * 3 % 1400, total, c != 3)

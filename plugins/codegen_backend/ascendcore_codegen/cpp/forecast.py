@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import attrs
 
-from ascendcore_codegen.cpp.syntax import Expr, infix, linear
+from ascendcore_codegen.cpp.syntax import Expr, call, linear, type_name
 from ascendcore_codegen.cpp.tiles import Forecast, Tile
 
 _MAX_OPS = 24
@@ -15,7 +15,11 @@ _MAX_OPS = 24
 
 def counting(index: Tile, step: Expr, loop: object) -> Tile:
     """`index` grows by `step` in each trip of `loop`. The programs of a launch are the loop None."""
-    return attrs.evolve(index, forecast=Forecast(loop, lambda trips: infix(index.expr, "+", linear((step, trips)))))
+
+    def after(trips: int) -> Expr:
+        return call(type_name(index.dtype), linear((index.expr, 1), (step, trips)))
+
+    return attrs.evolve(index, forecast=Forecast(loop, after))
 
 
 def forecast_in(loop: object, scalar: Tile) -> Forecast | None:

@@ -138,15 +138,16 @@ template <class T, class Factor = T> struct Product {
       }
     }
     const i64 pitch = columns, corner = row * pitch + column;
+    // Lines are passed as elements, since clang++ takes a reference to a vector to be aligned.
     const auto each_sum = [&](auto* line, auto use) AC_INLINED {
       AC_UNROLLED for (int r = 0; r < Rows; ++r, line += pitch) {
         asm("" : "+r"(line));  // g++ would work out every address beforehand, and spill them
-        AC_UNROLLED for (int v = 0; v < Width; ++v) use(sums[r][v], *(Vector*)(line + v * Lanes));
+        AC_UNROLLED for (int v = 0; v < Width; ++v) use(sums[r][v], line + v * Lanes);
       }
     };
     T* const target = out + corner;
-    if (acc) each_sum(acc + corner, [](Vector& sum, const Vector& start) AC_INLINED { sum += start; });
-    each_sum(target, [](const Vector& sum, Vector& place) AC_INLINED { place = sum; });
+    if (acc) each_sum(acc + corner, [](Vector& sum, const T* start) AC_INLINED { sum += *(Vector*)start; });
+    each_sum(target, [](Vector& sum, T* place) AC_INLINED { *(Vector*)place = sum; });
   }
 #endif
 };

@@ -34,8 +34,8 @@ class Stride {
 // Hands out the tile that a load will read next, a little at a time.
 class Lookahead {
  public:
-  template <class T> AC_INLINE void expect(const T* tile, i64 lanes, i64 rows = 1, i64 row_stride = 0) {
-    next_ = u64(tile) & -cache_line, end_ = lanes > 0 ? u64(tile + lanes) : 0;
+  template <class T> AC_INLINE void expect(u64 first, i64 lanes, i64 rows = 1, i64 row_stride = 0) {
+    next_ = first & -cache_line, end_ = lanes > 0 ? first + lanes * sizeof(T) : 0;
     row_ = 0, rows_ = rows, pitch_ = row_stride * sizeof(T);
   }
 

@@ -68,17 +68,17 @@ template <int RowRank, i64... Extents> struct Window {
 
   // For a line or a matrix, whose origin will next be `later`.
   template <class T> AC_INLINE void lead(Lookahead& ahead, const Buffer& buffer, i64 later) const {
-    const T* const first = buffer.at<T>(later);
-    if (later == origin()) ahead.expect(first, 0);
-    else if constexpr (rank == 1) ahead.expect(first, stops[0]);
-    else if constexpr (RowRank) ahead.expect(first, stops[1], stops[0], rows[extents[0] > 1] - rows[0]);
-    else if (strides[1] == 1) ahead.expect(first, stops[1], stops[0], strides[0]);
-    else ahead.expect(first, stops[0], stops[1], strides[1]);
+    const u64 first = buffer.byte(later);
+    if (later == origin()) ahead.expect<T>(first, 0);
+    else if constexpr (rank == 1) ahead.expect<T>(first, stops[0]);
+    else if constexpr (RowRank) ahead.expect<T>(first, stops[1], stops[0], rows[extents[0] > 1] - rows[0]);
+    else if (strides[1] == 1) ahead.expect<T>(first, stops[1], stops[0], strides[0]);
+    else ahead.expect<T>(first, stops[0], stops[1], strides[1]);
   }
 
   // For a short line.
   template <class T> AC_INLINE void prefetch(const Buffer& buffer, i64 later) const {
-    if (later != base && !buffer.streams) ac::prefetch(u64(buffer.at<T>(later)), line * sizeof(T));
+    if (later != base && !buffer.streams) ac::prefetch(buffer.byte(later), line * sizeof(T));
   }
 
   // As `view`, for a reader that needs the tile packed and aligned.
