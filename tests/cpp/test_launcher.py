@@ -34,6 +34,23 @@ def test_python_threads_may_launch_at_once():
         same(list(pool.map(sums, [3] * 40)), [sums(1)] * 40)
 
 
+def test_atomics_exclude_each_other_across_launches_on_one_thread_and_on_several():
+    @triton.jit
+    def tally(counts, ids):
+        for _ in range(100):
+            tl.atomic_add(counts + tl.load(ids + tl.arange(0, 256)), 1)
+
+    def launch(threads):
+        with ascendcore.use("cpp", threads=threads, always_optimize=True):
+            tally[(16,)](counts, ids)
+
+    counts, ids = np.zeros(3000, np.int32), np.arange(256) % 3 * 1100
+    launch(1)
+    with concurrent.futures.ThreadPoolExecutor(3) as pool:
+        list(pool.map(launch, [1, 1, 2] * 10))
+    same(counts, np.bincount(ids, minlength=3000) * 100 * 16 * 31)
+
+
 @pytest.mark.parametrize("threads", [1, 2, 7])
 def test_the_first_program_to_fault_is_the_one_reported(threads):
     with fails("out-of-bounds", "program (500, 0, 0)"):

@@ -79,6 +79,26 @@ def test_inline_functions_stay_within_their_stated_error(points):
 
 
 @triton.jit
+def power(x, y):
+    return (libdevice.pow(x, y),)
+
+
+def test_a_power_is_nearly_always_the_nearest_float_and_has_the_special_cases_of_c(points):
+    rng = np.random.default_rng(0)
+    special = np.float32([0, 1e-45, 0.5, 1, 2, 3, 2.5, 10, 2**24 - 1, 2**24, 3e38, np.inf, np.nan])
+    bases, exponents = (each.ravel() for each in np.meshgrid([*special, *-special], [*special, *-special]))
+    within_range = rng.uniform(-155, 135, len(points)) / np.log2(np.abs(points))
+    x = np.concatenate([bases, np.abs(points), points])
+    y = np.concatenate([exponents, within_range, rng.integers(-4, 9, len(points))]).astype(np.float32)
+    (got,), exact = mapped(power, [x, y], ["f4"]), np.power(x.astype("f8"), y.astype("f8"))
+    rounded = exact.astype(np.float32)
+    is_plain = np.isfinite(rounded) & (rounded != exact)
+    same(got[~is_plain], rounded[~is_plain])
+    same(np.signbit(got[rounded == 0]), np.signbit(rounded[rounded == 0]))
+    assert (np.abs(got - exact) / np.spacing(np.abs(rounded)))[is_plain].max() <= 0.51
+
+
+@triton.jit
 def converted(narrow, wide):
     return narrow.to(tl.float32), wide.to(narrow.dtype)
 

@@ -31,12 +31,17 @@ def copy(x, out, x_strides, out_strides, box, ROWS: tl.constexpr, COLUMNS: tl.co
     tl.store(out + r * out_strides[0] + c * out_strides[1], loaded + 1, inside)
 
 
-@pytest.mark.parametrize(("dtype", "shape"), [(np.int8, (9, 1088)), (np.float32, (19, 304)), (np.int64, (70, 1))])
+@pytest.mark.parametrize(
+    ("dtype", "shape"),
+    [("i1", (9, 1088)), ("i2", (3, 100)), ("f4", (19, 304)), ("i8", (70, 1)), ("i8", (9, 20)), ("i1", (41, 3))],
+)
 def test_a_window_moves_just_its_box_at_any_alignment_and_strides(dtype, shape):
     large = np.zeros(2**23 // np.dtype(dtype).itemsize, dtype)  # so that stores are streamed
     rows, columns = shape
     for case in range(120):
         x = np.asarray(RNG.integers(0, 99, shape).astype(dtype), order="CF"[case % 2])
+        x = np.repeat(x, 2, 1) if case % 7 == 0 else x
+        source, x = x, x[:, ::2] if case % 7 == 0 else x
         storage = large[: 24 * rows + 2 * x.size + 200] if case % 3 else np.zeros(24 * rows + 2 * x.size + 200, dtype)
         storage[:] = -1
         strides = [(columns + case % 5, 1), (1, rows), (2 * columns, 2), (columns + 20, 1)][case // 2 % 4]
@@ -44,7 +49,7 @@ def test_a_window_moves_just_its_box_at_any_alignment_and_strides(dtype, shape):
         top, bottom = sorted(RNG.integers(-rows // 2, 2 * rows, 2).tolist())
         left, right = sorted(RNG.integers(-columns // 2, 2 * columns, 2).tolist())
         x_strides = tuple(stride // x.itemsize for stride in x.strides)
-        copy[(1,)](x, storage[case:], x_strides, strides, (top, bottom, left, right, rows - case % 2), *shape)
+        copy[(1,)](source, storage[case:], x_strides, strides, (top, bottom, left, right, rows - case % 2), *shape)
         got, storage[:] = storage.copy(), -1
         x[rows - case % 2 :] = 7
         box = slice(max(top, 0), max(bottom, 0)), slice(max(left, 0), max(right, 0))
@@ -66,6 +71,22 @@ def test_lanes_past_the_end_of_short_lines_are_padding_whatever_lies_there(picks
         row_sums[(1,)](x, ids, out, first, pitch, n, picks)
         live = min(max(n, 0), 32)
         assert out.tolist() == [x[first + row * pitch :][:live].sum() + 1000 * (32 - live) for row in ids]
+
+
+@triton.jit
+def columns_at(x, ids, out, rows, n):
+    r, c = tl.arange(0, 20)[:, None], tl.arange(0, 24)[None, :]
+    tl.store(out + r * 24 + c, tl.load(x + tl.load(ids + r) + c * 50, (r >= rows[0]) & (r < rows[1]) & (c < n), -1))
+
+
+@pytest.mark.parametrize("ids", [range(7, 27), [*range(10), *range(11, 21)], range(19, -1, -1)])
+def test_rows_at_loaded_indices_may_lie_side_by_side(ids):
+    x, out = np.arange(24 * 50, dtype=np.int32).reshape(24, 50), np.zeros((20, 24), np.int32)
+    for top, bottom, n in ((0, 20, 24), (1, 10, 17), (10, 20, 3), (5, 6, 24)):
+        columns_at[(1,)](x, np.array(ids), out, (top, bottom), n)
+        expected = np.full_like(out, -1)
+        expected[top:bottom, :n] = x.T[list(ids)][top:bottom, :n]
+        same(out, expected)
 
 
 @triton.jit

@@ -65,8 +65,20 @@ def unary(ctx: Ctx, fn: str, tile: Tile) -> Tile:
     return lanewise(ctx, lane, tile, cost=_cost(fn))
 
 
+def _beside(flags: Tile, other: Tile) -> Tile:
+    """`flags`, fit to be combined with `other` in a vector."""
+    last = len(flags.shape) - 1
+    if last not in flags.repeats_along - other.repeats_along:
+        return flags
+    return Tile(
+        flags.dtype, flags.shape, lambda at: call("ac::in_lane", flags.read(at), at[last]), flags.cost, flags.depth
+    )
+
+
 @hook
 def binary(ctx: Ctx, fn: str, lhs: Tile, rhs: Tile) -> Tile:
+    if lhs.dtype.kind is Kind.BOOL:
+        lhs, rhs = _beside(lhs, rhs), _beside(rhs, lhs)
     if fn in ("div", "rem") and lhs.dtype is dtypes.int64 and lhs.shape:
         return lanewise(ctx, functools.partial(call, f"ac::{fn}<i64, true>"), lhs, rhs, cost=2 * _cost(fn))
     return lanewise(ctx, functools.partial(binary_lane, fn, lhs.dtype), lhs, rhs, cost=_cost(fn))

@@ -249,6 +249,10 @@ def lanewise(ctx: Ctx, lane: Callable[..., Expr], *operands: Tile, cost: int = 1
     result = ctx.op.result
     cost += sum(operand.cost for operand in operands)
     depth = 1 + max(operand.depth for operand in operands)
-    tile = Tile(result.dtype, result.shape, lambda index: lane(*(each.read(index) for each in operands)), cost, depth)
-    tile = define(ctx, tile)
+    repeats = frozenset.intersection(*(operand.repeats_along for operand in operands))
+
+    def at(index: Index) -> Expr:
+        return lane(*(each.read(index) for each in operands))
+
+    tile = define(ctx, Tile(result.dtype, result.shape, at, cost, depth, repeats_along=repeats))
     return tile if tile.shape else following(ctx.state.innermost_loop, tile, lane, operands)

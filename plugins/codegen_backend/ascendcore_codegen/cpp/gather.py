@@ -4,6 +4,7 @@ from ascendcore.backend import faults
 from ascendcore.ir import Shape, dtypes
 from ascendcore_codegen.cpp.function import Ctx, Site, begin, hook
 from ascendcore_codegen.cpp.memory import access_site
+from ascendcore_codegen.cpp.prefetch import picked_rows
 from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, infix, linear, type_name
 from ascendcore_codegen.cpp.tiles import Index, Tile
 
@@ -39,4 +40,5 @@ def index_select_simd(
     def lane(at: Index) -> Expr:
         return Expr(f"reinterpret_cast<{type_name(dtype)}*>({function.read_once(rows, at[:-1], 'row')})[{at[-1]}]")
 
-    return Tile(dtype, shape, lane)
+    selected = Tile(dtype, shape, lane)
+    return picked_rows(function, selected, lambda row: rows.at((row,)).text) if len(outer) == 1 else selected

@@ -22,7 +22,7 @@ def _of_wide(ctx: Ctx, lhs: Tile, rhs: Tile) -> _Statement:
     function, dtype = ctx.state, ctx.op.result.dtype
     (rows, depth), columns = lhs.shape[-2:], rhs.shape[-1]
     lhs = lhs if lhs.layout else function.copy(lhs, "lhs")
-    rhs = (function.packed if ctx.op.args["rhs"] in function.readers.packed_factors else function.in_rows)(rhs, "rhs")
+    rhs = (function.packed if ctx.op.args["rhs"] in function.readers.packed else function.in_rows)(rhs, "rhs")
 
     def statement(batch: Index, acc: str, out: str) -> str:
         factors = _corner(lhs, batch), *lhs.memory.strides[-2:], _corner(rhs, batch), rhs.memory.strides[-2]

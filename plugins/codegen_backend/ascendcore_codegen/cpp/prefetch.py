@@ -1,17 +1,19 @@
 """Prefetches what a window will cover in a later trip of its loop, or in a later program."""
 
 import math
+from collections.abc import Callable
 
 import attrs
 
 from ascendcore_codegen.cpp.forecast import forecast_in
 from ascendcore_codegen.cpp.function import Function
 from ascendcore_codegen.cpp.lookahead import STRIP
-from ascendcore_codegen.cpp.syntax import ZERO, Expr, type_name
+from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, infix, type_name
 from ascendcore_codegen.cpp.tiles import Index, Tile
 
 _BURSTS = range(64, 1025)
 """The bytes that are prefetched at once."""
+_ROWS_AHEAD = 8
 _SHORT_TRIPS = 4  # a trip over a short line is over before the memory answers
 
 
@@ -27,24 +29,22 @@ class Prefetcher:
         if self._is_short_line(tile):
             self._at_once(tile)
 
-    def of_load(self, tile: Tile, strides: tuple[Tile, ...]) -> Tile:
+    def of_load(self, tile: Tile) -> Tile:
         """Gives the tile to read instead."""
         function, is_large = self._function, math.prod(tile.shape) > STRIP
+        is_matrix = self._rank == len(tile.shape) == 2 and tile.shape[1] * tile.dtype.size >= _BURSTS.start
         if self._is_short_line(tile):
             self._at_once(tile)
         elif is_large and self._rank == 1:
             self._lead(tile, function.lookaheads.for_line(tile.dtype))
         elif is_large and self._rank == 2 and function.factors:
             self._lead(tile, function.lookaheads.for_factor())
-        elif is_large and self._has_rows_apart(tile, strides) and (ahead := function.lookaheads.for_matrix()):
-            self._lead(tile, ahead)
-            return self._row_by_row(tile, ahead)
+        elif is_large and is_matrix and self._origin.shape:
+            return picked_rows(function, tile, lambda row: f"{self._buffer}.byte({self._window}.rows[{row}])")
+        elif is_large and is_matrix and (ahead := function.lookaheads.for_matrix()):
+            self._lead(tile, ahead, "false")
+            return _row_by_row(function, tile, lambda row, size: f"{ahead}.prefetch_row({row}, {size});")
         return tile
-
-    def _has_rows_apart(self, tile: Tile, strides: tuple[Tile, ...]) -> bool:
-        """The CPU's own prefetcher follows rows that adjoin."""
-        is_matrix = self._rank == len(tile.shape) == 2
-        return is_matrix and tile.shape[1] * tile.dtype.size >= _BURSTS.start and strides[0].constant != tile.shape[1]
 
     def _is_short_line(self, tile: Tile) -> bool:
         return self._rank == 1 and tile.shape[0] * tile.dtype.size in _BURSTS
@@ -60,25 +60,35 @@ class Prefetcher:
         if later := self._origin_after(_SHORT_TRIPS):
             self._function.code.line(f"{self._window}.prefetch<{type_name(tile.dtype)}>({self._buffer}, {later});")
 
-    def _lead(self, tile: Tile, ahead: str | None) -> None:
+    def _lead(self, tile: Tile, ahead: str | None, *options: str) -> None:
         if later := ahead and self._origin_after(1):
-            self._function.code.line(f"{self._window}.lead<{type_name(tile.dtype)}>({ahead}, {self._buffer}, {later});")
+            name = f"{self._window}.lead<{', '.join((type_name(tile.dtype), *options))}>"
+            self._function.code.line(f"{call(name, ahead, self._buffer, later)};")
 
-    def _row_by_row(self, tile: Tile, ahead: str) -> Tile:
-        """The first loop that reads the rows of `tile` prefetches those of the next one."""
-        function, size = self._function, min(tile.shape[1] * tile.dtype.size, _BURSTS[-1])
-        is_pending = True
 
-        def lane(index: Index) -> Expr:
-            nonlocal is_pending
-            if is_pending and not function.is_rare:
-                is_pending, (row, column) = False, index
-                statement = f"{ahead}.prefetch_row({row}, {size});"
-                if column == ZERO:
-                    function.code.line(statement)
-                elif function.code.is_invariant(row.text):
-                    with function.code.hoisted():
-                        function.code.line(statement)
-            return tile.at(index)
+def picked_rows(function: Function, matrix: Tile, address: Callable[[Expr], str]) -> Tile:
+    """`matrix`, whose rows lie anywhere. Reading one prefetches a later one."""
 
-        return attrs.evolve(tile, at=lane)
+    def statement(row: Expr, size: int) -> str:
+        later = call("ac::lesser<i64>", infix(row, "+", Expr(str(_ROWS_AHEAD))), matrix.shape[0] - 1)
+        return f"{call('ac::prefetch', address(later), size)};"
+
+    return _row_by_row(function, matrix, statement)
+
+
+def _row_by_row(function: Function, matrix: Tile, statement: Callable[[Expr, int], str]) -> Tile:
+    """The first loop that reads `matrix` starts each row with `statement(row, the bytes to prefetch)`."""
+    code, size, is_pending = function.code, min(matrix.shape[1] * matrix.dtype.size, _BURSTS[-1]), True
+
+    def lane(index: Index) -> Expr:
+        nonlocal is_pending
+        if is_pending and not function.is_rare:
+            is_pending, (row, column) = False, index
+            if column == ZERO:
+                code.line(statement(row, size))
+            elif code.is_invariant(row.text):
+                with code.hoisted():
+                    code.line(statement(row, size))
+        return matrix.at(index)
+
+    return attrs.evolve(matrix, at=lane)

@@ -1,5 +1,6 @@
 from ascendcore.ir import Shape
 from ascendcore_codegen.cpp.function import Ctx, begin, define, hook, owned
+from ascendcore_codegen.cpp.readers import regroups
 from ascendcore_codegen.cpp.syntax import ZERO, Expr, call
 from ascendcore_codegen.cpp.tiles import Index, Layout, Tile, packed_strides
 
@@ -26,7 +27,7 @@ def broadcast(ctx: Ctx, tile: Tile, shape: Shape) -> Tile:
 
 @hook
 def reshape(ctx: Ctx, tile: Tile, shape: Shape) -> Tile:
-    if tile.is_packed or [n for n in tile.shape if n > 1] != [n for n in shape if n > 1]:
+    if tile.is_packed or regroups(tile.shape, shape):
         pointer = begin(ctx).packed(tile).memory.pointer
         return Tile.stored(tile.dtype, shape, Layout(pointer, packed_strides(shape)))
 

@@ -10,6 +10,7 @@ from ascendcore.ir import Runs, Shape, dtypes
 from ascendcore_codegen.cpp.function import Ctx, Function, begin, hook
 from ascendcore_codegen.cpp.memory import where_live
 from ascendcore_codegen.cpp.prefetch import Prefetcher
+from ascendcore_codegen.cpp.readers import has_short_lines
 from ascendcore_codegen.cpp.syntax import ZERO, Expr, call, infix, literal, type_name
 from ascendcore_codegen.cpp.tiles import Index, Layout, Tile, packed_strides
 
@@ -86,17 +87,24 @@ class _Window:
         block = function.rarely if fallback.region.runs is Runs.RARELY else function.block
         return block(f"if (AC_UNLIKELY(!{self.usable}))")
 
-    def write(self, function: Function, tile: Tile, scratch: Tile, line_mask: Tile | None) -> None:
+    def write(self, function: Function, tile: Tile, scratch: Tile, line_mask: Tile | None, is_direct: str) -> None:
+        """Computes `tile` straight into the buffer, or else into `scratch`."""
         first_lane = (ZERO,) * (len(tile.shape) - self.rank + 1)
         advance = function.lookaheads.advancing(function.code, tile.cost) if self.rank == 1 else "nullptr"
         with (
             function.each_lane(tile.shape[: self.rank - 1]) as outer,
             where_live(function, line_mask, (*outer, *first_lane)),
         ):
-            arguments = self.buffer, self.usable, scratch.memory.pointer, f"{{{', '.join(map(str, outer))}}}", advance
+            arguments = self.buffer, is_direct, scratch.memory.pointer, f"{{{', '.join(map(str, outer))}}}", advance
             with function.lambda_of_lane(f"{self.name}.write({', '.join(arguments)}, ", ");") as lane:
                 index = (*outer, lane, *first_lane[1:])
                 function.code.line(f"return {(tile.unrounded or tile).at(index)};")
+
+    def write_from(self, function: Function, stored: Tile, mask: Tile | None, condition: str) -> None:
+        with function.block(f"if ({condition})"):
+            pointers = [f"{self.buffer}.at<{type_name(stored.dtype)}>(0)", stored.memory.pointer]
+            pointers += [function.packed(mask, "live").memory.pointer] if mask else []
+            function.code.line(f"{call(f'{self.name}.write_where' if mask else f'{self.name}.write_from', *pointers)};")
 
 
 def _is_padded_by_readers(ctx: Ctx, rank: int, stops: tuple[Tile, ...]) -> bool:
@@ -124,7 +132,8 @@ def load_window(
     window = _Window.declare(function, result.shape, buffer, rows, strides, starts, stops, exact, writing=False)
     scratch = function.allocate(f"{name}_copy", result.dtype, result.shape)
     pads = _is_padded_by_readers(ctx, window.rank, stops)
-    if result in function.readers.packed_factors or (rows.shape and result in function.factors):
+    wants_packed = result in function.readers.packed or has_short_lines(result.shape[: window.rank])
+    if wants_packed or (rows.shape and result in function.factors):
         loaded, data = window.packed(function, name, scratch), name
     else:
         loaded, data = window.view(function, name, scratch, rows.shape, pads=pads), f"{name}.data"
@@ -133,7 +142,7 @@ def load_window(
     with function.block(f"else if ({data} == {scratch.memory.pointer})"):
         function.code.line(f"{window.name}.read({window.buffer}, {scratch.memory.pointer}, {other.expr});")
     function.work += result.size
-    loaded = window.prefetcher(function, rows).of_load(loaded, strides)
+    loaded = window.prefetcher(function, rows).of_load(loaded)
     return _padded(loaded, Expr(f"{name}.live"), function.cheap(other).expr) if pads else loaded
 
 
@@ -145,15 +154,17 @@ def store_window(
     function = begin(ctx)
     with function.block():
         window = _Window.declare(function, tile.shape, buffer, rows, strides, starts, stops, exact, writing=True)
-        if mask and window.rank - 1 not in mask.repeats_along:
+        has_lane_mask = mask is not None and window.rank - 1 not in mask.repeats_along
+        if has_lane_mask or has_short_lines(tile.shape[: window.rank]):
             stored = function.packed(tile, "stored")
-            with function.block(f"if (AC_LIKELY({window.usable}))"):
-                first = f"{window.buffer}.at<{type_name(tile.dtype)}>(0)"
-                pointers = first, stored.memory.pointer, function.packed(mask, "live").memory.pointer
-                function.code.line(f"{window.name}.write_where({', '.join(pointers)});")
+            window.write_from(function, stored, mask, window.usable)
         else:
             stored = function.allocate("stored", tile.dtype, tile.shape)
-            window.write(function, tile, stored, mask)
+            if strides[window.rank - len(rows.shape) - 1].constant == 1:
+                window.write(function, tile, stored, mask, window.usable)
+            else:
+                window.write(function, tile, stored, mask, f"{window.usable} && {window.name}.has_unit_stride()")
+                window.write_from(function, stored, mask, f"{window.usable} && !{window.name}.has_unit_stride()")
         function.work += math.prod(tile.shape)
         window.prefetcher(function, rows).of_store(tile)
         with window.falling_back(function, otherwise):

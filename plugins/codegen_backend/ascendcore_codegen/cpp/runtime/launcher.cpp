@@ -62,11 +62,18 @@ template <class Condition> void linger_until(Condition holds) {
 }
 
 ac::Lock locks[ac::Lock::count];
+ac::SoloLock solo;
 
 // A lock is held for a moment, unless its holder has lost the CPU.
 void wait_for_lock(const bool& is_held) {
   for (int spins = 0; read(is_held); ++spins)
     if (spins > 4096) sched_yield();
+}
+
+void add_rivals(int count) {
+  while (__atomic_exchange_n(&solo.is_held, true, __ATOMIC_SEQ_CST)) wait_for_lock(solo.is_held);
+  solo.rivals += count;
+  __atomic_store_n(&solo.is_held, false, __ATOMIC_RELEASE);
 }
 
 // A copy of the buffers, whose flags take in the arguments that overlap each.
@@ -163,7 +170,7 @@ class Job : public Task {
     worker.scratch = scratch.reserve(scratch_bytes());
     worker.work_until_poll = work_between_polls;
     worker.on_fault = on_fault, worker.on_poll = on_poll, worker.on_request = on_request;
-    worker.locks = locks, worker.wait_for_lock = wait_for_lock;
+    worker.locks = locks, worker.solo = launch_.threads == 1 ? &solo : nullptr, worker.wait_for_lock = wait_for_lock;
     worker.core = launch_.core, worker.on_parallel = on_parallel;
     worker.threads = launch_.programs() == 1 ? launch_.threads : 1;
     for (int axis = 0; axis < 3; ++axis) worker.grid[axis] = launch_.grid[axis];
@@ -371,6 +378,7 @@ Pool pool;
 const int forgets_threads = pthread_atfork(nullptr, nullptr, [] {
   pool = Pool();
   for (ac::Lock& lock : locks) lock.is_held = false;
+  solo = {};
 });
 
 void on_parallel(ac::Program& program, i64 count, i64 threads, ac::Trip trip, const void* body) {
@@ -384,6 +392,8 @@ void on_parallel(ac::Program& program, i64 count, i64 threads, ac::Trip trip, co
 // Call it with Python's lock held.
 extern "C" int ascendcore_launch(const Python* python, const Launch* launch, i64* faults, Host host) {
   Job job(*python, *launch, faults, host);
+  if (launch->threads > 1) add_rivals(1);
   pool.run(job, ac::min(launch->threads, launch->programs()) - 1);
+  if (launch->threads > 1) add_rivals(-1);
   return job.outcome();
 }

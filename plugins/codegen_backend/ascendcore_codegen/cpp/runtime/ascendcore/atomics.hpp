@@ -5,28 +5,31 @@
 
 namespace ac {
 
-// Holds one lock at a time, and keeps it for as long as the addresses are in its page.
+// Holds the lock of one page at a time, for as long as the addresses are in it. A launch on one thread holds the solo
+// lock too, which is enough unless a launch on several is running.
 class PageLock {
  public:
-  AC_INLINE explicit PageLock(const Program& program) : program_(program) {}
-  AC_INLINE ~PageLock() { release(); }
+  AC_INLINE explicit PageLock(const Program& program) : program_(program) {
+    if (program.solo) take(program.solo->is_held), is_alone_ = program.solo->rivals == 0;
+  }
+  AC_INLINE ~PageLock() { give_back(page_), give_back(program_.solo ? &program_.solo->is_held : nullptr); }
 
   AC_INLINE void cover(const void* address) {
-    bool* const flag = &program_.locks[u64(address) / Lock::bytes_covered % Lock::count].is_held;
-    if (flag == flag_) return;
-    release();
-    while (AC_UNLIKELY(__atomic_exchange_n(flag, true, __ATOMIC_SEQ_CST))) program_.wait_for_lock(*flag);
-    flag_ = flag;
-  }
-
-  AC_INLINE void release() {
-    if (flag_) __atomic_store_n(flag_, false, __ATOMIC_RELEASE);
-    flag_ = nullptr;
+    bool* const page = &program_.locks[u64(address) / Lock::bytes_covered % Lock::count].is_held;
+    if (!is_alone_ && page != page_) give_back(page_), take(*(page_ = page));
   }
 
  private:
+  AC_INLINE void take(bool& is_held) const {
+    while (AC_UNLIKELY(__atomic_exchange_n(&is_held, true, __ATOMIC_SEQ_CST))) program_.wait_for_lock(is_held);
+  }
+  static AC_INLINE void give_back(bool* is_held) {
+    if (is_held) __atomic_store_n(is_held, false, __ATOMIC_RELEASE);
+  }
+
   const Program& program_;
-  bool* flag_ = nullptr;
+  bool* page_ = nullptr;
+  bool is_alone_ = false;
 };
 
 // Replaces an element by `update` of it, and leaves what it was in `old`. False if the program must stop.
@@ -74,19 +77,21 @@ AC_INLINE bool update_lanes(Program& program, int site, const Buffer& buffer, co
   for (i64 done = 0; (done = take_runs<Extent>(buffer, true, done, runs, take)) < Extent; done += count) {
     const i64 first = lesser(done, Extent - count);
     u64 addresses[count];
-    const bool are_inside = aim_lanes(buffer, buffer.writable ? buffer.size() : 0, dummy, first, addresses, aim);
-    PageLock lock(program);
-    for (i64 k = done; k < first + count; ++k) {
-      T* const element = reinterpret_cast<T*>(addresses[k - first]);
-      T seen = T();
-      if (Aim lane; AC_UNLIKELY(!are_inside) && (lane = aim(0, k)).is_live && !is_writable(buffer, lane.offset)) {
-        lock.release();
-        if (fails_to_write(program, site, buffer, lane.offset)) return false;
-      } else if (element != &dummy) {
-        lock.cover(element);
-        *element = update(seen = *element, values[k]);
+    if (aim_lanes(buffer, buffer.writable ? buffer.size() : 0, dummy, first, addresses, aim)) {
+      PageLock lock(program);
+      for (i64 k = done; k < first + count; ++k) {
+        T* const element = reinterpret_cast<T*>(addresses[k - first]);
+        T seen = T();
+        if (element != &dummy) lock.cover(element), *element = update(seen = *element, values[k]);
+        if constexpr (KeepsOld) old[k] = seen;
       }
-      if constexpr (KeepsOld) old[k] = seen;
+      continue;
+    }
+    for (i64 k = done; k < first + count; ++k) {
+      Aim lane = aim(0, k);
+      const auto with_value = [&](T seen) AC_INLINED { return update(seen, values[k]); };
+      old[k] = T();
+      if (lane.is_live && !atomic(program, site, buffer, lane.offset, old[k], with_value)) return false;
     }
   }
   return true;

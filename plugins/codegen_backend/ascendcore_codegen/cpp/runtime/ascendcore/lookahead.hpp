@@ -5,10 +5,6 @@
 
 namespace ac {
 
-AC_INLINE void prefetch(u64 first, int bytes) {
-  AC_UNROLLED for (int k = 0; k < bytes; k += cache_line) __builtin_prefetch(reinterpret_cast<void*>(first + k));
-}
-
 // One cache line of each row.
 struct Column {
   u64 first;

@@ -19,8 +19,8 @@ template <class T> AC_INLINE T opaque(T x) {
 }
 
 // Coefficients go from the constant one up.
-AC_INLINE f32 polynomial(f32, f32 last) { return last; }
-template <class... Rest> AC_INLINE f32 polynomial(f32 x, f32 first, Rest... rest) {
+template <class T> AC_INLINE T polynomial(T, T last) { return last; }
+template <class T, class... Rest> AC_INLINE T polynomial(T x, T first, Rest... rest) {
   return multiply_add(polynomial(x, rest...), x, first);
 }
 
@@ -97,6 +97,30 @@ AC_INLINE f32 log1p(f32 x) {
   return select(x == 0, x, parts.unless_special(parts.natural(lost / parts.x)));
 }
 
+// In f64, by the series of atanh and exp, so that a power that an f32 can hold comes out exact.
+AC_INLINE f32 positive_power(f32 x, f32 y) {
+  constexpr u64 root_of_half = 0x3fe6a09e667f3bcd;
+  constexpr f64 wide_ln2 = 0.6931471805599453, wide_rounder = 0x1.8p52 + 1023;
+  const u64 shifted = bits(f64(x)) - root_of_half;
+  const f64 near_one = bitcast<f64>((shifted & 0xfffffffffffff) + root_of_half), s = (near_one - 1) / (near_one + 1);
+  const f64 rest = s * polynomial(s * s, 2.0, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9, 2.0 / 11, 2.0 / 13);
+  const f64 wanted = y * multiply_add(rest, 1 / wide_ln2, f64(i32(shifted >> 32) >> 20));
+  const f64 exponent = greater(-200.0, lesser(200.0, wanted)), biased_n = exponent + wide_rounder;
+  const f64 r = (exponent - (biased_n - wide_rounder)) * wide_ln2;
+  const f64 scale = polynomial(r, 1.0, 1.0, 1 / 2.0, 1 / 6.0, 1 / 24.0, 1 / 120.0, 1 / 720.0, 1 / 5040.0, 1 / 40320.0);
+  return f32(scale * bitcast<f64>(bits(biased_n) << 52));
+}
+
+// The special cases are those of C.
+AC_INLINE f32 pow(f32 x, f32 y) {
+  const bool is_whole = __builtin_truncf(y) == y, is_odd = is_whole & (__builtin_truncf(y / 2) != y / 2);
+  const bool is_extreme = (x == 0) | (abs(x) == infinity), has_no_value = (x < 0) & !is_extreme & !is_whole;
+  f32 size = blend(is_extreme, blend((x == 0) == (y < 0), infinity, 0.0f), positive_power(abs(x), y));
+  size = blend(x == -1, 1.0f, size);
+  const f32 usual = bitcast<f32>(bits(size) | (bits(x) & blend(is_odd, 0x80000000u, 0u)));
+  return blend((x == 1) | (y == 0), 1.0f, blend(has_no_value | (x != x) | (y != y), nan, usual));
+}
+
 AC_INLINE f32 tanh(f32 x) {
   const f32 size = lesser(abs(x), 10.0f), square = size * size;
   const f32 tail = polynomial(square, -0.3333328f, 0.13331406f, -0.053736515f, 0.020628167f, -0.005692296f);
@@ -163,8 +187,10 @@ AC_FROM_LIBM(asinh, opaque) AC_FROM_LIBM(acosh, opaque) AC_FROM_LIBM(atanh, opaq
   AC_INLINE f32 name(f32 a, f32 b) { return __builtin_##function##f(hide(a), hide(b)); } \
   AC_INLINE f64 name(f64 a, f64 b) { return __builtin_##function(hide(a), hide(b)); }
 AC_FROM_LIBM(rem, fmod, ) AC_FROM_LIBM(copysign, copysign, )
-AC_FROM_LIBM(atan2, atan2, opaque) AC_FROM_LIBM(pow, pow, opaque) AC_FROM_LIBM(hypot, hypot, opaque)
+AC_FROM_LIBM(atan2, atan2, opaque) AC_FROM_LIBM(hypot, hypot, opaque)
 #undef AC_FROM_LIBM
+
+AC_INLINE f64 pow(f64 a, f64 b) { return __builtin_pow(opaque(a), opaque(b)); }
 
 template <class T> AC_INLINE T rsqrt(T x) { return 1 / sqrt(x); }
 

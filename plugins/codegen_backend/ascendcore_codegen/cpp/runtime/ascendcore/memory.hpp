@@ -41,22 +41,23 @@ struct Aim {
   bool is_live;
 };
 
-// Takes the lanes from `done` on in runs, for as long as their pieces are long and in bounds, and gives the first that
-// is left. `runs` gives the run that a piece starts with, or is null. `take(run, its first lane)` gets them joined, and
+// Takes the lanes from `done` on in runs, for as long as most pieces are long and all are in bounds, and gives the first
+// that is left. `runs` gives the run that a piece starts with, or is null. `take(run, its first lane)` gets them joined, and
 // says whether to go on.
 template <i64 Extent, class Runs, class Take>
 AC_INLINE i64 take_runs(const Buffer& buffer, bool stores, i64 done, Runs runs, Take take) {
   constexpr i64 shortest = 16;
   if constexpr (!__is_same(Runs, decltype(nullptr))) {
     Run held{};
-    for (bool was_short = false; buffer.writable || !stores;) {
+    for (i64 credit = shortest; buffer.writable || !stores;) {
       const Run run = done < Extent ? runs(Piece(done, Extent - done)) : Run{};
       const bool is_inside = buffer.holds(run.offset) & buffer.holds(run.offset + (run.length - 1) * run.stride);
-      const bool ends = done == Extent || (run.is_live && !is_inside) || (was_short && run.length < shortest);
+      credit = lesser(credit + run.length - shortest, 2 * shortest);
+      const bool ends = done == Extent || (run.is_live && !is_inside) || credit < 0;
       if (!ends && held.goes_on_with(run)) held.length += run.length;
       else if ((held.length && !take(held, done - held.length)) || ends) break;
       else held = run;
-      done += run.length, was_short = run.length < shortest;
+      done += run.length;
     }
   }
   return done;

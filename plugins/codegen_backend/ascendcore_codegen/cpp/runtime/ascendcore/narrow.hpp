@@ -1,7 +1,7 @@
 // Conversions between f32 and the narrower floats. They are branch-free, so that loops over them vectorise.
 #pragma once
 
-#include "scalars.hpp"
+#include "lines.hpp"
 
 namespace ac {
 
@@ -69,6 +69,7 @@ template <i64 Count> AC_INLINE void convert_line(const f16* from, f32* to) {
   i64 k = 0;
 #if defined(__F16C__)
   for (Floats floats; k + converted_lanes <= Count; k += converted_lanes) {
+    if (Count * sizeof(f16) >= long_line) prefetch_next_page(from + k);
     asm("vcvtph2ps %1, %0" : "=v"(floats) : "v"(*reinterpret_cast<const Halves*>(from + k)));
     *reinterpret_cast<Floats*>(to + k) = floats;
   }

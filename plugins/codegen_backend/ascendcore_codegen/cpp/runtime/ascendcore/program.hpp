@@ -39,6 +39,12 @@ struct alignas(64) Lock {
   bool is_held;
 };
 
+// Launches on one thread share it. Those on several count themselves as its rivals, while they hold it.
+struct alignas(64) SoloLock {
+  bool is_held;
+  int rivals;
+};
+
 struct Program;
 using Trip = void (*)(const void* body, Program&, i64 number, i64 slot);
 
@@ -52,6 +58,7 @@ struct Program {
   Stride strides[predictors];
   Lookahead next_tiles[lookaheads], next_factors[lookaheads];
   Lock* locks;
+  SoloLock* solo;  // null in a launch on several threads
   void (*wait_for_lock)(const bool& is_held);
   i64 work_until_poll;
   bool stopped;  // what the last of the three calls below returned

@@ -99,6 +99,9 @@ template <class T> AC_INLINE void swap(T& a, T& b) {
 // g++ vectorises a comparison of bytes, and often not a load of bools.
 AC_INLINE bool is_set(const bool& flag) { return reinterpret_cast<const u8&>(flag) != 0; }
 
+// `flag`, in a form that seems to depend on the lane. g++ would build a vector of one bool bit by bit.
+AC_INLINE bool in_lane(bool flag, i32 lane) { return lane < (-i32(flag) & greatest<i32>); }
+
 AC_INLINE bool within(i64 index, i64 extent) { return u64(index) < u64(extent); }
 
 // Vectors cannot divide integers, and an f64 division is slow too. The reciprocal of a divisor that is the same in

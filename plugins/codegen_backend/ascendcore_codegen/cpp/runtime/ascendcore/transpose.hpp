@@ -1,7 +1,7 @@
 // Transposes matrices in blocks that fit the vector registers.
 #pragma once
 
-#include "scalars.hpp"
+#include "lines.hpp"
 
 namespace ac {
 
@@ -14,6 +14,8 @@ __attribute__((noinline)) void transpose_bits(const T* from, i64 from_stride, T*
   for (i64 row = 0; row < whole_rows; row += 8) {
     for (i64 column = 0; column < whole_columns; column += 8) {
       Vector lines[4][8];
+      if (column * sizeof(T) % cache_line == 0)  // rows past the end are often those of the next tile
+        AC_UNROLLED for (int k = 16; k < 24; ++k) prefetch(u64(from) + ((row + k) * from_stride + column) * sizeof(T));
       AC_UNROLLED for (int k = 0; k < 8; ++k)
         lines[0][k] = *reinterpret_cast<const Vector*>(from + (row + k) * from_stride + column);
       // Three perfect shuffles of 64 elements swap the halves of their index.
@@ -28,9 +30,9 @@ __attribute__((noinline)) void transpose_bits(const T* from, i64 from_stride, T*
         *reinterpret_cast<Vector*>(to + (column + k) * to_stride + row) = lines[3][k];
     }
   }
-  for (i64 row = 0; row < rows; ++row)
-    for (i64 column = row < whole_rows ? whole_columns : 0; column < columns; ++column)
-      static_cast<volatile T*>(to)[column * to_stride + row] = from[row * from_stride + column];
+  for (i64 column = whole_columns; column < columns; ++column)
+    copy_apart(from + column, from_stride, to + column * to_stride, 1, whole_rows);
+  for (i64 row = whole_rows; row < rows; ++row) copy_apart(from + row * from_stride, 1, to + row, to_stride, columns);
 }
 
 template <class T>

@@ -21,6 +21,7 @@ template <class T, int Rank> struct View {
 template <int RowRank, i64... Extents> struct Window {
   static constexpr int rank = sizeof...(Extents), last = rank - 1;
   static constexpr i64 extents[rank] = {Extents...}, size = (Extents * ...), line = extents[last];
+  static constexpr i64 short_line = 16;  // as in readers.py
 
   i64 base;
   const i64* rows;
@@ -66,10 +67,10 @@ template <int RowRank, i64... Extents> struct Window {
 
   AC_INLINE i64 origin() const { return RowRank ? rows[0] : base; }
 
-  // For a line or a matrix, whose origin will next be `later`.
-  template <class T> AC_INLINE void lead(Lookahead& ahead, const Buffer& buffer, i64 later) const {
+  // For a line or a matrix, whose origin will next be `later`. Unless `Always`, a steady stream is left to the CPU.
+  template <class T, bool Always = true> AC_INLINE void lead(Lookahead& ahead, const Buffer& buffer, i64 later) const {
     const u64 first = buffer.byte(later);
-    if (later == origin()) ahead.expect<T>(first, 0);
+    if (later == origin() || (!Always && is_packed() && later == base + size)) ahead.expect<T>(first, 0);
     else if constexpr (rank == 1) ahead.expect<T>(first, stops[0]);
     else if constexpr (RowRank) ahead.expect<T>(first, stops[1], stops[0], rows[extents[0] > 1] - rows[0]);
     else if (strides[1] == 1) ahead.expect<T>(first, stops[1], stops[0], strides[0]);
@@ -84,41 +85,39 @@ template <int RowRank, i64... Extents> struct Window {
   // As `view`, for a reader that needs the tile packed and aligned.
   template <class T> AC_INLINE T* packed(const Buffer& buffer, bool in_place, T* tile) const {
     T* const first = buffer.at<T>(base);
-    in_place &= !RowRank && is_whole() && u64(first) % vector_bytes == 0;
-    i64 packed = 1;
-    AC_UNROLLED for (int axis = last; axis >= 0; packed *= extents[axis--]) in_place &= strides[axis] == packed;
-    return in_place ? first : tile;
+    return in_place && is_packed() && u64(first) % vector_bytes == 0 ? first : tile;
   }
 
   template <class T> AC_INLINE void read(const Buffer& buffer, T* tile, T other) const {
     Window(*this).read_from(buffer.at<T>(0), tile, other);  // a copy, so that this one can stay in registers
   }
 
-  // Stores `lane(first, k)` in each accessed lane `first + k` of the line at `position`. If the window is not
-  // `usable`, the whole line goes to `tile`. Lanes of f16 may be given as f32. `advance` prefetches, or is null.
+  AC_INLINE bool has_unit_stride() const { return strides[last] == 1; }
+
+  // Stores `lane(first, k)` in each accessed lane `first + k` of the line at `position`, whose stride must be 1. Unless
+  // it is `direct`, the whole line goes to `tile`. Lanes of f16 may be given as f32. `advance` prefetches, or is null.
   template <class T, class Advance, class Lane>
-  AC_INLINE void write(const Buffer& buffer, bool usable, T* tile, const i64 (&position)[rank], Advance advance,
+  AC_INLINE void write(const Buffer& buffer, bool direct, T* tile, const i64 (&position)[rank], Advance advance,
                        Lane lane) const {
     constexpr i64 most = sizeof(T) == 1 ? 64 : 32, count = line < most ? line : most;
     i64 number = 0, offset = base;
     AC_UNROLLED for (int axis = 0; axis < last; ++axis) {
-      if (usable && (position[axis] < starts[axis] || position[axis] >= stops[axis])) return;
+      if (direct && (position[axis] < starts[axis] || position[axis] >= stops[axis])) return;
       number = number * extents[axis] + position[axis];
       offset += axis + 1 == RowRank ? rows[number] : position[axis] * strides[axis];
     }
-    const i64 start = usable ? starts[last] : 0, stop = usable ? stops[last] : line;
-    const i64 stride = usable ? strides[last] : 1;
+    const i64 start = direct ? starts[last] : 0, stop = direct ? stops[last] : line;
     if (start >= stop) return;
-    T* const to = usable ? buffer.at<T>(offset + start * stride) : tile + number * line;
+    T* const to = direct ? buffer.at<T>(offset + start) : tile + number * line;
     // A long line can afford a short first chunk, which aligns the others.
     const i64 head = -u64(to) % cache_line / sizeof(T);
     const bool fills_cache_lines = (u64(to) | (stop - start) * sizeof(T)) % cache_line == 0;
-    const bool streams = count == most && usable && buffer.streams && stride == 1 && u64(to) % sizeof(T) == 0 &&
+    const bool streams = count == most && direct && buffer.streams && u64(to) % sizeof(T) == 0 &&
                          (fills_cache_lines || stop - start >= 8 * count);
     // A stretch is all the chunks that can go straight to the array, or else one, which goes through `edge`.
     for (i64 next = start, end; next < stop; next = end) {
       const bool is_head = streams && head && next == start;
-      const bool is_plain = stride == 1 && !is_head && next + count <= stop;
+      const bool is_plain = !is_head && next + count <= stop;
       end = is_plain ? stop - u64(stop - next) % count : lesser(next + (is_head ? head : count), stop);
       alignas(cache_line) T edge[count];
       i64 first = lesser(next, line - count);
@@ -131,8 +130,27 @@ template <int RowRank, i64... Extents> struct Window {
         put(chunk, target, streams && is_plain);
         target += count;
       } while ((first += count) < end);
-      if (AC_UNLIKELY(!is_plain)) copy_line(wanted, 1, to + (next - start) * stride, stride, end - next);
+      if (AC_UNLIKELY(!is_plain)) copy_line(wanted, 1, to + (next - start), 1, end - next);
     }
+  }
+
+  // Stores the accessed lanes of `tile`.
+  template <class T> __attribute__((noinline)) void write_from(T* first, const T* tile) const {
+    if (is_empty()) return;
+    if (is_packed()) return copy_bytes(tile, first + base, size * sizeof(T));
+    const i64 start = starts[last], count = stops[last] - start, stride = strides[last];
+    if constexpr (rank - RowRank >= 2) {
+      const i64 top = starts[last - 1], height = stops[last - 1] - top;
+      if (strides[last - 1] == 1 && stride >= height) {  // no two lanes meet, so their order does not matter
+        return for_each<last - 1>([&](i64 number, i64 offset) AC_INLINED {
+          const T* const corner = tile + (number * extents[last - 1] + top) * line + start;
+          transpose(corner, line, first + (offset + top + start * stride), stride, height, count);
+        });
+      }
+    }
+    for_each<last>([&](i64 number, i64 offset) AC_INLINED {
+      move_line(tile + (number * line + start), 1, first + (offset + start * stride), stride, count);
+    });
   }
 
   // Stores the accessed lanes of `tile` in which `mask` holds.
@@ -169,28 +187,56 @@ template <int RowRank, i64... Extents> struct Window {
     return empty;
   }
 
+  AC_INLINE bool is_packed() const {
+    bool holds = !RowRank && is_whole();
+    i64 packed = 1;
+    AC_UNROLLED for (int axis = last; axis >= 0; packed *= extents[axis--]) holds &= strides[axis] == packed;
+    return holds;
+  }
+
+  template <class T> static AC_INLINE void move_line(const T* from, i64 from_stride, T* to, i64 to_stride, i64 count) {
+    if (from_stride == 1 && to_stride == 1 && (line >= short_line || count == line)) {
+      copy_bytes(from, to, (line < short_line ? line : count) * sizeof(T));
+    } else if constexpr (line < short_line) {
+      AC_UNROLLED for (i64 k = 0; k < line; ++k) if (k < count) to[k * to_stride] = from[k * from_stride];
+    } else {
+      copy_line(from, from_stride, to, to_stride, count);
+    }
+  }
+
+  // Whether each accessed line starts one element after the one before, so that the tile lies transposed.
+  AC_INLINE bool has_lines_side_by_side() const {
+    if constexpr (rank - RowRank >= 2) return strides[last - 1] == 1;
+    bool holds = rank == 2;
+    if constexpr (rank == 2)
+      for (i64 row = starts[0] + 1; row < stops[0]; ++row) holds &= rows[row] == rows[row - 1] + 1;
+    return holds;
+  }
+
   template <class T> __attribute__((noinline)) void read_from(const T* first, T* tile, T other) const {
     if (is_empty()) return fill(tile, size, other);
+    if (rank > 1 && is_packed()) return copy_bytes(first + base, tile, size * sizeof(T));
     const i64 start = starts[last], count = stops[last] - start, stride = strides[last];
-    if constexpr (rank - RowRank >= 2) {
-      if (stride != 1 && strides[last - 1] == 1) {
+    const bool is_transposed = stride != 1 && has_lines_side_by_side(), is_filled = is_transposed || line < short_line;
+    if (is_filled && !is_whole()) fill(tile, size, other);
+    if constexpr (rank >= 2) {
+      if (is_transposed) {
         const i64 top = starts[last - 1], height = stops[last - 1] - top;
-        if (!is_whole()) fill(tile, size, other);
         return for_each<last - 1>([&](i64 number, i64 offset) AC_INLINED {
           T* const corner = tile + (number * extents[last - 1] + top) * line + start;
-          transpose(first + (offset + top + start * stride), stride, corner, line, count, height);
+          const i64 down = RowRank == last ? rows[top] : top;
+          transpose(first + (offset + down + start * stride), stride, corner, line, count, height);
         });
       }
     }
     i64 done = 0;
     for_each<last>([&](i64 number, i64 offset) AC_INLINED {
       const i64 lane = number * line + start;
-      if (done < lane) fill_inline(tile + done, lane - done, other);
-      if (stride == 1) copy_bytes(first + (offset + start), tile + lane, count * sizeof(T));
-      else copy_line(first + (offset + start * stride), stride, tile + lane, 1, count);
+      if (!is_filled && done < lane) fill_inline(tile + done, lane - done, other);
+      move_line(first + (offset + start * stride), stride, tile + lane, 1, count);
       done = lane + count;
     });
-    fill(tile + done, size - done, other);
+    if (!is_filled) fill(tile + done, size - done, other);
   }
 
   // Calls `visit(row-major number, address)` for each accessed position on the first `Axes` axes.
@@ -203,7 +249,7 @@ template <int RowRank, i64... Extents> struct Window {
   }
 };
 
-// Whether a line that is stored in pieces has one live run, which then becomes `window`.
+// Whether a line that is stored in pieces has one live run of neighbours, which then becomes `window`.
 template <i64 Extent, class Runs>
 AC_INLINE bool is_one_run(const Buffer& buffer, Runs runs, Window<0, Extent>& window) {
   int live_runs = 0;
@@ -211,7 +257,7 @@ AC_INLINE bool is_one_run(const Buffer& buffer, Runs runs, Window<0, Extent>& wi
     if (run.is_live) window = {run.offset - lane * run.stride, nullptr, {run.stride}, {lane}, {lane + run.length}};
     return (live_runs += run.is_live) < 2;
   };
-  return take_runs<Extent>(buffer, true, 0, runs, take) == Extent && live_runs < 2;
+  return take_runs<Extent>(buffer, true, 0, runs, take) == Extent && live_runs < 2 && window.has_unit_stride();
 }
 
 }  // namespace ac
