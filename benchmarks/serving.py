@@ -290,9 +290,76 @@ def expert_combine(shrink):
     )
 
 
+@triton.jit
+def complex_kernel(a, b, out, n, BLOCK: tl.constexpr):
+    real = 2 * (tl.program_id(0) * BLOCK + tl.arange(0, BLOCK))
+    live = real < 2 * n
+    p, q = tl.load(a + real, mask=live), tl.load(a + real + 1, mask=live)
+    r, s = tl.load(b + real, mask=live), tl.load(b + real + 1, mask=live)
+    tl.store(out + real, p * r - q * s, mask=live)
+    tl.store(out + real + 1, p * s + q * r, mask=live)
+
+
+def complex_product(shrink):
+    n = 1_000_000 // shrink
+    a, b, out, other = (torch.randn(2 * n) for _ in range(4))
+    x, y, product = (each.view(torch.complex64) for each in (a, b, other))
+    return (
+        lambda: complex_kernel[(triton.cdiv(n, 1024),)](a, b, out, n, BLOCK=1024),
+        out,
+        lambda: torch.mul(x, y, out=product).view(torch.float32),
+        lambda: (x.numpy() * y.numpy()).view("f4"),
+    )
+
+
+@triton.jit
+def mean_kernel(x, out, size, tokens, D: tl.constexpr, BX: tl.constexpr, BT: tl.constexpr):
+    i = tl.program_id(0) * BX + tl.arange(0, BX)[:, None]
+    total = tl.zeros((BX, BT), tl.float32)
+    for start in range(0, tokens, BT):
+        token = start + tl.arange(0, BT)[None, :]
+        live = (token < tokens) & (i < size)
+        total = tl.where(live, total + tl.load(x + i % D + D * token + D * tokens * (i // D), live, 0.0), total)
+    tl.store(out + i, tl.sum(total, 1)[:, None] / tokens, i < size)
+
+
+def token_mean(shrink):
+    """As a generated reduction over a middle axis is written: its tile lies transposed."""
+    x = torch.randn(max(32 // shrink, 1), 197, 768)
+    out = torch.empty(len(x), 768)
+    return (
+        lambda: mean_kernel[(out.numel() // 64,)](x, out, out.numel(), 197, D=768, BX=64, BT=32),
+        out,
+        lambda: x.mean(1),
+        lambda: x.numpy().mean(1),
+    )
+
+
+@triton.jit
+def segment_kernel(scores, owners, out, n, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.atomic_max(out + tl.load(owners + i, mask=i < n, other=0), tl.load(scores + i, mask=i < n), mask=i < n)
+
+
+def segment_max(shrink):
+    n = 500_000 // shrink
+    scores, owners, out = torch.rand(n), torch.randint(0, 8192, (n,)), torch.empty(8192)
+
+    def with_numpy():
+        np.maximum.at(peaks := np.zeros(8192, "f4"), owners.numpy(), scores.numpy())
+        return peaks
+
+    return (
+        lambda: segment_kernel[(triton.cdiv(n, 1024),)](scores, owners, out.zero_(), n, BLOCK=1024),
+        out,
+        lambda: torch.zeros(8192).scatter_reduce_(0, owners, scores, "amax"),
+        with_numpy,
+    )
+
+
 WORKLOADS = [
     *(add_norm, rotary, cache_write, paged_decode, top_k_gating, quantise, int8_linear, token_bitmask),
-    *(channel_scale, expert_combine),
+    *(channel_scale, expert_combine, complex_product, token_mean, segment_max),
 ]
 
 if __name__ == "__main__":
