@@ -3,7 +3,7 @@ import functools
 from ascendcore.ir import DType, Kind, dtypes
 from ascendcore_codegen.cpp.function import Ctx, begin, hook, lanewise, owned
 from ascendcore_codegen.cpp.syntax import Expr, call, infix, literal, prefix, type_name
-from ascendcore_codegen.cpp.tiles import Tile
+from ascendcore_codegen.cpp.tiles import Index, Tile
 
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -70,9 +70,11 @@ def _beside(flags: Tile, other: Tile) -> Tile:
     last = len(flags.shape) - 1
     if last not in flags.repeats_along - other.repeats_along:
         return flags
-    return Tile(
-        flags.dtype, flags.shape, lambda at: call("ac::in_lane", flags.read(at), at[last]), flags.cost, flags.depth
-    )
+
+    def lane(index: Index) -> Expr:
+        return call("ac::in_lane", flags.read(index), index[last])
+
+    return Tile(flags.dtype, flags.shape, lane, flags.cost, flags.depth)
 
 
 @hook

@@ -13,6 +13,7 @@ from ascendcore_codegen.cpp.tiles import Index, Tile
 
 _BURSTS = range(64, 1025)
 """The bytes that are prefetched at once."""
+_MATRIX = 2
 _ROWS_AHEAD = 8
 _SHORT_TRIPS = 4  # a trip over a short line is over before the memory answers
 
@@ -31,20 +32,28 @@ class Prefetcher:
 
     def of_load(self, tile: Tile) -> Tile:
         """Gives the tile to read instead."""
-        function, is_large = self._function, math.prod(tile.shape) > STRIP
-        is_matrix = self._rank == len(tile.shape) == 2 and tile.shape[1] * tile.dtype.size >= _BURSTS.start
+        function = self._function
         if self._is_short_line(tile):
             self._at_once(tile)
-        elif is_large and self._rank == 1:
-            self._lead(tile, function.lookaheads.for_line(tile.dtype))
-        elif is_large and self._rank == 2 and function.factors:
-            self._lead(tile, function.lookaheads.for_factor())
-        elif is_large and is_matrix and self._origin.shape:
-            return picked_rows(function, tile, lambda row: f"{self._buffer}.byte({self._window}.rows[{row}])")
-        elif is_large and is_matrix and (ahead := function.lookaheads.for_matrix()):
-            self._lead(tile, ahead, "false")
-            return _row_by_row(function, tile, lambda row, size: f"{ahead}.prefetch_row({row}, {size});")
+        elif math.prod(tile.shape) <= STRIP or self._rank > _MATRIX:
+            pass
+        elif self._rank == 1:
+            self._lead(tile, function.lookaheads.for_line(tile.dtype), self._origin_after(1))
+        elif function.factors:
+            self._lead(tile, function.lookaheads.for_factor(), self._origin_after(1))
+        elif len(tile.shape) == _MATRIX and tile.shape[1] * tile.dtype.size >= _BURSTS.start:
+            return self._of_matrix(tile)
         return tile
+
+    def _of_matrix(self, tile: Tile) -> Tile:
+        function = self._function
+        if self._origin.shape:
+            return picked_rows(function, tile, lambda row: f"{self._buffer}.byte({self._window}.rows[{row}])")
+        ahead, later = function.lookaheads.for_matrix(), self._origin_after(1)
+        if not (ahead and later):
+            return tile
+        self._lead(tile, ahead, f"{self._window}.unless_adjoining({later})")
+        return _row_by_row(function, tile, lambda row, size: f"{ahead}.prefetch_row({row}, {size});")
 
     def _is_short_line(self, tile: Tile) -> bool:
         return self._rank == 1 and tile.shape[0] * tile.dtype.size in _BURSTS
@@ -60,10 +69,9 @@ class Prefetcher:
         if later := self._origin_after(_SHORT_TRIPS):
             self._function.code.line(f"{self._window}.prefetch<{type_name(tile.dtype)}>({self._buffer}, {later});")
 
-    def _lead(self, tile: Tile, ahead: str | None, *options: str) -> None:
-        if later := ahead and self._origin_after(1):
-            name = f"{self._window}.lead<{', '.join((type_name(tile.dtype), *options))}>"
-            self._function.code.line(f"{call(name, ahead, self._buffer, later)};")
+    def _lead(self, tile: Tile, ahead: str | None, later: str | None) -> None:
+        if ahead and later:
+            self._function.code.line(f"{self._window}.lead<{type_name(tile.dtype)}>({ahead}, {self._buffer}, {later});")
 
 
 def picked_rows(function: Function, matrix: Tile, address: Callable[[Expr], str]) -> Tile:

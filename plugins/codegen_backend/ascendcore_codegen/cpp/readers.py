@@ -23,10 +23,9 @@ def _wanted_packed(op: Op) -> Value | None:
     if op.spec is ops.dot:
         lhs, rhs = op.args["lhs"], op.args["rhs"]
         return rhs if rhs.dtype is op.result.dtype and lhs.shape[-2] > _FEW_ROWS else None
-    is_regrouped = (
-        op.spec is ops.reshape and op.args["tile"].rank > 1 and regroups(op.args["tile"].shape, op.result.shape)
-    )
-    return op.args["tile"] if is_regrouped else None
+    if op.spec is ops.reshape and (tile := op.args["tile"]).rank > 1:
+        return tile if regroups(tile.shape, op.result.shape) else None
+    return None
 
 
 @attrs.frozen

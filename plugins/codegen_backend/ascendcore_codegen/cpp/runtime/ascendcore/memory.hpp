@@ -41,9 +41,9 @@ struct Aim {
   bool is_live;
 };
 
-// Takes the lanes from `done` on in runs, for as long as most pieces are long and all are in bounds, and gives the first
-// that is left. `runs` gives the run that a piece starts with, or is null. `take(run, its first lane)` gets them joined, and
-// says whether to go on.
+// Takes the lanes from `done` on in runs, for as long as most pieces are long and all are in bounds, and gives the
+// first that is left. `runs` gives the run that a piece starts with, or is null. `take(run, its first lane)` gets them
+// joined, and says whether to go on.
 template <i64 Extent, class Runs, class Take>
 AC_INLINE i64 take_runs(const Buffer& buffer, bool stores, i64 done, Runs runs, Take take) {
   constexpr i64 shortest = 16;

@@ -67,10 +67,13 @@ template <int RowRank, i64... Extents> struct Window {
 
   AC_INLINE i64 origin() const { return RowRank ? rows[0] : base; }
 
-  // For a line or a matrix, whose origin will next be `later`. Unless `Always`, a steady stream is left to the CPU.
-  template <class T, bool Always = true> AC_INLINE void lead(Lookahead& ahead, const Buffer& buffer, i64 later) const {
+  // The CPU's own prefetcher follows a tile that adjoins this one.
+  AC_INLINE i64 unless_adjoining(i64 later) const { return is_packed() && later == base + size ? base : later; }
+
+  // For a line or a matrix, whose origin will next be `later`.
+  template <class T> AC_INLINE void lead(Lookahead& ahead, const Buffer& buffer, i64 later) const {
     const u64 first = buffer.byte(later);
-    if (later == origin() || (!Always && is_packed() && later == base + size)) ahead.expect<T>(first, 0);
+    if (later == origin()) ahead.expect<T>(first, 0);
     else if constexpr (rank == 1) ahead.expect<T>(first, stops[0]);
     else if constexpr (RowRank) ahead.expect<T>(first, stops[1], stops[0], rows[extents[0] > 1] - rows[0]);
     else if (strides[1] == 1) ahead.expect<T>(first, stops[1], stops[0], strides[0]);
