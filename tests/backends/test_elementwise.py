@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
+from triton.language.extra.cann import libdevice
 
 from support import INTEGERS, bfloat16, mapped, same
 
@@ -126,3 +127,13 @@ def fused(x):
 def test_fma_does_not_round_the_product():
     (got,) = mapped(fused, (np.float32([1 + 2**-20]),), [np.float32])
     assert got[0] == 2**-19 + 2**-40
+
+
+def test_a_power_of_a_half_is_no_square_root_at_negative_zero_and_infinity():
+    @triton.jit
+    def root(x):
+        return (libdevice.pow(x, 0.5),)
+
+    (got,) = mapped(root, [np.float32([-0.0, -np.inf, -4, 4])], ["f4"])
+    same(got, [0, np.inf, np.nan, 2])
+    assert not np.signbit(got[0])

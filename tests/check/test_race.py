@@ -360,6 +360,16 @@ def test_an_op_that_lowers_to_stores(found, ids, races):
     assert bool(found(put_rows[(2,)], np.zeros(32, np.float32), np.int32(ids), src)) is races
 
 
+@pytest.mark.parametrize("start", [0, 1])
+def test_a_race_through_a_wider_pointer_however_the_storage_is_aligned(start):
+    @triton.jit
+    def kernel(raw, to_aligned):
+        tl.store((raw + to_aligned).to(tl.pointer_type(tl.int32)) + tl.arange(0, 8), tl.program_id(0) + 1)
+
+    with fails("race"):
+        kernel[(4,)](np.frombuffer(np.zeros(260, np.uint8).data[start:], np.uint8), 4 - start)
+
+
 def test_launches_are_ordered(found):
     x, y = np.zeros(40, np.float32), np.zeros(40, np.float32)
     assert found(lambda: (shift[(4,)](x, y, 1), shift[(4,)](y, x, 1))) == []

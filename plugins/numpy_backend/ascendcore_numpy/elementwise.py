@@ -49,6 +49,14 @@ def _shift(fn: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Arra
 _SAME_NAMES = "abs exp exp2 expm1 log log2 log10 log1p sqrt cbrt floor ceil trunc rint"
 _WITH_INVERSES = "sin cos tan sinh cosh tanh"
 
+
+def _power(base: Array, exponent: Array) -> Array:
+    """NumPy takes a square root for an exponent of 0.5, which differs from C's `pow` at -0 and -inf."""
+    if (is_root := exponent == 1 / 2).any():
+        base = np.where(is_root & ((base == 0) | np.isinf(base)), np.abs(base), base)
+    return np.power(base, exponent)
+
+
 _UNARY: dict[str, Callable[[Array], Array]] = {
     **{name: getattr(np, name) for name in f"{_SAME_NAMES} {_WITH_INVERSES}".split()},
     **{f"a{name}": getattr(np, f"arc{name}") for name in _WITH_INVERSES.split()},
@@ -73,7 +81,7 @@ BINARY: dict[str, Callable[[Array, Array], Array]] = {
     "fmin": _skipping_nan(np.minimum),
     "fmax": _skipping_nan(np.maximum),
     "atan2": np.arctan2,
-    "pow": np.power,
+    "pow": _power,
     "hypot": np.hypot,
     "copysign": np.copysign,
     "div": _divide,

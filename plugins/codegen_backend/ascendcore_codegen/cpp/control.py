@@ -110,7 +110,8 @@ def _in_registers(function: Function, carried: Sequence[Tile], header: str) -> I
         code.line(f"ac::Registers<{element}, {size}> {name}({pointer});")
     with function.block(header):
         for name, pointer, element, size in held:
-            code.line(f"alignas(64) {element} {name}_lanes[{size}], *const {pointer} = {name}_lanes;")
+            lanes = code.fresh(f"{name}_lanes")
+            code.line(f"alignas(64) {element} {lanes}[{size}], *const {pointer} = {lanes};")
             code.line(f"{name}.store({pointer});")
         yield
         for name, pointer, *_ in held:

@@ -52,11 +52,11 @@ class Function:
         self.work = 0
         """A rough count of the operations written so far."""
         self.is_rare = False
+        """Whether short text matters more here than speed, as in a fallback or a quick build."""
         self.innermost_loop: object = None
         self.is_glue = walker.source.graph is not None and sum(1 for _ in walker.kernel.body.walk()) > _LONG_KERNEL
         """Whether it is long and mostly calls the ops on whole tensors, so that optimising it fully does not pay."""
         self.readers = Readers.of(walker.kernel)
-        self.factors = self.readers.factors
         self.pieces = Pieces(walker)
         self.lookaheads = Lookaheads()
         self._names = walker.kernel.names
@@ -226,7 +226,7 @@ def define(ctx: Ctx, tile: Tile) -> Tile:
     name = function.name_of(result, "")
     if tile.cost > _MAX_COST or tile.depth > _MAX_DEPTH or (name and not tile.shape):
         return function.copy(tile, name)
-    if result in function.factors and not tile.layout:  # not at its product, which may be inside a loop
+    if result in function.readers.factors and not tile.layout:  # not at its product, which may be inside a loop
         return function.copy(tile, name)
     is_reused = ctx.walker.liveness.is_reused(result) and result not in function.pieces.only_addresses
     if is_reused and (cheap := function.cheap(tile, name)) is not tile:

@@ -57,12 +57,12 @@ class Order:
 
     def has_only_atomics(self, access: Access) -> bool:
         """Whether no load or store of the kernel can reach this storage, so that nothing can race there."""
-        return not access.is_on_chip and access.buffer.bytes.start not in self._plain
+        return not access.is_on_chip and access.handle not in self._plain
 
     def note(self, access: Access, actors: Array) -> None:
         """An atomic releases, and so does a store that a volatile load may see."""
         acquires = self._acquires(access.ctx.op)
-        releases = access.buffer.bytes.start in self._watched.get(access.kind, ())
+        releases = access.handle in self._watched.get(access.kind, ())
         if acquires or releases:
             self.history.exchange(actors, addresses := _addresses(access), acquires=acquires, releases=releases)
             if access.ctx.op in self._locks and access.ctx.op.result.size == 1:
@@ -79,10 +79,11 @@ class Order:
         return self._is_used(op.result) if op.spec in (ops.atomic, ops.atomic_cas) else op.is_volatile
 
     def _storages(self, accesses: list[Op]) -> set[int]:
+        """The handles of the buffers that they may reach."""
         buffers = self._launch.buffers
         numbers = {self._params.get(op.args["buffer"]) for op in accesses}
         chosen = buffers if None in numbers else [buffers[int(number or 0)] for number in numbers]
-        return {each.bytes.start for each in buffers if any(map(each.overlaps, chosen))}
+        return {handle for handle, each in enumerate(buffers) if any(map(each.overlaps, chosen))}
 
 
 class _Channel(NamedTuple):
