@@ -2,6 +2,7 @@ import functools
 
 from ascendcore.ir import DType, Kind, dtypes
 from ascendcore_codegen.cpp.function import Ctx, begin, hook, lanewise, owned
+from ascendcore_codegen.cpp.readers import has_short_lines
 from ascendcore_codegen.cpp.syntax import Expr, call, infix, literal, prefix, type_name
 from ascendcore_codegen.cpp.tiles import Index, Tile
 
@@ -68,7 +69,7 @@ def unary(ctx: Ctx, fn: str, tile: Tile) -> Tile:
 def _beside(flags: Tile, other: Tile) -> Tile:
     """`flags`, fit to be combined with `other` in a vector."""
     last = len(flags.shape) - 1
-    if last not in flags.repeats_along - other.repeats_along:
+    if last not in flags.repeats_along - other.repeats_along or has_short_lines(flags.shape):
         return flags
 
     def lane(index: Index) -> Expr:

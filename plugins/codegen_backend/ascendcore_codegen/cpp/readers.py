@@ -37,13 +37,15 @@ class Readers:
 
     @classmethod
     def of(cls, kernel: Kernel) -> "Readers":
-        readers = cls()
+        readers, taken = cls(), set[Value]()
         for op in reversed(list(kernel.body.walk())):
             if op.spec in (ops.dot, ops.permute, ops.take) or (op.spec is ops.cast and op.result in readers.in_memory):
                 readers.in_memory.update(op.operands)
             if op.spec is ops.dot:
                 readers.factors.update((op.args["lhs"], op.args["rhs"]))
-            if tile := _wanted_packed(op):
+            if op.spec is ops.take:  # a copy fetches it in order, which is faster than at random
+                taken.add(op.args["vector"])
+            if taken.isdisjoint(op.results) and (tile := _wanted_packed(op)):
                 readers.packed.add(tile)
                 readers.in_memory.add(tile)
         return readers

@@ -26,6 +26,8 @@ _FLAGS = (
     "-ffp-contract=off",
     # Tuned for AMD, g++ would leave some sums of `dot` unfused. clang++ ignores it.
     "--param=avoid-fma-max-bits=0",
+    # Or loops over tiles would become calls of memset, which stall after streamed stores.
+    "-fno-builtin",
     # These two change no value, and let square roots and selects vectorise.
     "-fno-math-errno",
     "-fno-trapping-math",
