@@ -8,8 +8,6 @@ import pytest
 import ascendcore
 from ascendcore import plugins
 from ascendcore.backend import findings
-from ascendcore_codegen.cpp import tiers
-from ascendcore_codegen.cpp.launcher import Library
 from primitive_backend import PrimitiveBackend
 
 ascendcore.activate()
@@ -37,7 +35,9 @@ def _forget_warnings():
 @pytest.fixture
 def windows_at_any_size(monkeypatch):
     """Or the interpreter and the quick build would run small arguments lane by lane."""
-    monkeypatch.setattr(tiers, "Library", lambda walker, level, plain=False: Library(walker, level))
+    from ascendcore_codegen.cpp import launcher, tiers  # noqa: PLC0415 - `make test-toolchain` has no such plugin
+
+    monkeypatch.setattr(tiers, "Library", lambda walker, level, plain=False: launcher.Library(walker, level))
     monkeypatch.setattr("ascendcore_numpy.interpreter._WORTH_WINDOWS", 0)
 
 
