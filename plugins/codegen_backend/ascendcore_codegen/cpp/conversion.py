@@ -39,7 +39,7 @@ def cast(ctx: Ctx, tile: Tile, dtype: DType) -> Tile:
     has_lines = tile.layout and tile.layout.strides[-1:] == (1,) and tile.shape[-1] >= _SHORTEST_LINE
     if tile.dtype is dtypes.float16 and has_lines:
         return _widened_by_lines(ctx, tile)
-    if tile.dtype is dtypes.bfloat16 and ctx.op.result in ctx.state.readers.factors:
+    if tile.dtype is dtypes.bfloat16 and ctx.op.result in ctx.state.factors:
         narrow = begin(ctx).in_rows(tile)
         return Tile(dtype, tile.shape, lambda index: call("ac::widen", narrow.at(index)), cost=1, unwidened=narrow)
     target = type_name(dtype)

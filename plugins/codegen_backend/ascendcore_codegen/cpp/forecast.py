@@ -7,9 +7,12 @@ from collections.abc import Callable, Sequence
 
 import attrs
 
+from ascendcore import ops
 from ascendcore_codegen.cpp.syntax import Expr, call, linear, type_name
 from ascendcore_codegen.cpp.tiles import Forecast, Tile
 
+SAFE_OPS = ops.binary, ops.cast, ops.select
+"""Those whose C++ takes any operands. A plugin's might divide by zero."""
 _MAX_OPS = 24
 
 

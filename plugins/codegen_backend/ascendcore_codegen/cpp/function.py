@@ -12,7 +12,7 @@ from ascendcore.backend import Context, Core, Launch, Walker, implements
 from ascendcore.diagnostics import Diagnostic, Refusal
 from ascendcore.ir import DType, Shape, Value
 from ascendcore_codegen.cpp.code import Code, comment
-from ascendcore_codegen.cpp.forecast import following
+from ascendcore_codegen.cpp.forecast import SAFE_OPS, following
 from ascendcore_codegen.cpp.lookahead import STRIP, Lookaheads
 from ascendcore_codegen.cpp.pieces import Pieces
 from ascendcore_codegen.cpp.readers import Readers
@@ -57,6 +57,7 @@ class Function:
         self.is_glue = walker.source.graph is not None and sum(1 for _ in walker.kernel.body.walk()) > _LONG_KERNEL
         """Whether it is long and mostly calls the ops on whole tensors, so that optimising it fully does not pay."""
         self.readers = Readers.of(walker.kernel)
+        self.factors = self.readers.factors
         self.pieces = Pieces(walker)
         self.lookaheads = Lookaheads()
         self._names = walker.kernel.names
@@ -226,7 +227,7 @@ def define(ctx: Ctx, tile: Tile) -> Tile:
     name = function.name_of(result, "")
     if tile.cost > _MAX_COST or tile.depth > _MAX_DEPTH or (name and not tile.shape):
         return function.copy(tile, name)
-    if result in function.readers.factors and not tile.layout:  # not at its product, which may be inside a loop
+    if result in function.factors and not tile.layout:  # not at its product, which may be inside a loop
         return function.copy(tile, name)
     is_reused = ctx.walker.liveness.is_reused(result) and result not in function.pieces.only_addresses
     if is_reused and (cheap := function.cheap(tile, name)) is not tile:
@@ -255,4 +256,5 @@ def lanewise(ctx: Ctx, lane: Callable[..., Expr], *operands: Tile, cost: int = 1
         return lane(*(each.read(index) for each in operands))
 
     tile = define(ctx, Tile(result.dtype, result.shape, at, cost, depth, repeats_along=repeats))
-    return tile if tile.shape else following(ctx.state.innermost_loop, tile, lane, operands)
+    is_forecast = ctx.op.spec in SAFE_OPS and not tile.shape
+    return following(ctx.state.innermost_loop, tile, lane, operands) if is_forecast else tile

@@ -39,7 +39,7 @@ class Prefetcher:
             pass
         elif self._rank == 1:
             self._lead(tile, function.lookaheads.for_line(tile.dtype), self._origin_after(1))
-        elif function.readers.factors:
+        elif function.factors:
             self._lead(tile, function.lookaheads.for_factor(), self._origin_after(1))
         elif len(tile.shape) == _MATRIX and tile.shape[1] * tile.dtype.size >= _BURSTS.start:
             return self._of_matrix(tile)

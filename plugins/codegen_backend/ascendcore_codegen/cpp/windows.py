@@ -133,7 +133,7 @@ def load_window(
     scratch = function.allocate(f"{name}_copy", result.dtype, result.shape)
     pads = _is_padded_by_readers(ctx, window.rank, stops)
     wants_packed = result in function.readers.packed or has_short_lines(result.shape[: window.rank])
-    if wants_packed or (rows.shape and result in function.readers.factors):
+    if wants_packed or (rows.shape and result in function.factors):
         loaded, data = window.packed(function, name, scratch), name
     else:
         loaded, data = window.view(function, name, scratch, rows.shape, pads=pads), f"{name}.data"
