@@ -155,3 +155,16 @@ def test_a_float_is_truncated_and_then_wrapped(source):
     x = np.array([*edges, *rng.uniform(-1, 1, 2000) * 2.0 ** rng.integers(0, 63, 2000)], source)
     for got, dtype in zip(mapped(as_integers, [x], dtypes), dtypes, strict=True):
         same(got, np.array([int(each) for each in x]).astype(dtype))
+
+
+@triton.jit
+def narrowed_and_widened(real, whole):
+    reals = real.to(tl.float32).to(tl.float64), real.to(tl.float32).to(tl.int64), whole.to(tl.float32).to(tl.float64)
+    return *reals, whole.to(tl.int32).to(tl.int64), whole.to(tl.int32).to(tl.float64)
+
+
+@pytest.mark.parametrize("lanes", [2, 5, 8])
+def test_the_optimiser_drops_no_narrowing_in_short_vectors(lanes):
+    real, whole = np.arange(-1, lanes - 1) * 1e9 / 3, np.arange(lanes) * (2**33 + 12345)
+    expected = real.astype("f4"), real.astype("f4").astype("i8"), whole.astype("f4"), *[whole.astype("i4")] * 2
+    same(mapped(narrowed_and_widened, [real, whole], ["f8", "i8", "f8", "i8", "f8"]), expected)

@@ -45,7 +45,7 @@ def cast(ctx: Ctx, tile: Tile, dtype: DType) -> Tile:
     target = type_name(dtype)
     if tile.dtype.is_narrow_float:
         function = "ac::widen"
-    elif dtype.is_narrow_float:
+    elif dtype.is_narrow_float or (tile.dtype, dtype) == (dtypes.float64, dtypes.float32):
         function = f"ac::to_{target}"
     else:
         function = f"ac::to_int<{target}>" if tile.dtype.is_float and dtype.is_int else target
