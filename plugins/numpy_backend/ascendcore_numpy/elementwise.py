@@ -46,16 +46,15 @@ def _shift(fn: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Arra
     return shift
 
 
-_SAME_NAMES = "abs exp exp2 expm1 log log2 log10 log1p sqrt cbrt floor ceil trunc rint"
-_WITH_INVERSES = "sin cos tan sinh cosh tanh"
-
-
 def _power(base: Array, exponent: Array) -> Array:
     """NumPy takes a square root for an exponent of 0.5, which differs from C's `pow` at -0 and -inf."""
     if (is_root := exponent == 1 / 2).any():
         base = np.where(is_root & ((base == 0) | np.isinf(base)), np.abs(base), base)
     return np.power(base, exponent)
 
+
+_SAME_NAMES = "abs exp exp2 expm1 log log2 log10 log1p sqrt cbrt floor ceil trunc rint"
+_WITH_INVERSES = "sin cos tan sinh cosh tanh"
 
 _UNARY: dict[str, Callable[[Array], Array]] = {
     **{name: getattr(np, name) for name in f"{_SAME_NAMES} {_WITH_INVERSES}".split()},

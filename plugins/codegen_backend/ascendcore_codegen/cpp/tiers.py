@@ -1,7 +1,7 @@
 """Chooses how well to build a kernel, as a tiered JIT compiler does.
 
-The two quick builds have no windows. They compile about five times as fast as the full one, which runs about ten times
-as fast as the better of them. All give the same bits, except that C++ leaves the sign and payload of a NaN open.
+The two quick builds have no windows, so they compile much faster than the full one and run much slower. All give the
+same bits, except that C++ leaves the sign and payload of a NaN open.
 """
 
 import time

@@ -71,9 +71,9 @@ void wait_for_lock(const bool& is_held) {
 }
 
 void add_rivals(int count) {
-  while (__atomic_exchange_n(&solo.is_held, true, __ATOMIC_SEQ_CST)) wait_for_lock(solo.is_held);
+  ac::acquire(solo.is_held, wait_for_lock);
   solo.rivals += count;
-  __atomic_store_n(&solo.is_held, false, __ATOMIC_RELEASE);
+  ac::release(solo.is_held);
 }
 
 // A copy of the buffers, whose flags take in the arguments that overlap each.

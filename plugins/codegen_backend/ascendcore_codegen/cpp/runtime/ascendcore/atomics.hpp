@@ -10,25 +10,23 @@ namespace ac {
 class PageLock {
  public:
   AC_INLINE explicit PageLock(const Program& program) : program_(program) {
-    if (program.solo) take(program.solo->is_held), is_alone_ = program.solo->rivals == 0;
+    if (program.solo) acquire(program.solo->is_held, program.wait_for_lock), is_alone_ = program.solo->rivals == 0;
   }
-  AC_INLINE ~PageLock() { give_back(page_), give_back(program_.solo ? &program_.solo->is_held : nullptr); }
+  AC_INLINE ~PageLock() {
+    if (held_) release(*held_);
+    if (program_.solo) release(program_.solo->is_held);
+  }
 
   AC_INLINE void cover(const void* address) {
-    bool* const page = &program_.locks[u64(address) / Lock::bytes_covered % Lock::count].is_held;
-    if (!is_alone_ && page != page_) give_back(page_), take(*(page_ = page));
+    bool* const wanted = &program_.locks[u64(address) / Lock::bytes_covered % Lock::count].is_held;
+    if (is_alone_ || wanted == held_) return;
+    if (held_) release(*held_);
+    acquire(*(held_ = wanted), program_.wait_for_lock);
   }
 
  private:
-  AC_INLINE void take(bool& is_held) const {
-    while (AC_UNLIKELY(__atomic_exchange_n(&is_held, true, __ATOMIC_SEQ_CST))) program_.wait_for_lock(is_held);
-  }
-  static AC_INLINE void give_back(bool* is_held) {
-    if (is_held) __atomic_store_n(is_held, false, __ATOMIC_RELEASE);
-  }
-
   const Program& program_;
-  bool* page_ = nullptr;
+  bool* held_ = nullptr;
   bool is_alone_ = false;
 };
 

@@ -35,7 +35,7 @@ union Argument {
 
 // Pages of memory share these by their address. Each has a cache line of its own.
 struct alignas(64) Lock {
-  static constexpr u64 count = 1024, bytes_covered = 4096;
+  static constexpr u64 count = 1024, bytes_covered = page;
   bool is_held;
 };
 
@@ -44,6 +44,11 @@ struct alignas(64) SoloLock {
   bool is_held;
   int rivals;
 };
+
+AC_INLINE void acquire(bool& is_held, void (*wait)(const bool&)) {
+  while (AC_UNLIKELY(__atomic_exchange_n(&is_held, true, __ATOMIC_SEQ_CST))) wait(is_held);
+}
+AC_INLINE void release(bool& is_held) { __atomic_store_n(&is_held, false, __ATOMIC_RELEASE); }
 
 struct Program;
 using Trip = void (*)(const void* body, Program&, i64 number, i64 slot);

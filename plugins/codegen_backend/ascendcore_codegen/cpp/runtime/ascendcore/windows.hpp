@@ -49,7 +49,7 @@ template <int RowRank, i64... Extents> struct Window {
   AC_INLINE View<T, rank> view(const Buffer& buffer, bool in_place, T* tile, i64* row_offsets = nullptr) const {
     Window padded = *this;
     if (Pads) padded.stops[last] = line;
-    in_place = in_place && strides[last] == 1 && padded.is_whole() && (!Pads || is_whole() || padded.lies_in(buffer));
+    in_place = in_place && has_unit_stride() && padded.is_whole() && (!Pads || is_whole() || padded.lies_in(buffer));
     View<T, rank> view{in_place ? buffer.at<T>(base) : tile, {}, i32(in_place ? stops[last] : line)};
     i64 packed = 1;
     AC_UNROLLED for (int axis = last; axis >= RowRank; --axis) {
@@ -252,7 +252,7 @@ template <int RowRank, i64... Extents> struct Window {
   }
 };
 
-// Whether a line that is stored in pieces has one live run of neighbours, which then becomes `window`.
+// Whether a line that is stored in pieces has at most one live run, of neighbours, which then becomes `window`.
 template <i64 Extent, class Runs>
 AC_INLINE bool is_one_run(const Buffer& buffer, Runs runs, Window<0, Extent>& window) {
   int live_runs = 0;
@@ -260,7 +260,8 @@ AC_INLINE bool is_one_run(const Buffer& buffer, Runs runs, Window<0, Extent>& wi
     if (run.is_live) window = {run.offset - lane * run.stride, nullptr, {run.stride}, {lane}, {lane + run.length}};
     return (live_runs += run.is_live) < 2;
   };
-  return take_runs<Extent>(buffer, true, 0, runs, take) == Extent && live_runs < 2 && window.has_unit_stride();
+  if (take_runs<Extent>(buffer, true, 0, runs, take) < Extent) return false;
+  return live_runs == 0 || (live_runs == 1 && window.has_unit_stride());
 }
 
 }  // namespace ac
