@@ -124,11 +124,12 @@ template <class T, class Factor = T> struct Product {
     const Factor* const left = lhs + row * lhs_row_stride;
     const Factor* const right = rhs + column;
     const i64 steps = row < rows ? depth : 0, row_stride = lhs_row_stride, column_stride = lhs_column_stride;
+    const i64 line_stride = rhs_row_stride;  // or g++ reads the member, and multiplies, at every step
     Vector sums[Rows][Width] = {};
     const Column ahead = column_to_prefetch(steps);
     for (i64 k = 0; k < steps; ++k) {
       ahead.prefetch(k);
-      const Factors* const line = reinterpret_cast<const Factors*>(right + k * rhs_row_stride);
+      const Factors* const line = reinterpret_cast<const Factors*>(right + k * line_stride);
       AC_UNROLLED for (int r = 0; r < Rows; ++r) {
         const Factor factor = left[r * row_stride + k * column_stride];
         AC_UNROLLED for (int v = 0; v < Width; ++v) {
