@@ -193,3 +193,22 @@ def test_columns_that_are_kept_in_bounds_by_a_remainder(n):
             at = np.arange(3)[:, None] * 200 + 100 + columns * 2
             expected[program, at] = x[at]
         same(out, expected)
+
+
+@triton.jit
+def padded_tiles(x, firsts, widths, fills, out):
+    program = tl.program_id(0)
+    live = tl.arange(0, 64)[None, :] < tl.load(widths + program)
+    padded = tl.load(x + tl.load(firsts + program) + tile(32, 64), mask=live, other=tl.load(fills + program))
+    tl.store(out + program * 2048 + tile(32, 64), padded)
+
+
+@pytest.mark.parametrize(("last_width", "last_fill"), [(40, 0.0), (41, 0.0), (40, 5.0), (40, -0.0)])
+def test_programs_that_load_from_one_address_keep_their_own_padding(last_width, last_fill):
+    x, out = np.arange(5000, dtype=np.float32), np.ones((6, 32, 64), np.float32)
+    firsts, widths = np.array([2100, 0, 7] * 2, np.int32), np.array([64, 0, 40, 64, 0, last_width], np.int32)
+    fills = np.array([1, 2, 0, 1, 2, last_fill], np.float32)
+    padded_tiles[(6,)](x, firsts, widths, fills, out)
+    tiles = x[firsts[:, None] + np.arange(2048)].reshape(out.shape)
+    expected = np.where(np.arange(64) < widths[:, None, None], tiles, fills[:, None, None])
+    same(out.view(np.uint32), expected.view(np.uint32))

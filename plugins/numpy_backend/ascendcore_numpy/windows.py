@@ -4,13 +4,14 @@ import functools
 import itertools
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from ascendcore.backend import Block
 from ascendcore.ir import Shape
-from ascendcore_numpy.batch import Array, Arrays, BoundBuffer, Ctx, accessed, expand, hook, shared
+from ascendcore_numpy.batch import Array, Arrays, BoundBuffer, Ctx, accessed, expand, hook, pick, shared
 
 _LANES_PER_PIECE = 1000  # a piece costs about as much as this many lanes of an index array
 _MAX_STRIDE = 2**31  # keeps the reach of a window far from wrapping
@@ -127,8 +128,31 @@ def load_window(
     ctx: Ctx, buffer: Array, rows: Array, strides: Arrays, starts: Arrays, stops: Arrays, exact: Array, other: Array,
     otherwise: Block,
 ) -> Array:  # fmt: skip
-    window = Window.of(ctx, ctx.op.result.shape, buffer, rows, strides, starts, stops, exact, other)
-    return window.load(other) if window else np.asarray(otherwise()[0])
+    shape = ctx.op.result.shape
+    if repeats := _repeats(shape, rows, (*starts, *stops), other):
+        rows, other = rows[repeats.originals], pick(other, repeats.originals)
+        starts, stops = (tuple(pick(bound, repeats.originals) for bound in bounds) for bounds in (starts, stops))
+    if not (window := Window.of(ctx, shape, buffer, rows, strides, starts, stops, exact, other)):
+        return np.asarray(otherwise()[0])
+    return window.load(other).take(repeats.choices, axis=0) if repeats else window.load(other)
+
+
+class _Repeats(NamedTuple):
+    """Program `k` loads the same tile as program `originals[choices[k]]`."""
+
+    originals: Array
+    choices: Array
+
+
+def _repeats(shape: Shape, rows: Array, bounds: Arrays, other: Array) -> _Repeats | None:
+    """A ragged tile that many programs load, as a matmul's factor is, need be padded only once."""
+    if math.prod(shape) < _LANES_PER_PIECE or rows.ndim > 1 or _pitch(rows) is not None:
+        return None
+    if all(shared(bound) is not None for bound in bounds):
+        return None
+    _, originals, choices = np.unique(rows, return_index=True, return_inverse=True)
+    are_equal = (pick(each, originals[choices]).tobytes() == each.tobytes() for each in (*bounds, other))
+    return _Repeats(originals, choices) if 2 * len(originals) <= len(rows) and all(are_equal) else None
 
 
 def _gaps(boxes: list[tuple[slice, ...]], shape: Shape) -> Iterator[tuple[slice, ...]]:
