@@ -14,6 +14,7 @@ from ascendcore.ir import Shape
 from ascendcore_numpy.batch import Array, Arrays, BoundBuffer, Ctx, accessed, expand, hook, pick, shared
 
 _LANES_PER_PIECE = 1000  # a piece costs about as much as this many lanes of an index array
+_WORTH_SHARING = 1000  # lanes in a tile
 _MAX_STRIDE = 2**31  # keeps the reach of a window far from wrapping
 
 
@@ -146,7 +147,7 @@ class _Repeats(NamedTuple):
 
 def _repeats(shape: Shape, rows: Array, bounds: Arrays, other: Array) -> _Repeats | None:
     """A ragged tile that many programs load, as a matmul's factor is, need be padded only once."""
-    if math.prod(shape) < _LANES_PER_PIECE or rows.ndim > 1 or _pitch(rows) is not None:
+    if math.prod(shape) < _WORTH_SHARING or rows.ndim > 1 or _pitch(rows) is not None:
         return None
     if all(shared(bound) is not None for bound in bounds):
         return None

@@ -43,7 +43,7 @@ class Readers:
                 readers.in_memory.update(op.operands)
             if op.spec is ops.dot:
                 readers.factors.update((op.args["lhs"], op.args["rhs"]))
-            if op.spec is ops.take:  # a copy fetches it in order, which is faster than at random
+            if op.spec is ops.take:  # not read where it lies: a copy fetches it in order, and `take` at random
                 taken.add(op.args["vector"])
             if taken.isdisjoint(op.results) and (tile := _wanted_packed(op)):
                 readers.packed.add(tile)
