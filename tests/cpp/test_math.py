@@ -168,3 +168,17 @@ def test_the_optimiser_drops_no_narrowing_in_short_vectors(lanes):
     real, whole = np.arange(-1, lanes - 1) * 1e9 / 3, np.arange(lanes) * (2**33 + 12345)
     expected = real.astype("f4"), real.astype("f4").astype("i8"), whole.astype("f4"), *[whole.astype("i4")] * 2
     same(mapped(narrowed_and_widened, [real, whole], ["f8", "i8", "f8", "i8", "f8"]), expected)
+
+
+@triton.jit
+def narrowed_when_known_positive(bits):
+    from_one_to_two = (bits >> 12 | 0x3FF << 52).to(tl.float64, bitcast=True)
+    one_of_two = tl.where(bits % 2 == 0, tl.full(bits.shape, 0.1, tl.float64), tl.full(bits.shape, 0.7, tl.float64))
+    return from_one_to_two.to(tl.float32).to(tl.float64), one_of_two.to(tl.float32).to(tl.float64)
+
+
+@pytest.mark.parametrize("lanes", [2, 4, 8])
+def test_nor_when_it_knows_the_sign_and_range(lanes):
+    bits = np.random.default_rng(0).integers(0, 2**64, lanes, np.uint64)
+    reals = (bits >> 12 | 0x3FF << 52).view("f8"), np.where(bits % 2 == 0, 0.1, 0.7)
+    same(mapped(narrowed_when_known_positive, [bits], ["f8", "f8"]), [each.astype("f4") for each in reals])

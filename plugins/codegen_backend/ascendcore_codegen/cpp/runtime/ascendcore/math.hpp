@@ -108,7 +108,7 @@ AC_INLINE f32 positive_power(f32 x, f32 y) {
   const f64 exponent = greater(-200.0, lesser(200.0, wanted)), biased_n = exponent + wide_rounder;
   const f64 r = (exponent - (biased_n - wide_rounder)) * wide_ln2;
   const f64 scale = polynomial(r, 1.0, 1.0, 1 / 2.0, 1 / 6.0, 1 / 24.0, 1 / 120.0, 1 / 720.0, 1 / 5040.0, 1 / 40320.0);
-  return f32(scale * bitcast<f64>(bits(biased_n) << 52));
+  return to_f32(scale * bitcast<f64>(bits(biased_n) << 52));
 }
 
 // The special cases are those of C.

@@ -50,9 +50,6 @@ AC_INLINE bf16 to_bf16(f32 x) {
   return bf16(select(x != x, bits >> 16 | 0x40, shift_rounding(bits, 16)));
 }
 
-// The sign is set again to hide the conversion. In short vectors, g++ 12 drops it if the result is widened again.
-AC_INLINE f32 to_f32(f64 x) { return bitcast<f32>(bits(f32(x)) | u32(bits(x) >> 63) << 31); }
-
 // `widen(to_f16(x))`, in half the steps. Next to `rounder`, an f32 has the spacing that an f16 has next to `x`.
 AC_INLINE f32 rounded_as_f16(f32 x) {
   constexpr u32 least_normal = (127 - 14) << 23, too_large = (127 + 16) << 23, sign = 1u << 31;

@@ -79,6 +79,10 @@ template <class T> using Bits = typename Unsigned<sizeof(T)>::type;
 
 template <class T> AC_INLINE Bits<T> bits(T value) { return bitcast<Bits<T>>(value); }
 
+// In short vectors, g++ 12 drops this rounding if the result is widened again. A zero that only the loader knows hides
+// it, and unlike `asm` lets loops vectorise: no address in user space has its top bit set.
+AC_INLINE f32 to_f32(f64 x) { return bitcast<f32>(bits(f32(x)) | u32(u64(&vector_bytes) >> 63)); }
+
 // Unlike `?:` it has both values already, so the compiler need not keep a branch.
 template <class T> AC_INLINE T select(bool condition, T if_true, T if_false) { return condition ? if_true : if_false; }
 
