@@ -28,7 +28,7 @@ class Auto:
     def __init__(self, walker: Walker) -> None:
         self._walker = walker
         self._count = WorkCounter(walker.source)
-        self._threshold = max(_WORTH_COMPILING, _WORTH_PER_OP * sum(1 for _ in walker.source.body.walk()))
+        self._threshold = max(_WORTH_COMPILING, _WORTH_PER_OP * self._count.kernel_size)
         self._can_interpret = registry().binding(INTERPRETER).supports(walker.source)
         self._can_compile = not walker.is_watched  # a plugin that watches the interpreter must see every launch
 
@@ -45,7 +45,7 @@ class Auto:
     def _tiers(self) -> "Tiered":
         from ascendcore_codegen.cpp.tiers import Tiered  # noqa: PLC0415 - most test suites never need it
 
-        return Tiered(registry().binding("cpp").lower(self._walker.source, lazily=True))
+        return Tiered(registry().binding("cpp").lower(self._walker.source, lazily=True), self._count)
 
     def _compiled(self, launch: Launch) -> Executable | None:
         if not (self._can_compile and toolchain.is_installed()):

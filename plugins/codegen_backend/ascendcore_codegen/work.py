@@ -36,6 +36,8 @@ class WorkCounter:
 
     def __init__(self, kernel: Kernel) -> None:
         self._body = kernel.body
+        self.kernel_size = sum(1 for _ in kernel.body.walk())
+        """In ops, which is what the time to compile it grows with."""
         self._regions: dict[Region, tuple[Work, list[Op]]] = {}
         """For one run of each: the work of its own ops, and the ops that must be followed."""
         self._sweeps_memory = self._varies_by_program = False

@@ -23,10 +23,9 @@ _HOT_SECONDS = 0.05  # for loops whose trips cannot be counted
 
 
 class Tiered:
-    def __init__(self, walker: Walker) -> None:
+    def __init__(self, walker: Walker, count: WorkCounter | None = None) -> None:
         self._walker = walker
-        self._count = WorkCounter(walker.source)
-        self._ops = sum(1 for _ in walker.source.body.walk())
+        self._count = count or WorkCounter(walker.source)
         self._quick: Library | None = None
         self._full: Library | None = None
         self._launches, self._lanes, self._seconds = 0, 0, 0.0
@@ -53,12 +52,12 @@ class Tiered:
         self._seconds += time.thread_time() - start
 
     def _level_for(self, launch: Launch) -> Level:
-        work = self._count(launch)
+        work, size = self._count(launch), self._count.kernel_size
         lanes = work.lanes + work.products // _PRODUCTS_PER_LANE
         self._launches += 1
         self._lanes += lanes
-        adds_up = self._lanes >= _HOT_LANES_PER_OP * self._ops or self._seconds >= _HOT_SECONDS
+        adds_up = self._lanes >= _HOT_LANES_PER_OP * size or self._seconds >= _HOT_SECONDS
         is_hot = adds_up and self._launches > _TRIAL_LAUNCHES
-        if is_hot or lanes >= _WORTH_FULL_PER_OP * self._ops or launch.settings[ALWAYS_OPTIMIZE]:
+        if is_hot or lanes >= _WORTH_FULL_PER_OP * size or launch.settings[ALWAYS_OPTIMIZE]:
             return Level.FULL
         return Level.SOME if lanes >= _WORTH_SOME else Level.NONE
