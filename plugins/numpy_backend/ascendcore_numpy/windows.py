@@ -135,7 +135,8 @@ def load_window(
         starts, stops = (tuple(pick(bound, repeats.originals) for bound in bounds) for bounds in (starts, stops))
     if not (window := Window.of(ctx, shape, buffer, rows, strides, starts, stops, exact, other)):
         return np.asarray(otherwise()[0])
-    return window.load(other).take(repeats.choices, axis=0) if repeats else window.load(other)
+    tile = window.load(other)
+    return tile.take(repeats.choices, axis=0) if repeats else tile
 
 
 class _Repeats(NamedTuple):
