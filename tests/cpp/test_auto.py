@@ -205,13 +205,14 @@ def test_all_builds_round_a_product_alike(dtype, monkeypatch):
     np.testing.assert_allclose(at_each_level(compute, monkeypatch), a @ b + np.e, atol=1e-4)
 
 
-def test_all_builds_call_the_c_library_alike(monkeypatch):
+@pytest.mark.parametrize("dtype", ["f4", "f8"], ids=["inline", "from the C library"])
+def test_all_builds_raise_to_a_power_alike(dtype, monkeypatch):
     @triton.jit
     def powers(x):
         return libdevice.pow(x, 2.0), libdevice.pow(x, -1.0)
 
-    x = np.random.default_rng(0).uniform(1, 9, 16384).astype("f4")
-    results = at_each_level(lambda: np.stack(mapped(powers, [x], ["f4", "f4"])), monkeypatch)
+    x = np.random.default_rng(0).uniform(1, 9, 16384).astype(dtype)
+    results = at_each_level(lambda: np.stack(mapped(powers, [x], [dtype, dtype])), monkeypatch)
     np.testing.assert_allclose(results, [x * x, 1 / x], rtol=1e-6)
 
 
